@@ -1,7 +1,6 @@
 """Finds MicroPython's unix port, and installs it into the user's cache when there is none."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -33,12 +32,13 @@ def find_micropython() -> Path:
 
 
 def _is_new_enough(program: str) -> bool:
+    # --version would not do: conda-forge's build prints a commit there.
+    question = f"import sys; print(sys.implementation.name, sys.implementation.version >= {VERSION})"
     try:
-        banner = subprocess.run([program, "--version"], stdin=subprocess.DEVNULL, capture_output=True).stdout
+        answer = subprocess.run([program, "-c", question], stdin=subprocess.DEVNULL, capture_output=True)
     except OSError:
         return False
-    version = re.match(rb"MicroPython v(\d+)\.(\d+)", banner)
-    return version is not None and (int(version[1]), int(version[2])) >= VERSION
+    return answer.stdout.split() == [b"micropython", b"True"]
 
 
 def _cached_copy() -> Path:
