@@ -1,0 +1,33 @@
+"""`chipfit build`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from chipfit_host.cli.options import InferenceOnly, Json, training_left_out
+from chipfit_host.cli.output import counted, report
+
+
+def build(
+    out: Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="The folder to write.")],
+    profile: Annotated[
+        str | None,
+        typer.Option(
+            "--board", metavar="PROFILE", help="Hold only this board's kernels, not the unix port's too."
+        ),
+    ] = None,
+    inference_only: InferenceOnly = False,
+    as_json: Json = False,
+) -> None:
+    """Write the package as .mpy files, for `mpremote mip install` or for freezing into firmware."""
+    from chipfit_host.build import ARCHITECTURES, build_package
+    from chipfit_host.bundle import write_bundle
+    from chipfit_host.profiles import format_size, load_profile
+
+    architectures = ARCHITECTURES if profile is None else (load_profile(profile).architecture,)
+    files = build_package(inference_only=training_left_out(inference_only), architectures=architectures)
+    index = write_bundle(out, files)
+    size = sum(map(len, files.values()))
+    text = f"Wrote {counted(len(files), 'file')}, {format_size(size)}. Install them with:\n"
+    report(as_json, f"{text}  mpremote mip install {index}", files=sorted(files), bytes=size)

@@ -1,0 +1,91 @@
+"""Options that several commands share."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from chipfit_host.board import BoardOptions
+from chipfit_host.errors import ChipfitError
+
+
+class Kernels(StrEnum):
+    COMPILED = "compiled"
+    PYTHON = "python"
+
+
+_PORTS = "anything that `mpremote connect` takes, or auto"
+
+RealPort = Annotated[str, typer.Option("--port", metavar="PORT", help=f"The board's serial port: {_PORTS}.")]
+Port = Annotated[
+    str | None,
+    typer.Option("--port", metavar="PORT", help=f"Use a real board, not a fresh virtual one: {_PORTS}."),
+]
+ProfileName = Annotated[
+    str | None,
+    typer.Option("--board", metavar="PROFILE", help="Give the virtual board the heap of this board."),
+]
+Heap = Annotated[
+    str | None, typer.Option("--heap", metavar="SIZE", help="The virtual board's heap, such as 220k.")
+]
+KernelChoice = Annotated[Kernels, typer.Option("--kernels", help="The virtual board's kernels.")]
+InferenceOnly = Annotated[
+    bool,
+    typer.Option(
+        "--inference-only", help="Leave out all training code, as TINY_AI_TRAINING_ENABLED=0 does too."
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+DataFiles = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--data", metavar="FILE", exists=True, help="Put this data or model on the board as STEM.cfit."
+    ),
+]
+
+
+def training_left_out(inference_only: bool) -> bool:
+    return inference_only or os.environ.get("TINY_AI_TRAINING_ENABLED") == "0"
+
+
+def board_options(
+    port: Port = None,
+    profile: ProfileName = None,
+    heap: Heap = None,
+    kernels: KernelChoice = Kernels.COMPILED,
+    inference_only: InferenceOnly = False,
+) -> BoardOptions:
+    from chipfit_host.profiles import load_profile, parse_size
+
+    if profile is not None:
+        load_profile(profile)
+    if port == "":
+        raise ChipfitError("--port is empty. Name a serial port, or leave it out for a virtual board.")
+    if port and (heap or kernels is Kernels.PYTHON or inference_only):
+        raise ChipfitError(
+            "--heap, --kernels and --inference-only shape a virtual board, so they do not go with --port. "
+            "`chipfit deploy` chooses what a real board holds."
+        )
+    size = None if heap is None else parse_size(heap)
+    return BoardOptions(port, profile, size, kernels.value, training_left_out(inference_only))
+
+
+def on_board(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options of `board_options`, in place of its parameter `board: BoardOptions`."""
+    shared = inspect.signature(board_options).parameters
+    own = [each for each in inspect.signature(command).parameters.values() if each.name != "board"]
+
+    @functools.wraps(command)
+    def with_board(**arguments: Any) -> None:
+        board = board_options(**{name: arguments.pop(name) for name in shared})
+        command(board=board, **arguments)
+
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
+    with_board.__signature__ = inspect.Signature(parameters)  # pyright: ignore[reportAttributeAccessIssue]
+    with_board.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_board

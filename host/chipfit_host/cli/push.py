@@ -1,0 +1,54 @@
+"""`chipfit push`, and the `--data` of other commands."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from chipfit_host.board import BoardOptions, open_board
+from chipfit_host.cli.options import Json, RealPort
+from chipfit_host.cli.output import byte_progress, report
+from chipfit_host.errors import ChipfitError
+
+if TYPE_CHECKING:
+    from chipfit_host.link.link import Link
+
+
+def push(
+    file: Annotated[Path, typer.Argument(exists=True, metavar="FILE", help="A data file, or a .cfit.")],
+    port: RealPort = "auto",
+    as_json: Json = False,
+) -> None:
+    """Put data or a model on a board, as STEM.cfit."""
+    files = board_files([file])
+    with open_board(BoardOptions(port)) as link:
+        send(link, files)
+    [(path, data)] = files.items()
+    text = f"Wrote {len(data):,} bytes. On the board: cf.load({path!r})"
+    report(as_json, text, board_path=path, bytes=len(data))
+
+
+def board_files(paths: Iterable[Path]) -> dict[str, bytes]:
+    """Each file as a board takes it, by its path there."""
+    files = {}
+    for path in paths:
+        name = f"/{path.absolute().stem}.cfit"
+        if name in files:
+            raise ChipfitError(f"Two files would both be {name} on the board. Rename {path}.")
+        if path.suffix.lower() == ".cfit":
+            files[name] = path.read_bytes()
+        else:
+            from chipfit_host.datafiles import dataset_bytes  # pyright: ignore[reportMissingImports]
+
+            files[name] = dataset_bytes(path)
+    return files
+
+
+def send(link: "Link", files: dict[str, bytes]) -> None:
+    for path, data in files.items():
+        with byte_progress(f"Sending {path}") as on_progress:
+            link.put(path, data, on_progress)
+    if files:
+        # Gives back the heap that the transfer took.
+        link.soft_reset()

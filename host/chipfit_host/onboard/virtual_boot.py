@@ -1,0 +1,87 @@
+"""Makes the unix port start as a board does: littlefs at /, then boot.py and main.py."""
+
+# pyright: reportMissingImports=false, reportAttributeAccessIssue=false
+import gc
+import os
+import sys
+
+import machine
+import micropython
+import vfs
+import virtual_ctrl_c
+from virtual_ctrl_c import exit_process, libc
+
+import __main__
+
+_BLOCK_BYTES = 4096
+_IOCTL_BLOCK_COUNT = 4
+_IOCTL_BLOCK_BYTES = 5
+_SIGHUP = 1
+
+
+class Flash:
+    """A block device on a host file.
+
+    Its methods have no jumps, which is where Python takes a Ctrl-C, so none lands inside littlefs.
+    """
+
+    def __init__(self, descriptor: int) -> None:
+        self.file = open(descriptor, "r+b")  # noqa: SIM115
+        blocks = self.file.seek(0, 2) // _BLOCK_BYTES
+        self.facts = {_IOCTL_BLOCK_COUNT: blocks, _IOCTL_BLOCK_BYTES: _BLOCK_BYTES}
+
+    def readblocks(self, block: int, buffer: bytearray, offset: int = 0) -> None:
+        self.file.seek(block * _BLOCK_BYTES + offset)
+        self.file.readinto(buffer)
+
+    def writeblocks(self, block: int, buffer: bytearray, offset: int = 0) -> None:
+        self.file.seek(block * _BLOCK_BYTES + offset)
+        self.file.write(buffer)
+
+    def ioctl(self, operation: int, argument: int) -> int:
+        return self.facts.get(operation, 0)
+
+
+class Machine:
+    """The unix port's `machine` module, plus `reset`."""
+
+    def reset(self) -> None:
+        libc.func("i", "raise", "i")(_SIGHUP)
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(machine, name)
+
+
+def _mount(flash: Flash) -> None:
+    sizes = {"readsize": 256, "progsize": 256}
+    try:
+        files = vfs.VfsLfs2(flash, **sizes)
+    except OSError:
+        vfs.VfsLfs2.mkfs(flash, **sizes)
+        files = vfs.VfsLfs2(flash, **sizes)
+    vfs.umount("/")
+    vfs.mount(files, "/")
+    os.chdir("/")
+
+
+def boot(flash: int, questions: int, answers: int, scripts: list[str], ready: str) -> None:
+    """Runs those of the scripts that exist, and prints `ready` just before the REPL starts."""
+    _mount(Flash(flash))
+    sys.path[:] = ["", ".frozen", "/lib"]
+    sys.argv.clear()
+    del sys.modules["virtual_boot"], sys.modules["virtual_ctrl_c"]
+    sys.modules["machine"] = Machine()  # pyright: ignore[reportArgumentType]
+    scripts = [name for name in scripts if name in os.listdir()]
+    virtual_ctrl_c.prepare()
+    gc.collect()
+    try:
+        virtual_ctrl_c.start(questions, answers)
+        for name in scripts:
+            execfile(name, __main__.__dict__)  # noqa: F821  # pyright: ignore[reportUndefinedVariable]
+        micropython.kbd_intr(-1)
+    except SystemExit:
+        exit_process(0)
+    except BaseException as error:
+        micropython.kbd_intr(-1)
+        sys.print_exception(error)
+    sys.stdout.write(ready)
