@@ -42,7 +42,7 @@ def package_for(firmware: Firmware, *, inference_only: bool, compiled: bool = Tr
 
 def compare(link: Link, package: dict[str, bytes]) -> Changes:
     """Goes by the board's own checksums, so it sees through an interrupted deploy."""
-    present = link.call("files.checksums", LIB, "chipfit")
+    present = link.call("inventory.checksums", LIB, "chipfit")
     copy = {path: data for path, data in package.items() if present.get(path) != checksum(data)}
     remove = sorted(path for path in present if path not in package and _OURS.fullmatch(path))
     return Changes(copy, remove, len(package) - len(copy))
@@ -52,13 +52,13 @@ def deploy(link: Link, package: dict[str, bytes], on_progress: OnProgress | None
     """Ends with a soft reset, so that the next import finds the new files and an empty heap."""
     changes = compare(link, package)
     if changes.remove:
-        link.call("files.remove", changes.remove)
+        link.call("inventory.remove", changes.remove)
     total = sum(map(len, changes.copy.values()))
     done = 0
     for path, data in changes.copy.items():
         link.put(path, data, on_progress and (lambda sent, _, before=done: on_progress(before + sent, total)))
         done += len(data)
-    link.call("files.prune", PACKAGE)
+    link.call("inventory.prune", PACKAGE)
     link.soft_reset()
     return changes
 

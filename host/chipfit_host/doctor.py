@@ -54,13 +54,14 @@ def _hardware(link: Link, profile: Profile | None) -> Iterator[Finding]:
         profile is None or facts["heap"] > 0.75 * profile.heap,
         "That is less than this profile should have. See whether boot.py starts Wi-Fi, and check PSRAM.",
     )
-    if facts["psram"] is not None:
-        yield _finding(
+    if facts["psram"]:
+        yield Finding("psram", "ok", format_size(facts["psram"]))
+    elif facts["psram"] == 0:
+        yield Finding(
             "psram",
-            format_size(facts["psram"]) if facts["psram"] else "none found",
-            facts["psram"] > 0 or (profile is not None and profile.heap < 1 << 20),
-            "Small models fit without it. Octal PSRAM (a module marked R8) needs its own firmware: "
-            "`chipfit flash --board generic-s3-octal`.",
+            "warning" if profile and profile.heap >= 1 << 20 else "ok",
+            "none found",
+            "If the module is marked R8, its octal PSRAM needs `chipfit flash --board generic-s3-octal`.",
         )
     if facts["clock_hz"] is not None:
         yield _finding(

@@ -66,7 +66,7 @@ def write_image(device: str, image: bytes, offset: int, *, baud: int, erase: boo
     open_port(device).close()
     try:
         chip = cmds.detect_chip(device, connect_attempts=3)
-    except (FatalError, OSError):
+    except (FatalError, OSError, StopIteration):
         raise LinkError(f"No ESP32 bootloader answers on {device}. {_BUTTONS}") from None
     try:
         with chip:
@@ -80,7 +80,7 @@ def write_image(device: str, image: bytes, offset: int, *, baud: int, erase: boo
             cmds.reset_chip(chip)
     except FatalError as error:
         raise LinkError(f"Flashing failed: {error}\nTry again, perhaps with --baud 115200.") from None
-    except OSError:
+    except (OSError, StopIteration):  # esptool's packet reader ends when the chip falls silent.
         raise unplugged(device) from None
 
 

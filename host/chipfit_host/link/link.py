@@ -2,6 +2,7 @@
 
 import ast
 import base64
+import errno
 import hashlib
 import re
 import struct
@@ -11,12 +12,13 @@ from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 from mpremote.transport import TransportError
+from serial import SerialException, SerialTimeoutException
 
 from chipfit_host import onboard
 from chipfit_host.errors import BoardError, BoardRestarted, ChipfitError, LinkError
 from chipfit_host.link import handshake
 from chipfit_host.link.ports import resolve_port, unplugged
-from chipfit_host.link.protocol import CTRL_C, CTRL_D, HARD_RESET, SOFT_REBOOT
+from chipfit_host.link.protocol import CTRL_C, CTRL_D, HARD_RESET, RAW_BANNER, SOFT_REBOOT
 from chipfit_host.link.transport import PATIENCE_S, Transport
 
 OnLine = Callable[[str], None]
@@ -38,7 +40,7 @@ _FILE_ERRORS = {
 
 
 def checksum(data: bytes) -> str:
-    """As onboard/files.py computes it."""
+    """As the board computes it."""
     return hashlib.sha256(data).hexdigest()[:16]
 
 
@@ -198,8 +200,11 @@ class Link:
 
     def _stop(self, on_output: OnOutput) -> None:
         self.transport.write(CTRL_C)
-        with suppress(BoardError, LinkError):
-            self._follow(on_output, time.monotonic() + _STOP_S)
+        with suppress(LinkError):
+            with suppress(BoardError):
+                self._follow(on_output, time.monotonic() + _STOP_S)
+            # The code may have been only partly sent, or partly answered.
+            handshake.enter_raw_repl(self.transport)
 
     def _follow(self, on_output: OnOutput, deadline: float | None = None) -> None:
         """The raw REPL answers with the output, Ctrl-D, any traceback, Ctrl-D and its prompt."""
@@ -221,9 +226,9 @@ class Link:
         traceback = transport.wait_for(CTRL_D).removesuffix(CTRL_D)
         if not transport.received:
             transport.receive()
-        if not transport.received.startswith(b">"):
+        if transport.received.startswith(SOFT_REBOOT[:1]):
             # SystemExit soft-resets a board.
-            transport.wait_for(SOFT_REBOOT)
+            transport.wait_for(RAW_BANNER)
             self._helpers.clear()
         if traceback:
             raise BoardError(traceback.decode(errors="replace"))
@@ -245,12 +250,13 @@ class Link:
     def _wire_errors(self) -> Iterator[None]:
         try:
             yield
-        except BrokenPipeError:
-            raise  # That is our own standard output: pyserial has its own exception.
-        except OSError:
-            raise unplugged(self.port) from None
-        except (TransportError, struct.error):
+        except (TransportError, SerialTimeoutException, struct.error):
             raise LinkError(f"The board on {self.port} stopped answering. Press its reset button.") from None
+        except OSError as error:
+            # Any other comes from a callback.
+            if isinstance(error, SerialException) or error.errno in (errno.EIO, errno.ENXIO):
+                raise unplugged(self.port) from None
+            raise
 
 
 @contextmanager

@@ -14,7 +14,7 @@ BAUD = 115200
 def resolve_port(port: str) -> str:
     """The device for what `mpremote connect` takes: a path, a URL, `port:PATH`, `id:SERIAL` or `auto`."""
     if port == "auto":
-        found = sorted(info for info in comports() if info.vid is not None)
+        found = [info for info in comports() if info.vid is not None]
         if not found:
             raise LinkError(
                 "No board found on USB. Plug one in with a cable that carries data, not only power, "

@@ -5,8 +5,6 @@ import hashlib
 import os
 import sys
 
-_IS_FOLDER = 0x4000
-
 
 def frame_bytes() -> int:
     """As base64, 192 bytes fit a board's input ring of 260. The unix port reads a pipe, and loses nothing."""
@@ -32,7 +30,7 @@ def receive(path: str, size: int, frame: int, checksum: str) -> None:
                 data = binascii.a2b_base64(text)
                 received.update(data)
                 file.write(data)
-        if _hex(received.digest()) != checksum:
+        if received.digest()[:8].hex() != checksum:
             raise ValueError("the data was damaged on the way: wrong checksum")
         os.rename(part, path)
     except BaseException:
@@ -42,40 +40,13 @@ def receive(path: str, size: int, frame: int, checksum: str) -> None:
 
 def send(path: str) -> str:
     """Prints the size, then the data. Returns its checksum."""
+    sent = hashlib.sha256()
     with open(path, "rb") as file:
         print(os.stat(path)[6])
         while data := file.read(768):
+            sent.update(data)
             sys.stdout.write(binascii.b2a_base64(data))  # pyright: ignore[reportArgumentType]
-    return _checksum(path)
-
-
-def checksums(folder: str, prefix: str) -> dict[str, str]:
-    """Of all files below a folder, by path; at its top level, only of names with that prefix."""
-    found = {}
-    try:
-        entries = list(os.ilistdir(folder))  # pyright: ignore[reportAttributeAccessIssue]
-    except OSError:
-        return found
-    for name, kind, *_ in entries:
-        if name.startswith(prefix):
-            path = folder + "/" + name
-            found.update(checksums(path, "") if kind == _IS_FOLDER else {path: _checksum(path)})
-    return found
-
-
-def remove(paths: list[str]) -> None:
-    for path in paths:
-        os.remove(path)
-
-
-def prune(folder: str) -> None:
-    """Removes the empty folders below this one, which would import as empty packages."""
-    for name in os.listdir(folder):
-        path = folder + "/" + name
-        if os.stat(path)[0] & _IS_FOLDER:
-            prune(path)
-            if not os.listdir(path):
-                os.rmdir(path)
+    return sent.digest()[:8].hex()
 
 
 def _make_folders(path: str) -> None:
@@ -85,15 +56,3 @@ def _make_folders(path: str) -> None:
                 os.stat(path[:end])
             except OSError:
                 os.mkdir(path[:end])
-
-
-def _checksum(path: str) -> str:
-    checksum = hashlib.sha256()
-    with open(path, "rb") as file:
-        while data := file.read(1024):
-            checksum.update(data)
-    return _hex(checksum.digest())
-
-
-def _hex(digest: bytes) -> str:
-    return binascii.hexlify(digest[:8]).decode()

@@ -1,0 +1,107 @@
+import json
+
+import pytest
+
+from chipfit_host.bundle import write_bundle
+from chipfit_host.deploy import deploy
+from chipfit_host.errors import ChipfitError
+from chipfit_host.link.link import Link
+
+INFERENCE = {"/lib/chipfit/__init__.py": b"x = 1", "/lib/chipfit_nets_x64.mpy": b"kernels"}
+FULL = INFERENCE | {"/lib/chipfit/train/rules/a.py": b"y = 2" * 2000, "/lib/chipfit_train_x64.mpy": b"more"}
+USERS = {
+    "/main.py": b"pass",
+    "/lib/chipfit_notes.py": b"mine",
+    "/lib/chipfit_mine.mpy": b"",
+    "/lib/a/b": b"c",
+}
+WALK = """
+import os
+def walk(folder):
+    found = {} if os.listdir(folder) else {folder: None}
+    for name, kind, *_ in os.ilistdir(folder):
+        path = folder + name
+        found.update(walk(path + '/') if kind == 0x4000 else {path: open(path, 'rb').read()})
+    return found
+"""
+
+
+def everything_on(link):
+    link.exec(WALK)
+    return link.eval("walk('/')")
+
+
+def test_only_changes_are_copied(link):
+    assert deploy(link, FULL).copy == FULL
+    assert not deploy(link, FULL).copy
+    edit = {"/lib/chipfit/__init__.py": b"x = 2"}
+    assert deploy(link, FULL | edit).copy == edit
+    assert everything_on(link) == FULL | edit
+
+
+def test_stale_files_go_and_the_users_stay(link):
+    for path, data in USERS.items():
+        link.put(path, data)
+    deploy(link, FULL)
+    deploy(link, INFERENCE)
+    assert everything_on(link) == USERS | INFERENCE
+
+
+def test_an_interrupted_deploy_is_mended_by_another(link):
+    def interrupt(done, total):
+        if done > total / 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        deploy(link, FULL, interrupt)
+    # As a loss of power would leave them.
+    link.put("/lib/chipfit_train_x64.mpy.part", b"mo")
+    link.put("/lib/chipfit_nets_x64.mpy", b"ker")
+    deploy(link, FULL)
+    assert everything_on(link) == FULL
+
+
+def test_a_bundle_replaces_an_earlier_one_and_nothing_else(tmp_path):
+    (tmp_path / "notes.txt").touch()
+    write_bundle(tmp_path, {"chipfit/a.mpy": b"a", "chipfit/train/b.mpy": b"b"})
+    write_bundle(tmp_path, {"chipfit/a.mpy": b"a"})
+    names = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*")}
+    assert names == {"notes.txt", "package.json", "manifest.py", "chipfit", "chipfit/a.mpy"}
+
+
+@pytest.mark.parametrize("name", ["package.json", "manifest.py"])
+def test_a_bundle_spares_someone_elses_files(tmp_path, name):
+    (tmp_path / name).write_text("{}")
+    with pytest.raises(ChipfitError, match="would be lost"):
+        write_bundle(tmp_path, {"chipfit/a.mpy": b"a"})
+    assert (tmp_path / name).read_text() == "{}"
+
+
+def test_a_build_installs_with_mip(chipfit, mpremote, port, tmp_path):
+    files = json.loads(chipfit("build", "--out", "dist", "--json").stdout)["files"]
+    mpremote("connect", port, "mip", "install", "dist/package.json")
+    with Link(port) as link:
+        link.exec("import chipfit")
+        expected = {f"/lib/{name}": (tmp_path / "dist" / name).read_bytes() for name in files}
+        assert {path: link.get(path) for path in expected} == expected
+
+
+def test_from_blank_to_full_to_inference_only(chipfit, blank_port):
+    def run(*arguments, **options):
+        return json.loads(chipfit(*arguments, "--port", blank_port, "--json", **options).stdout)
+
+    assert "not installed. Run `chipfit deploy`" in chipfit.fails("doctor", "--port", blank_port)
+    full = run("deploy")
+    assert full["training"]
+    assert run("deploy")["copied"] == []
+    found = {check["check"]: check for check in run("doctor")["checks"]}
+    assert found["package"]["status"] == "ok"
+    assert found["backend"]["found"].startswith(full["backend"])
+
+    lean = run("deploy", env={"TINY_AI_TRAINING_ENABLED": "0"})
+    assert not lean["training"]
+    with Link(blank_port) as link:
+        assert "train" not in link.eval("__import__('os').listdir('/lib/chipfit')")
+        link.put("/lib/chipfit/selftest.py", b"def run(): raise RuntimeError('wrong answer')")
+    assert "wrong answer" in chipfit.fails("doctor", "--port", blank_port)
+    assert run("deploy", "--inference-only")["removed"] == ["/lib/chipfit/selftest.py"]

@@ -1,0 +1,124 @@
+import math
+import random
+
+import pytest
+
+from chipfit_host.errors import BoardError, ChipfitError, LinkError
+from chipfit_host.link.link import Link
+from host.fake_devices import Cable
+
+DATA = random.Random(0).randbytes(20_000)
+
+
+@pytest.fixture
+def cable(port):
+    with Cable(port) as cable:
+        yield cable
+
+
+@pytest.fixture
+def wired(cable):
+    """A link through the cable, to a board that says it is an ESP32 and so has a small input ring."""
+    with Link(cable.port) as link:
+        link.exec("import sys\nclass Esp32:\n    platform, stdin, stdout = 'esp32', sys.stdin, sys.stdout")
+        link.call("files.frame_bytes")
+        link.exec("_chipfit_files['sys'] = Esp32")
+        yield link
+
+
+def test_exec_returns_output_or_streams_it(link):
+    code = "print('größe'); print(); print('no end', end='')"
+    assert link.exec(code) == "größe\n\nno end\n"
+    lines = []
+    link.exec(code, lines.append)
+    assert lines == ["größe", "", "no end"]
+
+
+def test_eval_keeps_the_value_apart_from_what_is_printed(link):
+    lines = []
+    value = link.eval("print('\\x1e1') or {'a': [1.5, None, b'\\4', '\\x1e', -float('inf')]}", lines.append)
+    assert value == {"a": [1.5, None, b"\4", "\x1e", -math.inf]}
+    assert lines == ["\x1e1"]
+    assert math.isnan(link.eval("float('nan')"))
+
+
+def test_an_exception_is_typed_and_the_link_goes_on(link):
+    with pytest.raises(BoardError) as caught:
+        link.exec("x = 5\nraise ValueError('expected 4 values: got 3')")
+    assert (caught.value.kind, caught.value.message) == ("ValueError", "expected 4 values: got 3")
+    assert "line 2" in caught.value.traceback
+    with pytest.raises(BoardError, match="SyntaxError"):
+        link.exec("def (\n" + "y = 1\n" * 200)
+    assert link.eval("x") == 5
+
+
+def test_helpers_are_sent_again_after_sys_exit_resets_the_board(link):
+    link.put("/a", b"1")
+    link.exec("raise SystemExit")
+    assert link.get("/a") == b"1"
+
+
+@pytest.mark.parametrize("reason", [KeyboardInterrupt, RuntimeError])
+def test_the_board_stops_when_the_host_gives_up(link, reason):
+    def give_up(line):
+        raise reason
+
+    with pytest.raises(reason):
+        link.exec("try:\n print()\n while True: pass\nfinally:\n stopped = True", give_up)
+    assert link.eval("stopped")
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 3, 191, 192, 193, 1535, 1536, 1537, 20_000])
+def test_files_arrive_whole(link, size):
+    progress = []
+    link.put("/new/folder/it's", DATA[:size], lambda *state: progress.append(state))
+    assert link.eval("""open("/new/folder/it's", 'rb').read()""") == DATA[:size]
+    assert link.get("/new/folder/it's") == DATA[:size]
+    assert progress == sorted(progress)
+    assert progress[-1] == (size, size)
+
+
+def test_put_is_lean_and_fits_the_input_ring(cable, wired):
+    wired.put("/data", DATA)
+    assert cable.sent <= 1.5 * len(DATA)
+    assert cable.most_unanswered < 260
+    assert wired.get("/data") == DATA
+
+
+def test_damaged_data_leaves_the_old_file(cable, wired):
+    wired.put("/data", b"old")
+    cable.damage = lambda data: data.replace(b"AAAA", b"AAAB")
+    with pytest.raises(ChipfitError, match="checksum"):
+        wired.put("/data", bytes(1000))
+    assert wired.get("/data") == b"old"
+    assert wired.eval("__import__('os').listdir()") == ["data"]
+
+
+def test_an_interrupted_put_leaves_the_old_file(link):
+    def interrupt(done, total):
+        if done > total / 2:
+            raise KeyboardInterrupt
+
+    link.put("/data", b"old")
+    with pytest.raises(KeyboardInterrupt):
+        link.put("/data", DATA, interrupt)
+    assert link.get("/data") == b"old"
+    assert link.eval("__import__('os').listdir()") == ["data"]
+
+
+def test_a_full_flash_leaves_the_old_file(link):
+    link.put("/data", b"old")
+    with pytest.raises(ChipfitError, match="Cannot write /data on the board: its file system is full"):
+        link.put("/data", bytes(2 << 20))
+    assert link.get("/data") == b"old"
+    assert link.eval("__import__('os').listdir()") == ["data"]
+
+
+def test_a_missing_file_is_named(link):
+    with pytest.raises(ChipfitError, match="Cannot read /nothing on the board: there is no such file"):
+        link.get("/nothing")
+
+
+def test_an_unplugged_cable_is_named(cable, wired):
+    with pytest.raises(LinkError, match="cable was unplugged"):
+        wired.exec("print()\nwhile True: pass", lambda line: cable.unplug())
