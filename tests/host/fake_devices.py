@@ -67,8 +67,6 @@ class Cable(Device):
     def __init__(self, port):
         self.board = serial.Serial(port, timeout=0)
         self.sent = 0
-        self.unanswered = 0
-        self.most_unanswered = 0
         self.damage = lambda data: data
 
     def __exit__(self, *error):
@@ -77,13 +75,10 @@ class Cable(Device):
 
     def hear(self, data):
         self.sent += len(data)
-        self.unanswered += len(data)
-        self.most_unanswered = max(self.most_unanswered, self.unanswered)
         self.board.write(self.damage(data))
 
     def tick(self):
         if answer := self.board.read(1024):
-            self.unanswered = 0
             self.say(answer)
 
 

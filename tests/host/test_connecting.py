@@ -46,6 +46,7 @@ def test_missing_permission(monkeypatch, port):
     [
         (Device(), "No answer .* `chipfit flash`"),
         (Chatter(b"invalid header: 0xffffffff\r\n"), "no MicroPython .* bootloader"),
+        (Chatter(b"Guru Meditation Error: Core 0 panic'ed\r\n"), "has crashed"),
         (Chatter(b"Hello from Arduino\r\n"), "does not stop for Ctrl-C"),
     ],
 )

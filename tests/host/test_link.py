@@ -68,7 +68,7 @@ def test_the_board_stops_when_the_host_gives_up(link, reason):
     assert link.eval("stopped")
 
 
-@pytest.mark.parametrize("size", [0, 1, 2, 3, 191, 192, 193, 1535, 1536, 1537, 20_000])
+@pytest.mark.parametrize("size", [0, 1, 2, 3, 1535, 1536, 1537, 20_000])
 def test_files_arrive_whole(link, size):
     progress = []
     link.put("/new/folder/it's", DATA[:size], lambda *state: progress.append(state))
@@ -78,11 +78,30 @@ def test_files_arrive_whole(link, size):
     assert progress[-1] == (size, size)
 
 
-def test_put_is_lean_and_fits_the_input_ring(cable, wired):
+def test_put_is_lean(cable, wired):
     wired.put("/data", DATA)
     assert cable.sent <= 1.5 * len(DATA)
-    assert cable.most_unanswered < 260
     assert wired.get("/data") == DATA
+
+
+def test_put_never_overfills_the_ring_of_a_board_that_is_slow_to_read(wired):
+    wired.exec(
+        "import select\n"
+        "waiting, most = b'', 0\n"
+        "poll = select.poll(); poll.register(sys.stdin, select.POLLIN)\n"
+        "class Ring:\n"
+        "    def readinto(self, text):\n"
+        "        global waiting, most\n"
+        "        while len(waiting) < len(text) or poll.poll(20):\n"
+        "            waiting += sys.stdin.buffer.read(1)\n"
+        "        most = max(most, len(waiting))\n"
+        "        text[:], waiting = waiting[: len(text)], waiting[len(text) :]\n"
+        "class Stdin:\n"
+        "    buffer = Ring()\n"
+        "Esp32.stdin = Stdin"
+    )
+    wired.put("/data", DATA[:1000])
+    assert 0 < wired.eval("most") < 260
 
 
 def test_damaged_data_leaves_the_old_file(cable, wired):
@@ -104,6 +123,15 @@ def test_an_interrupted_put_leaves_the_old_file(link):
         link.put("/data", DATA, interrupt)
     assert link.get("/data") == b"old"
     assert link.eval("__import__('os').listdir()") == ["data"]
+
+
+def test_a_lost_byte_is_noticed(monkeypatch, cable, wired):
+    monkeypatch.setattr("chipfit_host.link.link.PATIENCE_S", 0.3)
+    wired.put("/data", b"old")
+    cable.damage = lambda data: data.replace(b"AAAA", b"AAA", 1)
+    with pytest.raises(LinkError, match="Check the cable"):
+        wired.put("/data", bytes(1000))
+    assert wired.get("/data") == b"old"
 
 
 def test_a_full_flash_leaves_the_old_file(link):

@@ -13,6 +13,7 @@ from chipfit_host.link.transport import PATIENCE_S, Transport
 CONNECT_S = 4.0
 _RETRY_S = 0.4
 _BOOTLOADER = re.compile(rb"invalid header|waiting for download|No bootable app")
+_PANIC = b"Guru Meditation"
 _CORRUPTED = b"filesystem appears to be corrupted"
 
 
@@ -58,6 +59,11 @@ def _why_no_repl(device: str, heard: bytes) -> str:
         return (
             f"There is no MicroPython running on {device}: the chip is in its bootloader. "
             "Press its reset button, or install MicroPython with `chipfit flash`."
+        )
+    if _PANIC in heard:
+        return (
+            f"The chip on {device} has crashed. Press its reset button; "
+            "if that does not help, install MicroPython with `chipfit flash`."
         )
     if not heard.strip():
         return (

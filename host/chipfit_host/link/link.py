@@ -30,6 +30,7 @@ _ACK = b"\x06"
 _RESULT = b"\x1e"
 _RESTARTED = re.compile(re.escape(HARD_RESET) + rb"[0-9a-f]+ \(([^\n]*?)\)")
 _STOP_S = 3.0
+_STALLED = "The board stopped answering. Check the cable, and try again."
 _FILE_ERRORS = {
     "ENOENT": "there is no such file",
     "ENOSPC": "its file system is full",
@@ -123,15 +124,15 @@ class Link:
         frame = self._frame_bytes
         code = self._call_code("files.receive", path, len(data), frame, checksum(data))
         with _file_errors("write", path), self._running(code, _discard):
-            sent = 0
-            while self._acknowledged():
-                if on_progress:
-                    on_progress(min(sent, len(data)), len(data))
-                if sent >= len(data):
+            for start in range(0, len(data), frame):
+                if not self._acknowledged():
                     break
-                self.transport.write(base64.b64encode(data[sent : sent + frame]))
-                sent += frame
-            self._follow(_discard)
+                self.transport.write(base64.b64encode(data[start : start + frame]))
+                if on_progress:
+                    on_progress(start, len(data))
+            self._follow(_discard, time.monotonic() + PATIENCE_S)
+        if on_progress:
+            on_progress(len(data), len(data))
 
     def get(self, path: str, on_progress: OnProgress | None = None) -> bytes:
         data = bytearray()
@@ -221,7 +222,7 @@ class Link:
             if restarted := _RESTARTED.search(recent):
                 raise BoardRestarted(f"The board restarted ({restarted[1].decode(errors='replace')}).")
             if deadline and time.monotonic() > deadline:
-                raise LinkError("The board did not stop for Ctrl-C.")
+                raise LinkError(_STALLED)
             transport.receive(0.25)
         traceback = transport.wait_for(CTRL_D).removesuffix(CTRL_D)
         if not transport.received:
@@ -241,7 +242,7 @@ class Link:
             if CTRL_D in transport.received:
                 return False
             if time.monotonic() > deadline:
-                raise LinkError("The board stopped taking data. Check the cable, and try again.")
+                raise LinkError(_STALLED)
             transport.receive(0.25)
         transport.wait_for(_ACK)
         return True

@@ -7,8 +7,8 @@ import sys
 
 
 def frame_bytes() -> int:
-    """As base64, 192 bytes fit a board's input ring of 260. The unix port reads a pipe, and loses nothing."""
-    return 1536 if sys.platform in ("linux", "darwin") else 192
+    """Two frames, as base64, fit a board's input ring of 260 bytes. The unix port has no such limit."""
+    return 1536 if sys.platform in ("linux", "darwin") else 96
 
 
 def receive(path: str, size: int, frame: int, checksum: str) -> None:
@@ -20,12 +20,12 @@ def receive(path: str, size: int, frame: int, checksum: str) -> None:
     file = open(part, "wb")  # noqa: SIM115
     try:
         with file:
-            sys.stdout.write("\x06")
+            # With two frames asked for, one travels while the other is written.
+            sys.stdout.write("\x06\x06")
             for remaining in range(size, 0, -frame):
                 if remaining < frame:
                     text = text[: (remaining + 2) // 3 * 4]
                 sys.stdin.buffer.readinto(text)  # pyright: ignore[reportAttributeAccessIssue]
-                # The ring is empty again, so the next frame can travel while this one is written.
                 sys.stdout.write("\x06")
                 data = binascii.a2b_base64(text)
                 received.update(data)
