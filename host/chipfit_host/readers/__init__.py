@@ -1,0 +1,50 @@
+"""chipfit's one reader of data files. docs/data-files.md says what it reads and what it promises.
+
+table = read_table(paths, ReadOptions(label="gesture"))
+training, test = hold_out(make_samples(table, window=128), seed=0)
+
+table = read_for_model(paths, model_inputs, labelled=False)
+samples = samples_for_model(table, model_inputs)
+print(predictions_csv(predictions, samples.places))
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from chipfit_host.readers.grid import Place, Skipped
+from chipfit_host.readers.matching import ModelInputs, read_for_model
+from chipfit_host.readers.options import ReadOptions
+from chipfit_host.readers.reading import read_table
+from chipfit_host.readers.table import LeftOut, Table
+
+if TYPE_CHECKING:
+    from chipfit_host.readers.holdout import hold_out
+    from chipfit_host.readers.predictions import predictions_csv, spreadsheet_text, write_predictions
+    from chipfit_host.readers.samples import Samples, make_samples, samples_for_model
+
+__all__ = [
+    "LeftOut",
+    "ModelInputs",
+    "Place",
+    "ReadOptions",
+    "Samples",
+    "Skipped",
+    "Table",
+    "hold_out",
+    "make_samples",
+    "predictions_csv",
+    "read_for_model",
+    "read_table",
+    "samples_for_model",
+    "spreadsheet_text",
+    "write_predictions",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports the rest on first use, so that reading a file does not wait for NumPy."""
+    if name in __all__:
+        for module in ("predictions", "samples", "holdout"):
+            if found := getattr(import_module(f"{__name__}.{module}"), name, None):
+                return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

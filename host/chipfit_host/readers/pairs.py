@@ -1,0 +1,131 @@
+"""Logs of `name: value` or `name=value` pairs, with a reading on one line or spread over several."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from chipfit_host.readers.grid import Grid, is_divider
+from chipfit_host.readers.names import unique_names
+from chipfit_host.readers.numbers import is_reading, stands_for_number
+from chipfit_host.readers.records import spread
+from chipfit_host.readers.text import NOISE
+
+Pairs = dict[str, str]
+Kind = frozenset[str]
+
+_ASSIGNMENT = re.compile(r"=|:(?!\d\d)|(?<!\b\d)(?<!\b\d\d)(?<!\dT\d\d):")  # not the colons of 10:15:02
+_NAME = re.compile(r"[^\W\d][^,;|\t]{0,39}")
+_FIELD_END = re.compile(r"[,;|\t]|  ")
+_VALUE_END = re.compile(r"[,;|\s]+")
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
+_PRINTED_DICT = str.maketrans("", "", "{}\"'")
+
+
+def holds_pairs(lines: Sequence[str]) -> bool:
+    """Whether lines of pairs that repeat outnumber the lines that could be a table's rows."""
+    kinds, rows = Counter[Kind](), 0
+    for line in spread([line for line in lines if not is_divider(line)]):
+        if pairs := _parse(line):
+            kinds[frozenset(pairs)] += 1
+        else:
+            cells = _VALUE_END.split(line.replace('"', "").strip(), maxsplit=8)
+            rows += is_reading(cells[0]) or 2 * sum(map(is_reading, cells)) >= len(cells)
+    return max(kinds.values(), default=0) > rows
+
+
+def read_pairs(path: Path, lines: Sequence[str]) -> Grid:
+    parsed = [_parse(line) for line in lines]
+    cycle = _find_cycle(lines, parsed)
+    order = {kind: list(next(pairs for pairs in parsed if kind == pairs.keys())) for kind in cycle}
+    grid = Grid(path, names=[name for kind in cycle for name in order[kind]])
+    pending: list[int] = []  # the lines so far of the reading in progress
+
+    def abandon() -> None:
+        for at in pending:
+            grid.skip(at + 1, "part of a reading")
+        pending.clear()
+
+    for at, (line, pairs) in enumerate(zip(lines, parsed, strict=True)):
+        kind = frozenset(pairs)
+        if kind in order:
+            if kind != cycle[len(pending)]:
+                abandon()
+            pending.append(at)
+            if kind != cycle[len(pending) - 1]:
+                abandon()
+            elif len(pending) == len(cycle):
+                cells = [
+                    parsed[n][name] for n, part in zip(pending, cycle, strict=True) for name in order[part]
+                ]
+                grid.add_row(pending[0] + 1, cells)
+                pending.clear()
+        elif is_divider(line):
+            grid.add_gap()
+        elif NOISE.search(line):
+            grid.skip(at + 1, "line noise")
+        elif pairs:
+            grid.skip(at + 1, "other names than the usual ones")
+        else:
+            grid.skip_text(at + 1, line)
+    abandon()
+    return grid
+
+
+def _find_cycle(lines: Sequence[str], parsed: Sequence[Pairs]) -> list[Kind]:
+    """The kinds of line that make up one reading, in their order."""
+    counts = Counter(frozenset(pairs) for pairs in parsed if pairs)
+    most = max(counts.values())
+    if most == 1:
+        return [max(counts, key=len)]
+    common = [kind for kind, seen in counts.items() if seen > 1 and seen >= min(0.8 * most, most - 1)]
+    cycle = [kind for kind in common if not any(kind < other for other in common)]
+    # A log can start in mid-reading. Blank lines show where readings really start.
+    openers = Counter(frozenset(parsed[at + 1]) for at in range(len(lines) - 1) if is_divider(lines[at]))
+    first = cycle.index(max(cycle, key=openers.__getitem__))
+    return cycle[first:] + cycle[:first]
+
+
+def _parse(line: str) -> Pairs:
+    """A line's pairs, or none unless it is all pairs and holds a number."""
+    if (":" not in line and "=" not in line) or NOISE.search(line):
+        return {}
+    first, *pieces = _ASSIGNMENT.split(line.translate(_PRINTED_DICT).strip().removeprefix(">"))
+    if not pieces:
+        return {}
+    names, values = [first.strip()], []
+    for piece in pieces[:-1]:
+        value, name = _value_and_next_name(piece)
+        values.append(value)
+        names.append(name)
+    values.append(pieces[-1])
+    if not all(map(_NAME.fullmatch, names)):
+        return {}
+    columns, cells = [], []
+    for name, value in zip(names, values, strict=True):
+        parts = _split_value(value.strip(" \t,;|"))
+        columns += [name] if len(parts) == 1 else [f"{name}_{n}" for n in range(1, len(parts) + 1)]
+        cells += parts
+    if any(_FIELD_END.search(cell) and not is_reading(cell) for cell in cells):
+        return {}
+    has_number = any(is_reading(cell) or (" " not in cell and stands_for_number(cell)) for cell in cells)
+    return dict(zip(unique_names(columns), cells, strict=True)) if has_number else {}
+
+
+def _value_and_next_name(piece: str) -> tuple[str, str]:
+    piece = piece.strip(" ")
+    *_, name = _FIELD_END.split(piece)
+    if name == piece or not _NAME.fullmatch(name.strip()):
+        name = piece.rpartition(" ")[2]
+    return piece.removesuffix(name), name.strip()
+
+
+def _split_value(value: str) -> list[str]:
+    """`acc: 1, 2, 3` is three columns."""
+    parts = _VALUE_END.split(value.strip("()[] "))
+    if len(parts) > 1 and not _DECIMAL_COMMA.fullmatch(value):
+        if all(map(stands_for_number, parts)) and is_reading(parts[0]):
+            return parts
+        if len(parts) > 2 and all(map(is_reading, parts[:-1])):  # a unit follows
+            return parts[:-1]
+    return [" ".join(value.split())]

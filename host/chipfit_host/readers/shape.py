@@ -1,0 +1,115 @@
+"""The shape of a table's rows, and how well a line fits it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from chipfit_host.readers import names
+from chipfit_host.readers.grid import is_divider
+from chipfit_host.readers.numbers import is_number, is_reading, stands_for_number
+from chipfit_host.readers.records import Record, spread
+from chipfit_host.readers.text import NOISE
+
+COMMENT = re.compile(r"\s*(?:#(?![A-Z/0]{3})|//|%)\s*")
+PLAIN_NAME = re.compile(r"[^\W\d]\w*(?: ?[(\[].*[)\]])?")
+_TWO_WORDS = re.compile(r"[^\W\d]{2}:? +[^\W\d]{2}")
+_PROSE = re.compile(r"\w{4}[.!]$|\.\.\.|:$|^\d+ \w|^[=*`]{3}|\w:\d")
+
+
+class Shape:
+    """How wide the rows are and which of their cells hold numbers, judged from a sample."""
+
+    def __init__(self, records: Sequence[Record], separator: str) -> None:
+        self.separator = separator
+        sample = spread([record for record in records if not is_divider(record.text)])
+        is_numeric = {cell: is_reading(cell) for cell in {cell for row in sample for cell in row.cells}}
+        rows = [row.cells for row in sample if any(map(is_numeric.__getitem__, row.cells))]
+        votes: dict[int, float] = defaultdict(float)
+        for at, cells in enumerate(rows):
+            may_be_cut_off = at in (0, len(rows) - 1)
+            numbers = sum(map(is_numeric.__getitem__, cells))
+            votes[len(cells)] += numbers * numbers / len(cells) * (1 if may_be_cut_off else 2)
+        header = next((record.cells for record in reversed(sample) if are_plain_names(record.cells)), [])
+        votes[len(header)] *= 2
+        self.width = max(votes, key=lambda width: (votes[width], width), default=0)
+        columns = list(zip(*(cells for cells in rows if len(cells) == self.width), strict=True))
+        self.used = [at for at, cells in enumerate(columns) if 2 * sum(map(is_filled, cells)) >= len(cells)]
+        self.numeric = [
+            at for at in self.used if 2 * sum(map(is_numeric.__getitem__, columns[at])) >= len(columns[at])
+        ]
+        if len(header) > self.width and any(
+            len(row.cells) == len(header) and self._has_numbers(row.cells) for row in records
+        ):
+            self.width = len(header)  # most rows leave out the last cells, such as a note
+
+    def _has_numbers(self, cells: Sequence[str]) -> bool:
+        return bool(self.numeric) and all(is_reading(cells[at]) for at in self.numeric)
+
+    def fit(self, cells: list[str]) -> list[str] | None:
+        """The cells at the table's width, if only empty ones at the end differ."""
+        if len(cells) == self.width:
+            return cells
+        if any(map(is_filled, cells[self.width :])) or len(cells) <= max(self.used, default=0):
+            return None
+        return (cells + [""] * self.width)[: self.width]
+
+    def is_whole_row(self, record: Record) -> bool:
+        cells = self.fit(record.cells)
+        return cells is not None and self._has_numbers(cells)
+
+    def is_row(self, record: Record) -> bool:
+        """A row of data, perhaps with bad cells, as opposed to a sentence that happens to be as wide."""
+        cells = self.fit(record.cells)
+        if cells is None or not self.numeric:
+            return False
+        if is_number(cells[self.numeric[0]]) and self.separator != " ":
+            return True
+        filled = [cells[at] for at in self.numeric if is_filled(cells[at])]
+        numbers = sum(stands_for_number(cell) and not _TWO_WORDS.search(cell) for cell in filled)
+        if numbers == len(filled):
+            return True
+        words = " ".join(filled) if self.separator == " " else filled[0]
+        return numbers > 0 and (2 * numbers > len(filled) or not _TWO_WORDS.search(words))
+
+    def is_units(self, record: Record) -> bool:
+        return any(map(names.is_unit, record.cells)) and not any(map(is_reading, record.cells))
+
+    def is_mostly_numbers(self, record: Record) -> bool:
+        filled = list(filter(is_filled, record.cells))
+        numbers = sum(is_reading(cell) or (" " not in cell and stands_for_number(cell)) for cell in filled)
+        starts_as_a_row = bool(filled) and is_number(filled[0]) and self.separator != " "
+        return starts_as_a_row or 2 * numbers > len(filled)
+
+    def header_cells(self, record: Record) -> list[str] | None:
+        # A sketch may print its header with another separator than its rows.
+        written = re.split(r"[,;\t]", record.text) if len(record.cells) == 1 < self.width else record.cells
+        cells = list(map(names.tidy, written))
+        if cells and (comment := COMMENT.match(cells[0])):  # as NumPy writes a header
+            if cells[0][comment.end() :]:
+                cells[0] = cells[0][comment.end() :]
+            elif len(cells) > self.width:
+                del cells[0]
+        return self.fit(cells)
+
+    def header_score(self, record: Record) -> float:
+        """How much a line looks like the names of the columns, rather than a title, groups or units."""
+        cells = self.header_cells(record)
+        if cells is None or is_divider(record.text) or 3 * len(NOISE.findall(record.text)) > len(record.text):
+            return 0
+        named = [cells[at] for at in self.used if cells[at]]
+        index_only = len(named) == len(self.used) - 1 and not cells[0]  # as pandas writes a header
+        if 2 * len(named) <= len(self.used) and not index_only:
+            return 0
+        if any(is_number(cell) for cell in named) or any(map(_PROSE.search, named)):
+            return 0
+        if all(stands_for_number(cells[at]) for at in self.numeric) and not all(map(is_reading, named)):
+            return 0
+        return 0.5 + sum(1 - 0.1 * (" " in cell) for cell in set(named) if not names.is_unit(cell))
+
+
+def is_filled(cell: str) -> bool:
+    return bool(cell) and not cell.isspace()
+
+
+def are_plain_names(cells: Sequence[str]) -> bool:
+    return len(cells) > 1 and all(PLAIN_NAME.fullmatch(cell.strip()) for cell in cells)
