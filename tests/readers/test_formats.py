@@ -194,3 +194,7 @@ def test_quoted_labels_keep_their_text_and_later_lines_their_numbers(read):
 )
 def test_decimal_and_thousands_marks(read, content, decimal, rows):
     assert rows_of(read(content, decimal=decimal)) == rows
+
+
+def test_mixed_line_ends_keep_the_line_numbers(read):
+    assert [place.line for place in read("1,2\r\r\r\n3,4\r5,6\n").places] == [1, 3, 4]

@@ -97,3 +97,12 @@ def test_targets(write, content, model, options):
 def test_mismatches(write, content, model, message):
     with pytest.raises(ChipfitError, match=message):
         read_for_model(write(content), model)
+
+
+def test_a_novelty_model_has_no_use_for_bad_labels(write):
+    table = read_for_model(write("v,label\n1,up\n2,\n"), ModelInputs((1,), ["v"]))
+    assert (len(table), table.labels) == (2, None)
+
+
+def test_other_text_among_the_features_is_no_label(write):
+    assert read_for_model(write("left_mm,who,right_mm\n1,ann,2\n", "up.csv"), CLASSIFIER).labels == ["up"]

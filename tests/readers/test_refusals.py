@@ -5,7 +5,7 @@ import gzip
 import pytest
 
 from chipfit_host.errors import ChipfitError
-from chipfit_host.readers import read_table
+from chipfit_host.readers import ReadOptions, read_table
 
 TEMPLATE = "a,b,c,label\n1.5,2,3,up\n{}\n4,5,6.5,down\n"
 BAD_CELLS = {
@@ -100,3 +100,9 @@ def test_missing_file_and_empty_folder(tmp_path):
         read_table(tmp_path / "gone.csv")
     with pytest.raises(ChipfitError, match="holds no data files"):
         read_table(tmp_path)
+
+
+def test_skipping_rows_cannot_drop_a_whole_file(write):
+    files = [write("1,2\n", "up.csv"), write("1,2\n3,4\n", "down.csv"), write("nan,2\n3,1e39\n", "still.csv")]
+    with pytest.raises(ChipfitError, match=r"still\.csv, line 1: .*every other row is bad too"):
+        read_table(files, ReadOptions(skip_bad_rows=True))

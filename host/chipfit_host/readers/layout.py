@@ -48,8 +48,10 @@ def read_delimited(path: Path, lines: Sequence[str], options: ReadOptions) -> Gr
 def _collect_rows(grid: Grid, records: Sequence[Record], shape: Shape, options: ReadOptions) -> None:
     misfits: list[Record] = []
     for record in records:
-        line, text, _ = record
-        if is_divider(text):
+        line, text, cells = record
+        if shape.is_plain_row(record):
+            grid.add_row(line, cells)
+        elif is_divider(text):
             grid.add_gap()
         elif grid.names and _repeats_header(grid, record, shape):
             grid.skip(line, "repeated header")
@@ -61,7 +63,7 @@ def _collect_rows(grid: Grid, records: Sequence[Record], shape: Shape, options: 
         elif grid.names and not grid.rows and shape.is_units(record):
             grid.skip(line, "units")
         elif shape.is_row(record):
-            grid.add_row(line, shape.fit(record.cells) or [])
+            grid.add_row(line, shape.fit(cells) or [])
         elif shape.is_mostly_numbers(record):
             misfits.append(record)
         else:

@@ -73,7 +73,7 @@ def read_for_model(
     else:
         _match_the_rest(roles, model, by_name)
 
-    if not labelled:
+    if not labelled or not (model.classes or model.n_targets):
         roles.left_out |= dict.fromkeys(filter(None, [roles.label, *roles.targets]), "the answer")
         roles.label, roles.targets = None, []
         return build_table(sheet, roles, options, label_by_file=False)
@@ -110,10 +110,11 @@ def _find_by_name(sheet: Sheet, roles: Roles, wanted: Sequence[str]) -> list[Col
 def _match_the_rest(roles: Roles, model: ModelInputs, features: list[Column]) -> None:
     if model.classes and not roles.has_answer:
         known = [column for column in roles.features if _holds_classes(column, model.classes)]
+        last = max(features + roles.features, key=lambda column: column.number)
         if known:
             roles.label = roles.take(known[-1])
-        elif roles.features and roles.features[-1].is_names:
-            roles.label = roles.take(roles.features[-1])
+        elif last in roles.features and last.is_names:
+            roles.label = roles.take(last)
     leave_out_text(roles)
     if not roles.has_answer and not model.target_columns and len(roles.features) == model.n_targets:
         roles.targets, roles.features = roles.features, []

@@ -37,8 +37,9 @@ def build_table(sheet: Sheet, roles: Roles, options: ReadOptions, label_by_file:
     labels = label_rules.class_names(roles.label) if roles.label else None
     bad = _bad_rows(sheet, roles, labels, options)
     rows = [row for row in range(len(sheet.lines)) if row not in bad]
-    if not rows:
-        raise ChipfitError(f"{sheet.title}: every row is bad. In the first, {bad[0]}.")
+    for start, stop in pairwise([*sheet.file_starts, len(sheet.lines)]):
+        if all(row in bad for row in range(start, stop)):  # or a whole class would vanish
+            raise ChipfitError(f"{sheet.place(start)}: {bad[start]}, and every other row is bad too.")
     if label_by_file:
         labels = _labels_from_file_names(sheet)
 

@@ -1,6 +1,7 @@
 """Lines into cells: finds the separator and runs the csv parser."""
 
 import csv
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -66,8 +67,12 @@ def _digits_in_numbers(line: str, separator: str) -> int:
 
 
 def read_records(lines: Sequence[str], separator: str) -> Iterator[Record]:
-    """Parses line by line, so that a stray quote in line noise cannot swallow the rows below it."""
+    """Where there are quotes it parses line by line, so that a stray one cannot swallow the rows below."""
     at = 1 if _EXCEL_HINT.fullmatch(lines[0]) else 0
+    if separator != " " and not any('"' in line or len(line) > csv.field_size_limit() for line in lines):
+        rows = csv.reader(lines[at:], delimiter=separator, skipinitialspace=True)
+        yield from map(Record, itertools.count(at + 1), lines[at:], rows)
+        return
     while at < len(lines):
         length = _lines_in_record(lines, at, separator) if lines[at].count('"') % 2 else 1
         text = "\n".join(lines[at : at + length])

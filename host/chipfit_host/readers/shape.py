@@ -12,6 +12,8 @@ from chipfit_host.readers.text import NOISE
 
 COMMENT = re.compile(r"\s*(?:#(?![A-Z/0]{3})|//|%)\s*")
 PLAIN_NAME = re.compile(r"[^\W\d]\w*(?: ?[(\[].*[)\]])?")
+_PLAIN_LINE = re.compile(r"[-\w][ -~\t]*")
+_PLAIN_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _TWO_WORDS = re.compile(r"[^\W\d]{2}:? +[^\W\d]{2}")
 _PROSE = re.compile(r"\w{4}[.!]$|\.\.\.|:$|^\d+ \w|^[=*`]{3}|\w:\d")
 
@@ -37,6 +39,11 @@ class Shape:
         self.numeric = [
             at for at in self.used if 2 * sum(map(is_numeric.__getitem__, columns[at])) >= len(columns[at])
         ]
+        self.used = [
+            at
+            for at in self.used
+            if at in self.numeric or 2 * sum(len(cells) > at for cells in rows) >= len(rows)
+        ]
         if len(header) > self.width and any(
             len(row.cells) == len(header) and self._has_numbers(row.cells) for row in records
         ):
@@ -52,6 +59,13 @@ class Shape:
         if any(map(is_filled, cells[self.width :])) or len(cells) <= max(self.used, default=0):
             return None
         return (cells + [""] * self.width)[: self.width]
+
+    def is_plain_row(self, record: Record) -> bool:
+        """A quick test that passes most rows, and no other line."""
+        _, text, cells = record
+        if len(cells) != self.width or self.separator == " " or not _PLAIN_LINE.fullmatch(text):
+            return False
+        return bool(_PLAIN_NUMBER.fullmatch(cells[self.numeric[0]]))
 
     def is_whole_row(self, record: Record) -> bool:
         cells = self.fit(record.cells)

@@ -13,6 +13,8 @@ _OTHER_FORMATS = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "a workbook or a zip archive",
     (b"\x1f\x8b\x08",): "compressed with gzip",
 }
+# A program that writes CR LF through a Windows text file ends its lines with CR CR LF.
+_LINE_END = re.compile(r"\r(?:\r?\n)?")
 _CLOCK = r"(?:\d{4}[-/.]\d\d[-/.]\d\d[ T])?\d\d?:\d\d:\d\d(?:[.:]\d+)?"
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 # Arduino's and PlatformIO's monitors, terminals that use brackets, and ESP-IDF's log.
@@ -32,11 +34,9 @@ def read_lines(path: Path) -> list[str]:
         if data.startswith(signatures):
             raise ChipfitError(f"{path} is {kind}. {SAVE_AS_UTF8}")
     text = data.decode("utf-8-sig", errors="replace")
-    # A program that writes CR LF through a Windows text file ends its lines with CR CR LF.
-    for line_end in ("\r\r\n", "\r\n", "\r"):
-        text = text.replace(line_end, "\n")
     # Files that were joined keep their byte-order marks.
-    lines = _COLOUR_CODE.sub("", text).replace("\ufeff", "").split("\n")
+    text = _COLOUR_CODE.sub("", text).replace("\ufeff", "")
+    lines = _LINE_END.sub("\n", text).split("\n")
     # On only some lines, a bare time is a column under a header that names it.
     stamped = all(_BARE_PREFIX.match(line) for line in lines if line)
     prefix = _MONITOR_PREFIX
