@@ -1,3 +1,53 @@
-"""Machine learning that trains on the board."""
+"""Machine learning that trains on an ESP32-S3. Each name loads its module when it is first used."""
 
 __version__ = "0.1.0"
+
+# An inference-only build has False here, and no train folder.
+TRAINING_ENABLED = True
+
+# One string takes a fraction of a dictionary's memory.
+_HOMES = """
+engine: backend
+storage: load
+dataset: Dataset
+models: Sequential MLP CNN1D
+layers: Layer Parameter Dense ReLU Standardize Flatten Reshape
+layers.activations: LeakyReLU Sigmoid Tanh GELU Softmax Dropout
+layers.spatial: Conv1D Conv2D MaxPool1D MaxPool2D AvgPool1D AvgPool2D GlobalAvgPool
+layers.normalization: BatchNorm1D BatchNorm2D LayerNorm
+layers.attention: Attention
+sefr: SEFR LDA
+novelty: Novelty
+signal: Window Features
+train.sefr: SEFR
+train.lda: LDA
+train.novelty: Novelty
+train.trainer: Trainer
+train.optimizers: SGD Adam
+train.two_layer: train_step
+train.console: teach
+train.loop: cross_entropy cross_entropy_backward binary_ce binary_ce_backward mse mse_backward mae mae_backward
+"""
+
+
+def module(path: str) -> "Any":
+    """One of the package's modules, imported only now."""
+    if path.startswith("train.") and not TRAINING_ENABLED:
+        raise AttributeError(
+            "this build cannot train: it was made with TINY_AI_TRAINING_ENABLED=0 (--inference-only)"
+        )
+    return __import__("chipfit." + path, None, None, ["*"])
+
+
+def __getattr__(name: str) -> "Any":
+    homes = [line[: line.index(":")] for line in _HOMES.split("\n") if name in line.split()]
+    if not homes:
+        raise AttributeError("chipfit has no " + name)
+    # The one-pass models have two homes: one that predicts, and one that also learns.
+    value = globals()[name] = getattr(module(homes[-1 if TRAINING_ENABLED else 0]), name)
+    return value
+
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any

@@ -1,16 +1,23 @@
 """Turns the firmware sources into the files that a board imports."""
 
+import hashlib
+import platform
 import subprocess
 import tempfile
+import zipfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
-import mpy_cross
+from platformdirs import user_cache_path
 
 import chipfit
 
 ARCHITECTURES = ("xtensawin", "x64")
 SOURCES = Path(chipfit.__file__).parent
+_COMPILER = Path(__file__).with_name("compiler")
+_SWITCH = "TRAINING_ENABLED = {}"
 
 
 def source_files(*, inference_only: bool = False) -> list[Path]:
@@ -19,14 +26,82 @@ def source_files(*, inference_only: bool = False) -> list[Path]:
     return [path for path in files if not (inference_only and path.parts[0] == "train")]
 
 
+def source_text(path: Path, *, inference_only: bool = False) -> str:
+    text = (SOURCES / path).read_text(encoding="utf-8")
+    # MicroPython's compiler drops a block only if it can see that the condition is false.
+    text = text.replace("\nif TYPE_CHECKING:", "\nif False:")
+    return text.replace(_SWITCH.format(True), _SWITCH.format(not inference_only))
+
+
+def kernel_groups(*, inference_only: bool = False) -> list[str]:
+    """The groups of a build, as the firmware names them."""
+    return [
+        f"train.{path.stem}" if path.parts[0] == "train" else path.stem
+        for path in source_files(inference_only=inference_only)
+        if path.parent.name == "kernels" and path.stem not in ("__init__", "common", "language")
+    ]
+
+
 def build_package(
     *, inference_only: bool = False, architectures: Sequence[str] = ARCHITECTURES
 ) -> dict[str, bytes]:
     """Every file of the package, by its path below the board's /lib."""
-    files = {}
-    with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder, "out.mpy")
-        for source in source_files(inference_only=inference_only):
-            subprocess.run([mpy_cross.mpy_cross, "-o", out, SOURCES / source], check=True)
-            files[f"chipfit/{source.with_suffix('.mpy').as_posix()}"] = out.read_bytes()
+    files = dict(_cached("inference" if inference_only else "full"))
+    for architecture in architectures:
+        compiled = _cached(architecture)
+        for group in kernel_groups(inference_only=inference_only):
+            name = _native_name(group, architecture)
+            files[name] = compiled[name]
     return files
+
+
+def _native_name(group: str, architecture: str) -> str:
+    return f"chipfit_{group.replace('.', '_')}_{architecture}.mpy"
+
+
+@cache
+def _cached(part: str) -> dict[str, bytes]:
+    """One part of the package: the bytecode of a build, or an architecture's kernels."""
+    is_native = part in ARCHITECTURES
+    inputs = [SOURCES / path for path in source_files() if not is_native or path.parent.name == "kernels"]
+    inputs += [Path(__file__), *(sorted(_COMPILER.rglob("*.py")) if is_native else [])]
+    digest = hashlib.sha256(b"".join(path.name.encode() + path.read_bytes() for path in inputs))
+    # The x64 kernels suit the processor that compiled them, and a home folder may be shared.
+    digest.update(platform.node().encode() if part == "x64" else b"")
+    archive = user_cache_path("chipfit", ensure_exists=True) / f"{part}-{digest.hexdigest()[:16]}.zip"
+    if not archive.exists():
+        files = _kernels(part) if is_native else _bytecode(inference_only=part == "inference")
+        with tempfile.TemporaryDirectory(dir=archive.parent) as folder:
+            with zipfile.ZipFile(Path(folder, "part"), "w") as out:
+                for name, content in files.items():
+                    out.writestr(name, content)
+            Path(folder, "part").replace(archive)
+    with zipfile.ZipFile(archive) as stored:
+        return {name: stored.read(name) for name in stored.namelist()}
+
+
+def _kernels(architecture: str) -> dict[str, bytes]:
+    from chipfit_host import compiler
+
+    groups = kernel_groups()
+    return {
+        _native_name(group, architecture): compiler.native_module(group, architecture, groups)
+        for group in groups
+    }
+
+
+def _bytecode(*, inference_only: bool) -> dict[str, bytes]:
+    import mpy_cross
+
+    def compiled(path: Path) -> bytes:
+        command = [mpy_cross.mpy_cross, "-s", path.name, "-o", "-", "-"]
+        source = source_text(path, inference_only=inference_only).encode()
+        return subprocess.run(command, input=source, stdout=subprocess.PIPE, check=True).stdout
+
+    paths = source_files(inference_only=inference_only)
+    with ThreadPoolExecutor() as workers:
+        contents = workers.map(compiled, paths)
+    return {
+        f"chipfit/{path.with_suffix('.mpy').as_posix()}": mpy
+        for path, mpy in zip(paths, contents, strict=True)
+    }

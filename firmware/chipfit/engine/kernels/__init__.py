@@ -1,0 +1,1 @@
+"""Kernels that prediction needs, a group to a file."""

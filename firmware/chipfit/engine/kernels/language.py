@@ -1,0 +1,40 @@
+"""What a kernel may use beyond plain arithmetic. The compiler knows these names; this is what they mean.
+
+A kernel is a public function of a module in a kernels folder. It returns nothing to let its program
+go on, or a status that ends it. docs/architecture.md describes the subset of Python.
+"""
+
+import math
+import struct
+from array import array
+
+# Flat buffers, by what they hold.
+Floats = array  # float32
+Ints = array  # int32
+Shorts = array  # uint16
+Bytes = array  # uint8
+
+# Like range(n), for a loop whose rounds do not depend on each other: they may run side by side.
+each = range
+
+sqrt = math.sqrt
+log = math.log
+# Good to five digits only, and cheaper where there is no instruction for it.
+rough_sqrt = math.sqrt
+
+
+def rough_divide(a: float, b: float) -> float:
+    return a / b
+
+
+def exp(x: float) -> float:
+    """Saturates beyond +-80, so that the result and its reciprocal stay normal numbers."""
+    return math.exp(max(min(x, 80.0), -80.0))
+
+
+def bits(x: float) -> int:
+    return struct.unpack("i", bytes(array("f", (x,))))[0]
+
+
+def from_bits(word: int) -> float:
+    return struct.unpack("f", struct.pack("I", word & 0xFFFFFFFF))[0]

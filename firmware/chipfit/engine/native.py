@@ -1,0 +1,83 @@
+"""Loads compiled kernels, and lays programs out as the machine words that their entry reads."""
+
+import struct
+import sys
+from array import array
+
+from chipfit import TRAINING_ENABLED, TYPE_CHECKING
+from chipfit.engine import Given
+
+if TYPE_CHECKING:
+    from typing import Any
+
+_MPY_VERSION = 0x306
+_mpy = getattr(sys.implementation, "_mpy", 0)
+NAME = {2: "x64", 10: "xtensawin"}.get(_mpy >> 10 & 0x3F, "")
+run: "Any" = None
+_allocated = 0
+
+
+def start() -> str:
+    """Loads the entry, or says why there can be none."""
+    global run
+    machine = getattr(sys.implementation, "_machine", "")
+    # The ESP32-S2 has the same instruction set but for the FPU.
+    if not NAME or _mpy & 0x3FF != _MPY_VERSION or machine.replace("-", "").endswith("S2"):
+        return "there are no compiled kernels for this chip or firmware"
+    try:
+        if not _arrays_look_as_expected():
+            return "this firmware lays out arrays differently"
+        run = load("core").run
+    except ImportError as error:
+        return f"the compiled kernels cannot be loaded ({error})"
+    return ""
+
+
+def _arrays_look_as_expected() -> bool:
+    import uctypes
+
+    probe = array("f", (0, 0, 0))
+    kind, typecode, length, items = struct.unpack("4L", uctypes.bytes_at(id(probe), struct.calcsize("4L")))
+    return (kind, typecode & 0xFF, length, items) == (id(array), ord("f"), 3, uctypes.addressof(probe))
+
+
+def load(group: str) -> "Any":
+    kernels = __import__(f"chipfit_{group.replace('.', '_')}_{NAME}")
+    if not hasattr(kernels, "base"):
+        base = kernels.locate() << 2
+        for name in dir(kernels):
+            if isinstance(offset := getattr(kernels, name), int):
+                setattr(kernels, name, base + offset)
+        kernels.base = base
+    return kernels
+
+
+def before_allocating(size: int) -> None:
+    """On the chip a growing heap takes over the memory that machine code needs, so that is loaded first."""
+    global _allocated
+    if NAME == "xtensawin" and _allocated < 40_000:
+        _allocated += size
+        if _allocated >= 40_000:
+            for group in load("core").groups.split():
+                if TRAINING_ENABLED or not group.startswith("train."):
+                    load(group)
+
+
+def link(operations: tuple, address_of: "Any" = None) -> array:
+    address_of = address_of or __import__("uctypes").addressof
+    given = [x for operation in operations for x in operation if isinstance(x, Given)]
+    header = [len(given)]
+    words = []
+    for operation in operations:
+        start = len(words)
+        words += [operation[0], 0]
+        for x in operation[1:]:
+            if isinstance(x, Given):
+                header += [ord(x.typecode or "\0"), 1 + 2 * len(given) + len(words)]
+                words += [0, 0] if x.typecode else [0]
+            elif isinstance(x, float):
+                words += struct.unpack("i", struct.pack("f", x))
+            else:
+                words.append(x if isinstance(x, int) else address_of(x))
+        words[start + 1] = len(words) - start
+    return array("l", header + words + [0])

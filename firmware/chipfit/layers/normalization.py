@@ -1,0 +1,88 @@
+"""Batch and layer normalisation, by PyTorch's formulas."""
+
+from chipfit import module
+from chipfit.checks import expect, real, whole
+from chipfit.engine import load_kernels
+from chipfit.engine.tape import Tape, Tensor
+from chipfit.layers import Layer, Parameter
+
+kernels = load_kernels("normalization")
+
+
+def groups_of(outer: int, groups: int, inner: int) -> tuple:
+    """How kernels walk each group of values laid out (outer, groups, inner): the longer way innermost."""
+    runs, values = (outer, groups * inner), (inner, 1)
+    return (groups, inner) + (runs + values if inner >= outer else values + runs)
+
+
+def normalize(tape: Tape, x: Tensor, groups: int, inner: int, eps: float) -> tuple[Tensor, Tensor, Tensor]:
+    """x with mean 0 and variance 1 in each group; and the mean and variance that it had."""
+    walk = groups_of(x.size // (groups * inner), groups, inner)
+    mean, variance = Tensor((groups,)), Tensor((groups,))
+    tape.emit(kernels.moments, mean, variance, x, *walk)
+    scale = _inverse_deviation(tape, variance, eps)
+    return (
+        tape.derive("normalized", tape.standardize(x, mean, scale, inner), (x,), scale, walk),
+        mean,
+        variance,
+    )
+
+
+def _inverse_deviation(tape: Tape, variance: Tensor, eps: float) -> Tensor:
+    scale = Tensor(variance.shape)
+    tape.emit(kernels.inverse_deviation, scale, variance, scale.size, eps)
+    return scale
+
+
+class LayerNorm(Layer):
+    """Over the last axis."""
+
+    takes_signal = False
+
+    def __init__(self, features: int, eps: float = 1e-5) -> None:
+        self.settings = (whole("features", features), real("eps", eps, 1e-30))
+        self.parameters = (Parameter((features,), 1.0), Parameter((features,)))
+
+    def forward(self, tape: Tape, x: Tensor) -> Tensor:
+        tape.tokens = True
+        features, eps = self.settings
+        expect(x.shape[-1] == features, "shape", x.shape[1:-1] + (features,), x.shape[1:])
+        return tape.multiply(normalize(tape, x, x.size // features, features, eps)[0], *self.parameters)
+
+
+class BatchNorm1D(Layer):
+    """For each feature, or channel. When frozen it uses its running statistics, in training too."""
+
+    takes_signal = True
+    ranks = (2, 3)
+
+    def __init__(self, features: int, eps: float = 1e-5, momentum: float = 0.1) -> None:
+        self.settings = (
+            whole("features", features),
+            real("eps", eps, 1e-30),
+            real("momentum", momentum, 0, 1.0001),
+        )
+        self.parameters = (Parameter((features,), 1.0), Parameter((features,)))
+        self.state = (Parameter((features,)), Parameter((features,), 1.0))
+
+    def forward(self, tape: Tape, x: Tensor) -> Tensor:
+        groups, eps, momentum = self.settings
+        expect(len(x.shape) in self.ranks, "dimensions", [rank - 1 for rank in self.ranks], x.shape[1:])
+        expect(x.shape[1] == groups, "shape", (groups,) + x.shape[2:], x.shape[1:])
+        inner = x.size // (x.shape[0] * groups)
+        if tape.training and not self.frozen:
+            tape.mixes_samples = True
+            y, mean, variance = normalize(tape, x, groups, inner, eps)
+            module("train.layers").follow(tape, self.state, mean, variance, x.size // groups, momentum)
+        else:
+            y = tape.scaled(x, self.state[0], _inverse_deviation(tape, self.state[1], eps))
+        gain, shift = self.parameters
+        strides = {"sample": groups * inner, "group": inner, "at": 1}
+        sizes = {"sample": x.shape[0], "group": groups, "at": inner}
+        return tape.product(
+            x.shape, sizes, strides, y.view(**strides), gain.view(group=1), shift.view(group=1)
+        )
+
+
+class BatchNorm2D(BatchNorm1D):
+    ranks = (4,)

@@ -1,0 +1,51 @@
+"""Turns a sample, in whatever form it comes, into the flat array('f') that kernels take."""
+
+from array import array
+
+from chipfit import TYPE_CHECKING
+from chipfit.checks import expect
+
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def is_sequence(x: "Any") -> bool:
+    try:
+        len(x)
+    except TypeError:
+        return False
+    return not isinstance(x, (str, dict, set))
+
+
+def floats(x: "Any", size: int | None = None) -> array:
+    """A new array of the numbers in a sequence, or in its rows."""
+    expect(is_sequence(x), "values", "a sequence of numbers", x, TypeError)
+    if len(x) and is_sequence(x[0]):
+        values = floats(x[0])
+        width = len(values)
+        for row in range(1, len(x)):
+            values.extend(floats(x[row], width))
+    else:
+        # An array would take these two as raw bytes.
+        values = array("f", list(x) if isinstance(x, (bytes, bytearray)) else x)
+    if size is not None and len(values) != size:
+        raise ValueError(f"expected {size} values, got {len(values)}")
+    return values
+
+
+def signal(x: "Any", shape: tuple) -> array:
+    """The channel-major values of a Window, or of rows of readings."""
+    if hasattr(x, "push"):
+        if x.shape != shape or not x.has_values:
+            raise ValueError(f"expected a full Window of shape {shape}, got {x.shape}, full: {x.has_values}")
+        return x._values
+    channels, length = shape
+    if channels > 1 and not (is_sequence(x) and len(x) == length and is_sequence(x[0])):
+        # A flat list in the wrong order would pass every check and give nonsense.
+        expect(False, "signal", f"a Window, or {length} readings of {channels} values", x)
+    readings = floats(x, channels * length)
+    values = readings[:]
+    for channel in range(channels if channels > 1 else 0):
+        for step in range(length):
+            values[channel * length + step] = readings[step * channels + channel]
+    return values

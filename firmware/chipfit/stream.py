@@ -1,0 +1,66 @@
+"""Reads a dataset that stays in its file, a pool of rows at a time.
+
+A seek costs as much as reading several rows, so rows come in short runs. Each pool takes its runs from
+all over the file and is then shuffled, so that a file sorted by class still gives mixed batches.
+"""
+
+from chipfit import TYPE_CHECKING
+from chipfit.dataset import arrange
+from chipfit.engine import item_size, zeros
+
+if TYPE_CHECKING:
+    from typing import Any
+
+_POOL_BYTES = 8192
+_RUNS_IN_A_POOL = 24
+_SEEDS = 1 << 30
+
+
+def blocks(data: "Any", batch: int, seed: int | None) -> "Any":
+    """Allocates now, so that a lack of memory shows before the pass begins."""
+    row_bytes = data.n_features * item_size(data.typecode)
+    capacity = max(min(_POOL_BYTES // row_bytes, len(data) + batch - 1) // batch, 1) * batch
+    # Longer runs in a very long file, to keep their list short.
+    run_length = max(capacity // _RUNS_IN_A_POOL, data.n_stored // 1024, 1)
+    if not data.pool or len(data.pool[0]) != capacity:
+        data.pool = None
+        answers = data.answers and zeros(capacity * (data.n_targets or 1), "f" if data.n_targets else "H")
+        runs = zeros(-(-data.n_stored // run_length), "i")
+        data.pool = (zeros(capacity, "i"), zeros(capacity * data.n_features, data.typecode), answers, runs)
+    return _fill(data, data.pool, run_length, seed)
+
+
+def _fill(data: "Any", pool: tuple, run_length: int, seed: int | None) -> "Any":
+    order, values, answers, runs = pool
+    arrange(runs, len(runs), seed=seed)
+    width, answer_width = data.n_features, data.n_targets or 1
+    row_bytes, view = width * item_size(data.typecode), memoryview(values)
+    filled, left = 0, len(data)
+    with data.extent.open() as file:
+        for run in runs:
+            for row, end in _stretches(data, run * run_length, run_length):
+                file.seek(data.extent.start + row * row_bytes)
+                while row < end:
+                    count = min(end - row, len(order) - filled)
+                    file.readinto(view[filled * width : (filled + count) * width])
+                    if answers:
+                        stretch = memoryview(data.answers)[row * answer_width : (row + count) * answer_width]
+                        memoryview(answers)[filled * answer_width : (filled + count) * answer_width] = stretch
+                    row, filled, left = row + count, filled + count, left - count
+                    if filled == len(order) or not left:
+                        arrange(order, filled, seed=seed and (seed + left) % _SEEDS)
+                        yield order, filled, values, answers
+                        filled = 0
+
+
+def _stretches(data: "Any", row: int, length: int) -> "Any":
+    """(first, end) of each stretch of the dataset's own rows in a run."""
+    sides, step, side = data.membership
+    stop = min(row + length, data.n_stored)
+    while row < stop:
+        end = row if step else stop
+        while end < stop and sides[end] == side:
+            end += 1
+        if end > row:
+            yield row, end
+        row = end + 1

@@ -1,0 +1,1 @@
+"""Everything that learns. The training switch leaves this folder out of the build."""

@@ -1,0 +1,63 @@
+"""Adds a class to a model, keeping all that it has learnt."""
+
+from array import array
+
+from chipfit import TYPE_CHECKING
+from chipfit.checks import MOST_CLASSES, expect, whole
+from chipfit.engine import zeros
+from chipfit.statistics import Statistics
+
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def with_class(model: "Any", name: str) -> tuple[list[str], "Any"]:
+    """The model's classes and statistics as they would be. Nothing changes yet, in case memory runs out."""
+    expect(isinstance(name, str), "name", "text", name, TypeError)
+    expect(
+        model.classes and model.n_outputs > 1, "model", "one with an output for each class", model.n_outputs
+    )
+    expect(name not in model.classes, "name", "a new one", name)
+    whole("classes", model.n_outputs + 1, 1, MOST_CLASSES)
+    old = model.statistics
+    new = old and Statistics(old.features, old.classes + 1)
+    for place, values in enumerate(old.arrays if old else ()):
+        new.arrays[place][: len(values)] = values
+    if old:
+        new.counts[-2], new.counts[-1] = 0, old.counts[-1]
+    return list(model.classes) + [name], new
+
+
+def extended(values: array, more: array) -> array:
+    result = zeros(len(values) + len(more))
+    result[: len(values)] = values
+    result[len(values) :] = more
+    return result
+
+
+def grow(model: "Any", classes: list[str], statistics: "Any") -> int:
+    model.classes, model.statistics, model.n_outputs = classes, statistics, len(classes)
+    model.forget_programs()
+    return len(classes) - 1
+
+
+def add_output(model: "Any", name: str) -> int:
+    """The new logit is the mean of the others, so it never wins until it has been trained."""
+    from chipfit.layers import Dense, Layer
+
+    classes, statistics = with_class(model, name)
+    place = len(model.layers) - (2 if model.ends_in_probabilities() else 1)
+    old = model.layers[place]
+    fits = isinstance(old, Dense) and old.settings[1] == model.n_outputs
+    expect(fits, "last layer", "a Dense with an output for each class", type(old).__name__)
+    n_in, n_out, has_bias = old.settings
+    new = Dense(n_in, n_out + 1, has_bias)
+    for index, parameter in enumerate(old.parameters):
+        width = parameter.size // n_out
+        means = [sum(parameter.data[row * width + i] for row in range(n_out)) / n_out for i in range(width)]
+        # A lower bias, so that rounding cannot break a tie in its favour.
+        new.parameters[index].data = extended(parameter.data, array("f", [mean - index for mean in means]))
+    new.frozen = old.frozen
+    model.layers = model.layers[:place] + (new,) + model.layers[place + 1 :]
+    Layer.revision += 1
+    return grow(model, classes, statistics)

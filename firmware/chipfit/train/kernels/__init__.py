@@ -1,0 +1,1 @@
+"""Kernels that only learning needs, a group to a file."""

@@ -1,0 +1,153 @@
+"""Kernels that train a plain network to classify."""
+
+from chipfit.engine import NOT_FINITE, WRONG_ARGUMENT
+from chipfit.engine.kernels.common import copy, largest_at, out_of_hand
+from chipfit.engine.kernels.language import Floats, Ints, Shorts, each, log, rough_divide, rough_sqrt, sqrt
+
+# An optimiser's settings.
+_RATE = 0
+_DECAY = 1
+_BETA1 = 2
+_BETA2 = 3
+_EPS = 4
+
+
+def one_hot(
+    labels: Shorts, size: int, mapping: Ints, known: int, y: Floats, picked: Ints, rows: int, columns: int
+) -> int | None:
+    """The picked labels, as `mapping` renumbers them, as rows of targets. A single column holds 0 or 1."""
+    for i in range(rows * columns):
+        y[i] = 0.0
+    for i in range(rows):
+        if picked[i] >= size:
+            return WRONG_ARGUMENT
+        label = labels[picked[i]]
+        if label >= known:
+            return WRONG_ARGUMENT
+        column = mapping[label] - (1 if columns == 1 else 0)
+        if column >= columns:
+            return WRONG_ARGUMENT
+        if column >= 0:
+            y[i * columns + column] = 1.0
+
+
+def put_row(y: Floats, row: int, x: Floats, rows: int, width: int) -> int | None:
+    if (row | (rows - 1 - row)) < 0:
+        return WRONG_ARGUMENT
+    copy(y, row * width, x, 0, width)
+
+
+def cross_entropy(
+    gradient: Floats, logits: Floats, targets: Floats, totals: Floats, rows: int, columns: int, share: float
+) -> int | None:
+    """Adds the rows' losses to totals[0]. The gradient comes in as the softmax of the logits."""
+    loss = 0.0
+    at = 0
+    for _ in range(rows):
+        top = at + largest_at(logits, at, columns)
+        largest = logits[top]
+        # The largest probability is at least 1 / columns, so unlike the others it cannot underflow.
+        log_sum = -log(gradient[top])
+        for _ in range(columns):
+            target = targets[at]
+            loss += target * (largest - logits[at] + log_sum)
+            gradient[at] = (gradient[at] - target) * share
+            at += 1
+    if out_of_hand(loss):
+        return NOT_FINITE
+    totals[0] += loss
+
+
+def count_correct(
+    outputs: Floats, targets: Floats, totals: Floats, rows: int, columns: int, cut: float
+) -> None:
+    correct = 0
+    for row in range(rows):
+        predicted = largest_at(outputs, row * columns, columns)
+        wanted = largest_at(targets, row * columns, columns)
+        if columns == 1:
+            predicted = 1 if outputs[row] > cut else 0
+            wanted = 1 if targets[row] > 0.5 else 0
+        correct += 1 if predicted == wanted else 0
+    totals[1] += float(correct)
+
+
+def relu_gradient(dx: Floats, dy: Floats, y: Floats, count: int) -> None:
+    for i in each(count):
+        dx[i] = dy[i] if y[i] > 0.0 else 0.0
+
+
+def tame(x: Floats, count: int) -> int | None:
+    """Ends the program unless the values are small enough for an update to stay finite."""
+    sums = [0.0] * 4
+    at = 0
+    for _ in range(count >> 2):
+        for k in range(4):
+            value = x[at]
+            sums[k] += value * value
+            at += 1
+    for _ in range(count & 3):
+        sums[0] += x[at] * x[at]
+        at += 1
+    if out_of_hand(sums[0] + sums[1] + (sums[2] + sums[3])):
+        return NOT_FINITE
+
+
+def sgd(weights: Floats, gradient: Floats, settings: Floats, count: int) -> None:
+    rate = settings[_RATE]
+    decay = settings[_DECAY]
+    for i in each(count):
+        weight = weights[i]
+        weights[i] = weight - rate * (gradient[i] + decay * weight)
+
+
+def sgd_momentum(weights: Floats, gradient: Floats, settings: Floats, count: int, velocity: Floats) -> None:
+    rate = settings[_RATE]
+    decay = settings[_DECAY]
+    momentum = settings[_BETA1]
+    for i in each(count):
+        weight = weights[i]
+        speed = gradient[i] + decay * weight + momentum * velocity[i]
+        velocity[i] = speed
+        weights[i] = weight - rate * speed
+
+
+def adam(
+    weights: Floats, gradient: Floats, settings: Floats, count: int, sums: Floats, squares: Floats
+) -> None:
+    """The moments are kept as decayed sums. After them stands the decayed sum of ones that divides them."""
+    beta1 = settings[_BETA1]
+    beta2 = settings[_BETA2]
+    decay = settings[_DECAY]
+    sums[count] = 1.0 + beta1 * sums[count]
+    squares[count] = 1.0 + beta2 * squares[count]
+    root = sqrt(squares[count])
+    rate = settings[_RATE] * root / sums[count]
+    eps = settings[_EPS] * root
+    for i in each(count):
+        weight = weights[i]
+        slope = gradient[i] + decay * weight
+        square = slope * slope + beta2 * squares[i]
+        total = slope + beta1 * sums[i]
+        squares[i] = square
+        sums[i] = total
+        weights[i] = weight - rate * rough_divide(total, rough_sqrt(square) + eps)
+
+
+def add_deviations(
+    sums: Floats, squares: Floats, x: Floats, centre: Floats, outer: int, groups: int, inner: int
+) -> None:
+    for group in range(groups):
+        total = squared = 0.0
+        middle = centre[group]
+        first = group * inner
+        for _ in range(inner):
+            at = first
+            for _ in range(outer):
+                deviation = x[at] - middle
+                total += deviation
+                squared += deviation * deviation
+                at += groups * inner
+            first += 1
+        sums[group] += total
+        squares[group] += squared

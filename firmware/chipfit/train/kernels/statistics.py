@@ -1,0 +1,54 @@
+"""One sample's part in the sums that every one-pass model is made from."""
+
+from chipfit.engine import NOT_FINITE, WRONG_ARGUMENT
+from chipfit.engine.kernels.common import out_of_hand
+from chipfit.engine.kernels.language import Floats, Ints, Shorts, bits, from_bits
+
+_MOST_SAMPLES = 1 << 29
+
+
+def observe(
+    x: Floats, size: int, label: int, origin: Floats, low: Floats, high: Floats, spread: Floats,
+    sums: Floats, errors: Shorts, counts: Ints, features: int, classes: int,
+    anchor: float, deviations: Floats, deviation_step: int,
+) -> int | None:  # fmt: skip
+    """Sums are relative to `anchor` times the first sample, so that a large offset costs no digits.
+
+    What rounding takes from a sum is carried to its next addition, as the top half of a float.
+    `deviations` receives the sample's distance from its class's mean, and then the weight of their products.
+    """
+    if size != features:
+        return WRONG_ARGUMENT
+    if (label | (classes - 1 - label) | (_MOST_SAMPLES - counts[classes])) < 0:
+        return WRONG_ARGUMENT
+    squares = 0.0
+    for i in range(features):
+        squares += x[i] * x[i]
+    if out_of_hand(squares):
+        return NOT_FINITE
+    if counts[classes] == 0:
+        for i in range(features):
+            origin[i] = anchor * x[i]
+            low[i] = high[i] = x[i]
+    seen = float(counts[label])
+    per_sample = 1.0 / max(seen, 1.0)
+    weight = seen / (seen + 1.0)
+    at = label * features
+    deviation_at = 0
+    for i in range(features):
+        value = x[i]
+        low[i] = min(low[i], value)
+        high[i] = max(high[i], value)
+        relative = value - origin[i]
+        before = sums[at]
+        deviation = relative - before * per_sample
+        deviations[deviation_at] = deviation
+        deviation_at += deviation_step
+        spread[i] = min(spread[i] + weight * deviation * deviation, 1e37)
+        addition = relative + from_bits(errors[at] << 16)
+        sums[at] = before + addition
+        errors[at] = ((bits(addition - (sums[at] - before)) + 0x8000) >> 16) & 0xFFFF
+        at += 1
+    deviations[deviation_at] = weight
+    counts[label] += 1
+    counts[classes] += 1

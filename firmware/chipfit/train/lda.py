@@ -1,0 +1,41 @@
+"""Linear discriminant analysis in one pass. It keeps a value for each pair of features."""
+
+from array import array
+
+from chipfit import TYPE_CHECKING
+from chipfit.engine import zeros
+from chipfit.train.one_pass import OnePass, discriminant
+from chipfit.train.statistics import observation
+
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class LDA(OnePass):
+    kind = "lda"
+
+    def record_learning(self, x: tuple) -> list:
+        deviations = zeros(self.n_features + 1)
+        observe = observation(self.statistics, x, deviations)
+        return [observe, (discriminant.add_scatter, self.scatter, deviations, self.n_features)]
+
+    def record_training(self) -> tuple:
+        sums, features = self.statistics, self.n_features
+        samples = sums.counts[-1]
+        # Each feature's range stands in for the variance that too few samples cannot show.
+        doubt = min(features / samples, 1) ** 2 / 64 + 1e-7
+        ridge = array("f", bytes(4 * features))
+        for i in range(features):
+            reach = sums.high[i] - sums.low[i]
+            ridge[i] = 1e-4 * sums.spread[i] / samples + doubt * reach * reach if reach > 1e-12 else 1
+        solved = (self.matrix, self.biases, self.scatter, ridge, sums.sums, sums.counts)
+        return (discriminant.solve,) + solved + (features, self.n_outputs)
+
+    def fit(self, data: "Any") -> None:
+        self.learn_all(data)
+        self.train()
+
+    def reset(self) -> None:
+        super().reset()
+        self.scatter = None
+        self.scatter = zeros(self.n_features**2)

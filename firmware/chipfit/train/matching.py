@@ -1,0 +1,48 @@
+"""Matches a dataset to a model: its shape, and its classes by name."""
+
+from array import array
+
+from chipfit import TYPE_CHECKING
+from chipfit.checks import expect
+
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def check_dataset(model: "Any", data: "Any", needs_answers: bool = True) -> None:
+    expect(hasattr(data, "blocks"), "data", "a Dataset", data, TypeError)
+    expect(len(data), "dataset", "some samples", 0)
+    data.check_fits(model)
+    expect(data.answers or not needs_answers, "dataset", "labels or targets", None)
+
+
+def names_for(model: "Any", names: list[str]) -> list[str]:
+    """The model's classes. If they have no names yet, those that this data would give them."""
+    count = max(model.n_outputs, 2)
+    if model.classes is not model.unnamed:
+        expect(model.classes, "dataset", "targets, as the model is a regression", "labels")
+        expect(len(model.classes) == count, "model.classes", f"{count} names", model.classes)
+        return model.classes
+    numbers = [str(index) for index in range(count)]
+    if all(name in numbers for name in names):
+        return numbers
+    expect(len(names) <= count, "dataset", f"at most {count} classes", names)
+    return list(names) + ["class " + number for number in numbers[len(names) :]]
+
+
+def mapping(names: list[str], known: list[str], counts: "Any") -> array:
+    """Each name's index among the known ones. Those without samples need none."""
+    for index, name in enumerate(names):
+        if counts[index] and name not in known:
+            raise ValueError(f"the model has no class {repr(name)}, only {known}: add it with add_class()")  # noqa: RUF010
+    return array("i", [known.index(name) if name in known else 0 for name in names])
+
+
+def adopt(model: "Any", classes: list[str] | None, data: "Any" = None) -> None:
+    """A model keeps the names, and the way of cutting windows, of the first data that it learns from."""
+    if model.classes is model.unnamed:
+        model.classes, model.unnamed = classes, ()
+        model.forget_programs()
+    for name in ("columns", "target_columns", "hop", "trigger") if data else ():
+        if getattr(model, name) is None:
+            setattr(model, name, getattr(data, name))

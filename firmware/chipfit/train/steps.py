@@ -1,0 +1,164 @@
+"""Training steps and evaluation, as programs that fit the heap."""
+
+import gc
+from array import array
+
+from chipfit import TYPE_CHECKING
+from chipfit.checks import expect, refusal
+from chipfit.engine import NOT_FINITE, run, zeros
+from chipfit.engine.tape import Tape, Tensor
+from chipfit.layers import Layer
+from chipfit.train import losses
+from chipfit.train.gradients import Backward, kernels, trainable
+from chipfit.train.optimizers import DIVERGED
+from chipfit.train.passes import Passes
+
+if TYPE_CHECKING:
+    from typing import Any
+
+# Left free for the interpreter, the history and a callback.
+_SPARE_BYTES = 3000
+
+
+class Steps:
+    """For one model as it is now, one optimiser and one loss."""
+
+    def __init__(self, model: "Any", optimizer: "Any", loss: str) -> None:
+        self.model, self.optimizer, self.loss = model, optimizer, loss
+        self.revision = Layer.revision
+        self.passes = Passes(model)
+        # The sum of the losses, and the number of right answers: in training, and in evaluation.
+        self.totals, self.judged = zeros(2), zeros(2)
+        self.parameters = []
+        self.mixes_samples = False
+        # The most rows that a pass takes, if memory has set a limit.
+        self.most_rows = 1 << 24
+
+    def recorder(self, batch: int, is_whole: bool) -> "Any":
+        """A whole step; or a part of a batch, which only adds to the gradients."""
+
+        def record(tape: Tape, x: Tensor, targets: Tensor) -> None:
+            tape.training = True
+            outputs = self.model.record(tape, x)
+            self.mixes_samples = tape.mixes_samples
+            gradient = losses.record(tape, self.loss, self.model, outputs, targets, self.totals, batch)
+            Backward(tape, self.parameters, not is_whole).record(outputs, gradient)
+            for operation in self.optimizer.updating(self.parameters) if is_whole else ():
+                tape.emit(*operation)
+
+        return record
+
+    def program(self, data: "Any", rows: int, batch: int) -> "Any":
+        return self.passes.program(data, rows, self.recorder(batch, rows == batch), batch)
+
+    def record_judging(self, tape: Tape, x: Tensor, targets: Tensor) -> None:
+        outputs = self.model.record(tape, x)
+        losses.record(tape, self.loss, self.model, outputs, targets, self.judged, 1)
+        cut = 0.0 if losses.squash(self.model, self.loss) else 0.5
+        tape.emit(kernels.count_correct, outputs, targets, self.judged, x.shape[0], self.model.n_outputs, cut)
+
+    def reserve(self, data: "Any", batch: int, val: "Any" = None, releasable: tuple = ()) -> None:
+        """Allocates all that training will need. Short of memory, it streams the data, then splits batches."""
+        while True:
+            try:
+                self._allocate(data, batch, val)
+                return
+            except MemoryError:
+                self.passes.clear()
+            rows = min(batch, self.most_rows)
+            if not any([dataset.release() for dataset in releasable]):
+                if rows == 1 or self.mixes_samples:
+                    self.most_rows = 1 << 24
+                    raise MemoryError(self._shortage(rows))
+                self.most_rows = (rows + 1) // 2
+
+    def _allocate(self, data: "Any", batch: int, val: "Any") -> None:
+        self.parameters = trainable(self.model)
+        expect(self.parameters, "model", "a layer that is not frozen", None)
+        self.optimizer.updating(self.parameters)
+        data.blocks(batch)
+        for size in (batch, len(data) % batch):
+            for rows in _parts(size, self.most_rows):
+                self.program(data, rows, size)
+        if batch > self.most_rows:
+            self.optimizer.programs(self.parameters)
+        if val:
+            val.blocks(min(batch, self.most_rows))
+            for rows in _parts(len(val), min(batch, self.most_rows)):
+                self.passes.program(val, rows, self.record_judging)
+        bytearray(_SPARE_BYTES)
+
+    def _shortage(self, rows: int) -> str:
+        self.optimizer.updating([])
+        for parameter in self.model.parameters():
+            parameter.grad = None
+        Layer.revision += 1
+        gc.collect()
+        weights = sum(x.size for layer in self.model.layers if not layer.frozen for x in layer.parameters)
+        # Values on the way forward, and about as many again on the way back.
+        tape, x, values = Tape(), Tensor((rows,) + self.model.shape), 0
+        for layer in self.model.layers:
+            x = layer.forward(tape, x)
+            values += x.size
+        needed = (
+            4 * (weights * (1 + self.optimizer.moments) + values + rows * self.model.n_features)
+            + _SPARE_BYTES
+        )
+        advice = (
+            "BatchNorm needs each batch in one pass, so lower batch_size" if self.mixes_samples else "Use SGD"
+        )
+        return (
+            f"training needs about {needed} more bytes, in large blocks, and {gc.mem_free()} are free. "
+            f"{advice}, make the model smaller, freeze layers, or use a board with PSRAM"
+        )
+
+    def epoch(self, data: "Any", mapping: "Any", batch: int, seed: int) -> float:
+        """The mean loss."""
+        self.totals[0] = 0
+        program = self.program(data, batch, batch) if batch <= self.most_rows else None
+        code = program and program.code
+        for block in data.blocks(batch, seed):
+            order, count, values, answers = block
+            whole_batches = count - count % batch if code else 0
+            for first in range(0, whole_batches, batch):
+                if status := run(code, order, first, values, answers, mapping):
+                    raise failure(status)
+            for first in range(whole_batches, count, batch):
+                self.update(data, block, mapping, first, min(batch, count - first))
+        return self.totals[0] / len(data)
+
+    def update(self, data: "Any", block: tuple, mapping: "Any", first: int, batch: int) -> None:
+        """One step, in as many passes as it takes."""
+        order, _, values, answers = block
+        is_split = batch > self.most_rows
+        if is_split:
+            self.optimizer.zero_grad(self.parameters)
+        for done in range(0, batch, self.most_rows):
+            program = self.program(data, min(batch - done, self.most_rows), batch)
+            if status := run(program.code, order, first + done, values, answers, mapping):
+                raise failure(status)
+        if is_split:
+            self.optimizer.step(self.parameters)
+
+    def judge(self, data: "Any", mapping: "Any", batch: int) -> tuple[float, float]:
+        """The mean loss and the accuracy."""
+        rows = min(batch, self.most_rows, len(data))
+        while True:
+            self.judged[:] = array("f", (0, 0))
+            try:
+                self.passes.sweep(data, mapping, rows, self.record_judging)
+                return self.judged[0] / len(data), self.judged[1] / len(data)
+            except MemoryError:
+                if rows == 1:
+                    raise
+                self.passes.clear()
+                rows = (rows + 1) // 2
+
+
+def failure(status: int) -> ValueError:
+    return ValueError(DIVERGED) if status == NOT_FINITE else refusal(status)
+
+
+def _parts(count: int, most: int) -> list[int]:
+    """The sizes that come up when so many rows are taken at most so many at a time."""
+    return [rows for rows in (min(count, most), count % most) if rows]

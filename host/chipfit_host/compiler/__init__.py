@@ -1,0 +1,51 @@
+"""Compiles the firmware's kernels, which are plain Python, into native .mpy files."""
+
+import inspect
+from collections.abc import Callable
+from importlib import import_module
+from types import ModuleType
+
+from chipfit.engine import load_kernels
+from chipfit_host.compiler import entry, frontend, mpy
+from chipfit_host.compiler.ir import MachineCode
+
+_BACK_ENDS = {"xtensawin": "xtensa", "x64": "x64"}
+
+
+def kernels_of(group: str) -> dict[str, Callable]:
+    source = load_kernels(group)
+    return {
+        name: function
+        for name, function in inspect.getmembers(source, inspect.isfunction)
+        if function.__module__ == source.__name__ and not name.startswith("_")
+    }
+
+
+def compile_kernels(functions: dict[str, Callable], architecture: str) -> MachineCode:
+    """A group's machine code. It starts with a viper function that tells where it was loaded."""
+    target = _back_end(architecture)
+    return target.compile_group([frontend.translate(kernel, target.LIBRARY) for kernel in functions.values()])
+
+
+def compile_entry(architecture: str) -> MachineCode:
+    """The viper function that runs a program."""
+    target = _back_end(architecture)
+    return target.compile_entry(frontend.translate(entry.run, target.LIBRARY, WORD=target.WORD))
+
+
+def native_module(group: str, architecture: str, all_groups: list[str]) -> bytes:
+    """The .mpy file of a group: `locate()` and each kernel's offset from there.
+
+    The core group also has `run()`, and the names of all `groups`.
+    """
+    machine_code = compile_kernels(kernels_of(group), architecture)
+    functions = {"locate": machine_code.code}
+    constants: dict[str, int | str] = dict(machine_code.offsets)
+    if group == "core":
+        functions["run"] = compile_entry(architecture).code
+        constants["groups"] = " ".join(all_groups)
+    return mpy.write(architecture, functions, constants)
+
+
+def _back_end(architecture: str) -> ModuleType:
+    return import_module(f"{__name__}.{_BACK_ENDS[architecture]}")

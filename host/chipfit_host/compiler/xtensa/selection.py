@@ -1,0 +1,334 @@
+"""Chooses Xtensa instructions, on virtual registers, for the typed form.
+
+An int that indexes a buffer is shadowed by a pointer into that buffer, and a stride by its length in
+bytes. Every assignment keeps the shadows up to date; dead code removal then drops whichever is unused.
+"""
+
+import struct
+from collections import defaultdict
+from functools import partial
+from typing import Any
+
+from chipfit_host.compiler.ir import (
+    Block,
+    Buffer,
+    Compare,
+    Function,
+    If,
+    Loop,
+    Op,
+    Place,
+    Repeat,
+    Value,
+    Var,
+    operations,
+    type_of,
+)
+from chipfit_host.compiler.xtensa.isa import (
+    ADDRESS,
+    MOVES,
+    OPPOSITE,
+    RECORD,
+    STACK,
+    BasicBlock,
+    Instruction,
+    Register,
+)
+
+_FILES = {int: "a", float: "f"}
+_PLAIN = {
+    int: {"sub": "sub", "mul": "mull", "div": "quos", "mod": "rems", "and": "and", "or": "or", "xor": "xor"}
+    | {"neg": "neg", "from_bits": "wfr"},
+    float: {"add": "add.s", "sub": "sub.s", "mul": "mul.s", "neg": "neg.s", "abs": "abs.s", "bits": "rfr"},
+}
+_SCALED_ADD = {1: "add", 2: "addx2", 4: "addx4"}
+_LOADS = {(float, 4): "lsi", (int, 4): "l32i", (int, 2): "l16ui", (int, 1): "l8ui"}
+_STORES = {(float, 4): "ssi", (int, 4): "s32i", (int, 2): "s16i", (int, 1): "s8i"}
+_BUILT_IN_FLOATS = [struct.pack("f", value) for value in (0.0, 1.0, 2.0, 0.5)]
+_MIRRORED = {">": "<", ">=": "<="}
+_INT_TESTS = {"==": "eq", "!=": "ne", "<": "lt", ">=": "ge"}
+
+
+def select(function: Function, *, is_entry: bool) -> list[BasicBlock]:
+    """A kernel is given the address of its arguments; the entry gets its own in registers."""
+    selector = _Selector(function, is_entry)
+    selector.block(function.body)
+    return selector.blocks
+
+
+def locate() -> list[BasicBlock]:
+    """A viper function that returns a quarter of its own address. A loop is what can read the PC."""
+    result, one = ADDRESS[2:4]
+    start, body, end = BasicBlock(0), BasicBlock(1), BasicBlock(0)
+    start.code = [
+        Instruction("entry", STACK, 32),
+        Instruction("movi", one, 1),
+        Instruction("loopgtz", one, end),
+    ]
+    body.code = [Instruction("nop.n"), Instruction("endloop", body)]
+    end.code = [
+        Instruction("rsr.lbeg", result),
+        Instruction("addi", result, result, -8),
+        Instruction("srai", result, result, 1),
+        Instruction("or", result, result, one),
+        Instruction("retw.n"),
+    ]
+    return [start, body, end]
+
+
+def _fetch_constant(value: int | float, register: Register) -> list[Instruction]:
+    if isinstance(value, int):
+        return [Instruction("movi" if -2048 <= value < 2048 else "l32r", register, int(value))]
+    packed = struct.pack("f", value)
+    if packed in _BUILT_IN_FLOATS:
+        return [Instruction("const.s", register, _BUILT_IN_FLOATS.index(packed))]
+    # Code memory takes only integer loads.
+    word = Register("a")
+    return [Instruction("l32r", word, *struct.unpack("i", packed)), Instruction("wfr", register, word)]
+
+
+def _fetch_argument(index: int, register: Register) -> list[Instruction]:
+    return [Instruction("lsi" if register.file == "f" else "l32i", register, RECORD, 4 * index)]
+
+
+def _is_short(body: Block) -> bool:
+    """Whether it will fit a hardware loop's 256 bytes, even if its constants must be fetched in it."""
+    constants = {value for op in operations(body) for value in op.args if isinstance(value, float)}
+    return len(body) + 2 * len(constants) <= 56
+
+
+class _Selector:
+    def __init__(self, function: Function, is_entry: bool) -> None:
+        self.blocks = [BasicBlock(0)]
+        self.depth = 0
+        self.parameters = set(function.parameters)
+        self.registers: dict[Any, Register] = {}
+        # For each int: its pointer into each buffer, and for a stride over floats its length in bytes.
+        self.pointers: dict[Var, dict[Buffer, Register]] = defaultdict(dict)
+        self.strides: dict[Var, Register] = {}
+        self.find_shadows(list(operations(function.body)))
+        self.emit("entry", STACK, 0)
+        for index, parameter in enumerate(function.parameters):
+            if is_entry:
+                self.emit("mov.n", self.register(parameter), ADDRESS[2 + index])
+            else:
+                self.register(parameter).fetch = partial(_fetch_argument, index)
+            if parameter in self.strides:
+                self.emit("slli", self.strides[parameter], self.register(parameter), 2)
+
+    def find_shadows(self, ops: list[Op]) -> None:
+        assignments: dict[Var | None, list[Op]] = defaultdict(list)
+        for op in ops:
+            assignments[op.result].append(op)
+        places = [op.args[0] for op in ops if op.name in ("load", "store")]
+        pending = [(place.index, place.buffer) for place in places if place.buffer.address in self.parameters]
+        while pending:
+            index, buffer = pending.pop()
+            if isinstance(index, Var) and index not in self.parameters and buffer not in self.pointers[index]:
+                self.pointers[index][buffer] = Register("a")
+                for op in assignments[index]:
+                    if op.name in ("mov", "add"):
+                        pending.append((op.args[0], buffer))
+                    steps = op.name == "add" and op.args[0] is index and isinstance(op.args[1], Var)
+                    if steps and buffer.element.type is float and op.args[1] in self.parameters:
+                        self.strides.setdefault(op.args[1], Register("a"))
+
+    def emit(self, name: str, *operands: Any) -> Any:
+        self.blocks[-1].code.append(Instruction(name, *operands))
+        return operands[0] if operands else None
+
+    def begin(self, block: BasicBlock | None = None) -> BasicBlock:
+        block = block or BasicBlock(0)
+        block.depth = self.depth
+        self.blocks.append(block)
+        return block
+
+    def register(self, value: Value) -> Register:
+        key = value if isinstance(value, Var) else repr(value)
+        if key not in self.registers:
+            fetch = None if isinstance(value, Var) else partial(_fetch_constant, value)
+            self.registers[key] = Register(_FILES[type_of(value)], fetch=fetch)
+        return self.registers[key]
+
+    def move(self, target: Register, value: Value) -> None:
+        source = self.register(value)
+        if source.fetch and len(source.fetch(target)) == 1:
+            self.blocks[-1].code += source.fetch(target)
+        else:
+            self.emit(MOVES[target.file], target, source)
+
+    def add(self, target: Register, base: Register, value: Value, size: int = 1) -> Register:
+        """target = base + value * size"""
+        if isinstance(value, Var):
+            if size == 4 and value in self.strides:
+                return self.emit("add", target, base, self.strides[value])
+            return self.emit(_SCALED_ADD[size], target, self.register(value), base)
+        if value == 0:
+            return self.emit("mov.n", target, base)
+        if -128 <= value * size < 128:
+            return self.emit("addi", target, base, value * size)
+        return self.emit("add", target, base, self.register(value * size))
+
+    # Shadows
+
+    def pointer(self, buffer: Buffer, index: Value) -> Register:
+        if isinstance(index, Var) and buffer in self.pointers[index]:
+            return self.pointers[index][buffer]
+        base = self.register(buffer.address)
+        return base if index == 0 else self.add(Register("a"), base, index, buffer.element.size)
+
+    def assignment(self, op: Op, result: Var) -> None:
+        pointers = self.pointers[result].items()
+        follows_a_pointer = op.name in ("mov", "add")
+        if follows_a_pointer:
+            for buffer, pointer in pointers:
+                start, step = (*op.args, 0)[:2]
+                self.add(pointer, self.pointer(buffer, start), step, buffer.element.size)
+        self.operation(op.name, self.register(result), *op.args)
+        if not follows_a_pointer:
+            for buffer, pointer in pointers:
+                self.add(pointer, self.register(buffer.address), result, buffer.element.size)
+
+    # Operations
+
+    def access(self, names: dict[tuple[type, int], str], register: Register, place: Place) -> None:
+        element = place.buffer.element
+        pointer, offset = self.pointer(place.buffer, place.index or 0), place.offset
+        if not 0 <= offset < 256:
+            pointer, offset = self.add(Register("a"), pointer, offset, element.size), 0
+        self.emit(names[element], register, pointer, offset * element.size)
+
+    def operation(self, name: str, target: Register, *args: Any) -> None:
+        if name == "load":
+            return self.access(_LOADS, target, args[0])
+        kind = type_of(args[-1])
+        match name:
+            case "mov":
+                self.move(target, args[0])
+            case "add" if kind is int:
+                self.add(target, self.register(args[0]), args[1])
+            case "mul" if kind is int and args[1] in (2, 4, 8, 16):
+                self.emit("slli", target, self.register(args[0]), args[1].bit_length() - 1)
+            case "shl" | "shr":
+                self.emit("slli" if name == "shl" else "srai", target, self.register(args[0]), args[1])
+            case "to_float" | "to_int":
+                self.emit("float.s" if kind is int else "trunc.s", target, self.register(args[0]), 0)
+            case "fma" | "fms":
+                factors = [self.register(factor) for factor in args[1:]]
+                self.update(target, args[0], "madd.s" if name == "fma" else "msub.s", *factors)
+            case "select":
+                self.conditional_move(target, *args)
+            case "call":
+                self.move(ADDRESS[10], args[1])
+                self.emit("callx8", self.register(args[0]))
+                self.emit("mov.n", target, ADDRESS[10])
+            case _:
+                self.emit(_PLAIN[kind][name], target, *map(self.register, args))
+
+    def update(self, target: Register, initial: Value, name: str, *operands: Register) -> None:
+        """For an instruction that changes its first operand. The moves mostly coalesce away."""
+        working = target if self.register(initial) is target else Register(target.file)
+        self.move(working, initial)
+        self.emit(name, working, *operands)
+        self.emit(MOVES[target.file], target, working)
+
+    def float_test(self, condition: Compare) -> tuple[Register, str]:
+        """A boolean register, and whether the condition holds when it is true (t) or false (f)."""
+        relation, left, right = condition
+        if relation in _MIRRORED:
+            relation, left, right = _MIRRORED[relation], right, left
+        name = {"<": "olt.s", "<=": "ole.s"}.get(relation, "oeq.s")
+        flag = self.emit(name, Register("b"), self.register(left), self.register(right))
+        return flag, "f" if relation == "!=" else "t"
+
+    def int_test(self, condition: Compare) -> tuple[str, Value, Value]:
+        relation, left, right = condition
+        if relation in _INT_TESTS:
+            return _INT_TESTS[relation], left, right
+        return "lt" if relation == ">" else "ge", right, left
+
+    def conditional_move(self, target: Register, condition: Compare, if_true: Value, if_false: Value) -> None:
+        if type_of(condition.left) is float:
+            tested, test = self.float_test(condition)
+        elif condition.relation in "<>" and condition[1:] == (if_true, if_false):
+            name = "min" if condition.relation == "<" else "max"
+            self.emit(name, target, self.register(if_true), self.register(if_false))
+            return
+        else:
+            test, left, right = self.int_test(condition)
+            tested, test = self.register(left), test + "z"
+            if right != 0:
+                tested = self.emit("sub", Register("a"), tested, self.register(right))
+        name = f"mov{test}.s" if target.file == "f" else f"mov{test}"
+        self.update(target, if_false, name, self.register(if_true), tested)
+
+    # Control flow
+
+    def branch(self, condition: Compare, target: BasicBlock, *, when: bool) -> None:
+        if type_of(condition.left) is float:
+            flag, test = self.float_test(condition)
+            name, operands = f"b{test}", [flag]
+        else:
+            test, left, right = self.int_test(condition)
+            name = f"b{test}z" if right == 0 else f"b{test}"
+            operands = [self.register(value) for value in ([left] if right == 0 else [left, right])]
+        self.emit(name if when else OPPOSITE[name], *operands, target)
+
+    def block(self, block: Block) -> None:
+        for node in block:
+            match node:
+                case Op(name="return", args=(status,)):
+                    self.move(ADDRESS[2], status)
+                    self.emit("retw.n")
+                    self.begin()
+                case Op(name="store", args=(place, value)):
+                    self.access(_STORES, self.register(value), place)
+                case Op(result=Var() as result):
+                    self.assignment(node, result)
+                case If():
+                    self.conditional(node)
+                case Repeat():
+                    self.begin()
+                    self.depth += 1
+                    top = self.begin()
+                    self.block(node.body)
+                    self.branch(node.condition, top, when=True)
+                    self.depth -= 1
+                    self.begin()
+                case Loop():
+                    self.loop(node)
+
+    def conditional(self, node: If) -> None:
+        otherwise, end = BasicBlock(0), BasicBlock(0)
+        self.branch(node.condition, otherwise, when=False)
+        self.begin()
+        self.block(node.then)
+        if node.otherwise:
+            self.emit("j", end)
+        self.begin(otherwise)
+        if node.otherwise:
+            self.block(node.otherwise)
+            self.begin(end)
+
+    def loop(self, loop: Loop) -> None:
+        """There is one hardware loop, so only a straight innermost one can have it."""
+        end = BasicBlock(0)
+        is_straight = all(isinstance(node, Op) for node in loop.body) and _is_short(loop.body)
+        counter = Register("a")
+        if is_straight:
+            self.emit("loopgtz", self.register(loop.count), end)
+        else:
+            self.add(counter, self.register(loop.count), -1)
+            self.emit("bltz", counter, end)
+            self.begin()
+        self.depth += 1
+        top = self.begin()
+        self.block(loop.body)
+        if is_straight:
+            top.independent = loop.independent
+            self.emit("endloop", top)
+        else:
+            self.emit("addi", counter, counter, -1)
+            self.emit("bgez", counter, top)
+        self.depth -= 1
+        self.begin(end)

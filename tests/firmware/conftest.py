@@ -1,0 +1,95 @@
+"""Runs a test's firmware code on each interpreter and back end.
+
+    def test_something(board):
+        def scenario(rows):  # runs on the board, so it imports what it needs and returns plain literals
+            ...
+        assert board(scenario, [[1, 2]]) == ...
+
+With CHIPFIT_TEST_PORT naming a real board that has the package, `board` is that one.
+"""
+
+import inspect
+import os
+import textwrap
+from contextlib import ExitStack, chdir
+
+import pytest
+
+from chipfit_host.board import BoardOptions, open_board
+
+PORT = os.environ.get("CHIPFIT_TEST_PORT")
+BOARDS = {
+    "compiled": BoardOptions(port=PORT),
+    "python": BoardOptions(kernels="python"),
+    "inference": BoardOptions(inference_only=True),
+    "small": BoardOptions(profile="generic-s3"),
+}
+
+
+class CPython:
+    name = "cpython"
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, scenario, *arguments):
+        with chdir(self.folder):
+            return scenario(*arguments)
+
+    def put(self, path, data):
+        (self.folder / path).write_bytes(data)
+
+    def get(self, path):
+        return (self.folder / path).read_bytes()
+
+
+class MicroPython:
+    """A scenario's exception arrives as a BoardError. Files stay; everything else is reset for each test."""
+
+    def __init__(self, name, link):
+        self.name, self.link = name, link
+        self.put, self.get = link.put, link.get
+
+    def __call__(self, scenario, *arguments):
+        self.link.exec(
+            textwrap.dedent(inspect.getsource(scenario)) + "\ninf, nan = float('inf'), float('nan')"
+        )
+        return self.link.eval(f"{scenario.__name__}(*{arguments!r})")
+
+
+@pytest.fixture(scope="session")
+def _links():
+    with ExitStack() as stack:
+        opened = {}
+
+        def link_to(name):
+            if name not in opened:
+                opened[name] = stack.enter_context(open_board(BOARDS[name]))
+            return opened[name]
+
+        yield link_to
+
+
+@pytest.fixture
+def board_named(_links, tmp_path):
+    """`board_named("cpython")`, or a board of BOARDS just after a soft reset."""
+
+    def named(name):
+        if name == "cpython":
+            return CPython(tmp_path)
+        _links(name).soft_reset()
+        return MicroPython(name, _links(name))
+
+    return named
+
+
+@pytest.fixture(params=["compiled"] if PORT else ["cpython", "python", "compiled"])
+def board(request, board_named):
+    """Each of CPython, MicroPython on Python kernels, and MicroPython on compiled ones."""
+    return board_named(request.param)
+
+
+@pytest.fixture
+def compiled(board_named):
+    """Only compiled kernels, for work that would take too long on the others."""
+    return board_named("compiled")
