@@ -1,0 +1,47 @@
+"""The firmware's recorded programs, as CPython sees them. All that the benchmark knows of the engine."""
+
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+from unittest.mock import patch
+
+from chipfit.engine import Given, interpreted, native
+
+Operations = Sequence[Sequence[Any]]
+"""Each is a kernel's Python function, then its arguments."""
+Runner = Callable[..., int]
+"""Takes a program's operations and the given values, and returns its status."""
+
+_run_as_python = interpreted.Code.run
+
+
+@contextmanager
+def run_by(runner: Runner) -> Iterator[None]:
+    """Hands every program that the firmware runs meanwhile to `runner`."""
+    with patch.object(interpreted.Code, "run", lambda code, *given: runner(code.operations, *given)):
+        yield
+
+
+def run_as_python(operations: Operations, *given: object) -> int:
+    return _run_as_python(interpreted.Code(tuple(operations)), *given)
+
+
+def words_of(operations: Operations, kernels: dict[Callable, int], address_of: Callable) -> list[int]:
+    """The program as the board lays it out, with its kernels at these addresses."""
+    return list(native.link(tuple([kernels[kernel], *rest] for kernel, *rest in operations), address_of))
+
+
+def given_count(operation: Sequence[Any]) -> int:
+    return sum(isinstance(x, Given) for x in operation)
+
+
+def arguments_of(operation: Sequence[Any]) -> list:
+    """One for each of the kernel's parameters: a given array fills two."""
+    return [x for x in operation[1:] for _ in range(2 if isinstance(x, Given) and x.typecode else 1)]
+
+
+def arrays_in(*groups: Sequence[Any]) -> list[array]:
+    """Each array that these values are, or are a view of, once."""
+    owners = (x.obj if isinstance(x, memoryview) else x for group in groups for x in group)
+    return list({id(x): x for x in owners if isinstance(x, array)}.values())

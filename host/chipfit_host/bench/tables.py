@@ -1,0 +1,86 @@
+"""The benchmark's figures as text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from chipfit_host.bench.targets import PEERS
+
+_COMPARED = {
+    "xtensa_step": "Xtensa instructions a step",
+    "xtensa_predict": "Xtensa instructions a prediction",
+    "work_bytes": "Bytes of working memory",
+    "x64_step": "x64 instructions a step",
+}
+_TIMES = {
+    "host_predict_us": "prediction",
+    "host_step_us": "step",
+    "python_step_us": "step, Python kernels",
+    "sklearn_step_us": "step, scikit-learn",
+}
+_CAVEAT = (
+    "Xtensa counts are from QEMU and leave out the interpreter's share. Instructions are not cycles,\n"
+    f"and the cycles here are an estimate.\nBest peer: {PEERS}."
+)
+
+Row = Sequence[object]
+
+
+def summary(results: dict[str, Any]) -> str:
+    workloads = results["workloads"]
+
+    def across(key: str, within: str | None = None) -> list:
+        return [(figures[within] if within else figures)[key] for figures in workloads.values()]
+
+    rows: list[Row] = [["", *workloads]]
+    for key, title in _COMPARED.items():
+        if any(ours := across(key)):
+            peers, budgets = across(key, "best_peer"), across(key, "budget")
+            rows += [
+                [title, *ours],
+                ["  best peer", *peers],
+                ["  best peer / chipfit", *_ratios(peers, ours)],
+            ]
+            marked = [f"{'OVER ' * (own > most)}{most:,}" for own, most in zip(ours, budgets, strict=True)]
+            rows.append(["  budget", *marked])
+            if key.startswith("xtensa"):
+                rows.append(["  estimated cycles an instruction", *_ratios(across(f"{key}_cycles"), ours)])
+    if board := results["board"]:
+        rows.append([f"Microseconds, {board['backend']} kernels"])
+        rows += [[f"  {title}", *across(key)] for key, title in _TIMES.items() if any(across(key))]
+    notes = [_CAVEAT] * any(across("xtensa_step")) + ([f"Timed on: {board['machine']}."] if board else [])
+    return "\n".join([table(rows), "", *notes])
+
+
+def breakdown(results: dict[str, Any]) -> str:
+    tables = []
+    for name, figures in results["workloads"].items():
+        for kind in ("step", "predict"):
+            rows: list[Row] = [[f"{name}: {kind}", "instructions", "share", "est. cycles", "a multiply-add"]]
+            for one in figures[f"{kind}_operations"]:
+                count, multiply_adds = one["instructions"], one["multiply_adds"]
+                share = f"{count / figures[f'xtensa_{kind}']:.1%}"
+                is_product = one["operation"].startswith("product")
+                each = _ratios([count], [multiply_adds]) if is_product else []
+                rows.append([f"  {one['operation']}", count, share, one["cycles"], *each])
+            tables.append(table(rows))
+    return "\n\n".join(tables)
+
+
+def table(rows: Sequence[Row]) -> str:
+    """The first column to the left, the others to the right."""
+    cells = [[_cell(value) for value in row] for row in rows]
+    widths = [max(len(row[column]) for row in cells if column < len(row)) for column in range(len(cells[0]))]
+    return "\n".join(
+        "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip()
+        for first, *rest in cells
+    )
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, int | float):
+        return f"{value:,.1f}" if isinstance(value, float) and value < 100 else f"{value:,.0f}"
+    return "-" if value is None else str(value)
+
+
+def _ratios(tops: Sequence[float], bottoms: Sequence[float]) -> list[str | None]:
+    return [f"{top / bottom:.2f}" if bottom else None for top, bottom in zip(tops, bottoms, strict=True)]

@@ -1,0 +1,92 @@
+"""The benchmark's networks and their timing. The host imports this too, to count their instructions."""
+
+# pyright: reportAttributeAccessIssue=false
+import gc
+import time
+from array import array
+
+import chipfit as cf
+
+SAMPLES = 160
+BATCH = 16
+STEPS = SAMPLES // BATCH
+MLP_SIZES = {"mlp-small": [4, 16, 8, 3], "mlp-digits": [64, 32, 10], "mlp-wide": [128, 64, 32, 6]}
+
+
+def network(name: str) -> "cf.Sequential":
+    if name == "cnn1d":
+        return cf.CNN1D(1, 64, 3, filters=(8, 16), kernels=(5, 3), standardize=False)
+    if name == "attention":
+        tokens = [cf.Dense(4, 32), cf.ReLU(), cf.Reshape(4, 8)]
+        head = [cf.Attention(8, 2), cf.GlobalAvgPool(), cf.Dense(8, 3)]
+        return cf.Sequential(tokens + head)
+    return cf.MLP(MLP_SIZES[name], standardize=False)
+
+
+class Noise:
+    """Values between -1 and 1, the same on every board. An array made from this is allocated once."""
+
+    def __init__(self, count: int) -> None:
+        self.count, self.state = count, 1
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __iter__(self) -> "Noise":
+        return self
+
+    def __next__(self) -> float:
+        if not self.count:
+            raise StopIteration
+        self.count -= 1
+        self.state = self.state * 75 % 65537
+        return self.state / 32768 - 1
+
+
+class Workload:
+    def __init__(self, name: str, samples: int = SAMPLES) -> None:
+        self.model = model = network(name)
+        self.values = array("f", Noise(samples * model.n_features))
+        self.labels = [row % model.n_outputs for row in range(samples)]
+        self.data = cf.Dataset(self.values, self.labels, shape=model.input_shape)
+        self.sample = self.values[: model.n_features]
+        self.trainer = cf.Trainer(model, cf.Adam(1e-3))
+
+    def fit(self, epochs: int, on_epoch: object = None) -> None:
+        self.trainer.fit(self.data, epochs=epochs, batch_size=BATCH, verbose=False, on_epoch=on_epoch)
+
+
+def train(name: str, epochs: int) -> None:
+    Workload(name).fit(epochs)
+
+
+def times_us(name: str, samples: int, least_us: int) -> dict[str, float]:
+    """A step of `fit` and a call of `predict`, with the interpreter's share: the best of three runs."""
+    work = Workload(name, samples)
+    predict, sample = work.model.predict, work.sample
+
+    def predictions(count: int) -> None:
+        for _ in range(count):
+            predict(sample)
+
+    steps = samples // BATCH
+    return {"step_us": each_us(work.fit, least_us) / steps, "predict_us": each_us(predictions, least_us)}
+
+
+def each_us(repeat: object, least_us: int) -> float:
+    """The time of one round of `repeat(rounds)`, in runs that last at least `least_us`."""
+
+    def elapsed(rounds: int) -> int:
+        gc.collect()
+        start = time.ticks_us()
+        repeat(rounds)  # pyright: ignore[reportCallIssue]
+        return time.ticks_diff(time.ticks_us(), start)
+
+    # The first round also imports modules and records programs.
+    elapsed(1)
+    rounds = 1
+    while (spent := elapsed(rounds)) < least_us:
+        rounds = max(rounds + 1, min(10 * rounds, int(1.2 * rounds * least_us / (spent + 1))))
+    # A round far longer than asked for needs no second look.
+    runs = [spent] + [elapsed(rounds) for _ in range(2 if spent < 4 * least_us else 0)]
+    return min(runs) / rounds
