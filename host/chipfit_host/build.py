@@ -17,6 +17,7 @@ import chipfit
 ARCHITECTURES = ("xtensawin", "x64")
 SOURCES = Path(chipfit.__file__).parent
 _COMPILER = Path(__file__).with_name("compiler")
+_MERGING = Path(__file__).with_name("merging.py")
 _SWITCH = "TRAINING_ENABLED = {}"
 
 
@@ -24,13 +25,6 @@ def source_files(*, inference_only: bool = False) -> list[Path]:
     """The modules of a build, relative to SOURCES."""
     files = sorted(path.relative_to(SOURCES) for path in SOURCES.rglob("*.py"))
     return [path for path in files if not (inference_only and path.parts[0] == "train")]
-
-
-def source_text(path: Path, *, inference_only: bool = False) -> str:
-    text = (SOURCES / path).read_text(encoding="utf-8")
-    # MicroPython's compiler drops a block only if it can see that the condition is false.
-    text = text.replace("\nif TYPE_CHECKING:", "\nif False:")
-    return text.replace(_SWITCH.format(True), _SWITCH.format(not inference_only))
 
 
 def kernel_groups(*, inference_only: bool = False) -> list[str]:
@@ -64,7 +58,7 @@ def _cached(part: str) -> dict[str, bytes]:
     """One part of the package: the bytecode of a build, or an architecture's kernels."""
     is_native = part in ARCHITECTURES
     inputs = [SOURCES / path for path in source_files() if not is_native or path.parent.name == "kernels"]
-    inputs += [Path(__file__), *(sorted(_COMPILER.rglob("*.py")) if is_native else [])]
+    inputs += [Path(__file__), *(sorted(_COMPILER.rglob("*.py")) if is_native else [_MERGING])]
     digest = hashlib.sha256(b"".join(path.name.encode() + path.read_bytes() for path in inputs))
     # The x64 kernels suit the processor that compiled them, and a home folder may be shared.
     digest.update(platform.node().encode() if part == "x64" else b"")
@@ -93,15 +87,20 @@ def _kernels(architecture: str) -> dict[str, bytes]:
 def _bytecode(*, inference_only: bool) -> dict[str, bytes]:
     import mpy_cross
 
-    def compiled(path: Path) -> bytes:
-        command = [mpy_cross.mpy_cross, "-s", path.name, "-o", "-", "-"]
-        source = source_text(path, inference_only=inference_only).encode()
-        return subprocess.run(command, input=source, stdout=subprocess.PIPE, check=True).stdout
+    from chipfit_host.merging import merged
 
-    paths = source_files(inference_only=inference_only)
-    with ThreadPoolExecutor() as workers:
-        contents = workers.map(compiled, paths)
-    return {
-        f"chipfit/{path.with_suffix('.mpy').as_posix()}": mpy
-        for path, mpy in zip(paths, contents, strict=True)
+    def compiled(text: str) -> bytes:
+        # Without line numbers, which merging has made meaningless, and under one name, which is stored once.
+        command = [mpy_cross.mpy_cross, "-O3", "-s", "chipfit", "-o", "-", "-"]
+        return subprocess.run(command, input=text.encode(), stdout=subprocess.PIPE, check=True).stdout
+
+    paths = {
+        ".".join(part for part in path.with_suffix("").parts if part != "__init__"): path
+        for path in source_files(inference_only=inference_only)
     }
+    sources = {name: (SOURCES / path).read_text(encoding="utf-8") for name, path in paths.items()}
+    sources[""] = sources[""].replace(_SWITCH.format(True), _SWITCH.format(not inference_only))
+    texts = merged(sources)
+    with ThreadPoolExecutor() as workers:
+        contents = dict(zip(texts, workers.map(compiled, texts.values()), strict=True))
+    return {f"chipfit/{path.with_suffix('.mpy').as_posix()}": contents[name] for name, path in paths.items()}

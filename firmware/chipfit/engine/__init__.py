@@ -89,5 +89,5 @@ def _choose_back_end() -> "Any":
 
 
 _back_end = _choose_back_end()
-run = _back_end.run
+run = _back_end.entry()
 core = load_kernels("core")

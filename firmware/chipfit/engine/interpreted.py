@@ -49,5 +49,5 @@ def _fits(typecode: str, value: "Any") -> bool:
 link = Code
 
 
-def run(code: Code, *given: "Any") -> int:
-    return code.run(*given)
+def entry() -> "Any":
+    return lambda code, *given: code.run(*given)

@@ -13,13 +13,11 @@ if TYPE_CHECKING:
 _MPY_VERSION = 0x306
 _mpy = getattr(sys.implementation, "_mpy", 0)
 NAME = {2: "x64", 10: "xtensawin"}.get(_mpy >> 10 & 0x3F, "")
-run: "Any" = None
 _allocated = 0
 
 
 def start() -> str:
-    """Loads the entry, or says why there can be none."""
-    global run
+    """Loads the core kernels, or says why it cannot."""
     machine = getattr(sys.implementation, "_machine", "")
     # The ESP32-S2 has the same instruction set but for the FPU.
     if not NAME or _mpy & 0x3FF != _MPY_VERSION or machine.replace("-", "").endswith("S2"):
@@ -27,10 +25,14 @@ def start() -> str:
     try:
         if not _arrays_look_as_expected():
             return "this firmware lays out arrays differently"
-        run = load("core").run
+        load("core")
     except ImportError as error:
         return f"the compiled kernels cannot be loaded ({error})"
     return ""
+
+
+def entry() -> "Any":
+    return load("core").run
 
 
 def _arrays_look_as_expected() -> bool:

@@ -9,7 +9,11 @@ from array import array
 from chipfit.checks import expect, whole
 
 # An axis is its size, then its stride in y, a, b and start.
-_SIZE, _Y, _A, _B, _START = 0, 1, 2, 3, 4
+_SIZE = 0
+_Y = 1
+_A = 2
+_B = 3
+_START = 4
 _NO_AXIS = (1, 0, 0, 0, 0)
 
 

@@ -2,8 +2,7 @@
 
 from chipfit import TYPE_CHECKING
 from chipfit.checks import expect, refusal
-from chipfit.dataset import kernels as data_kernels
-from chipfit.engine import Given, Program, run
+from chipfit.engine import Given, Program, load_kernels, run
 from chipfit.engine.buffers import Layout
 from chipfit.engine.tape import Tape, Tensor
 from chipfit.train.gradients import kernels
@@ -32,7 +31,7 @@ class Passes:
         for operation in fetching:
             tape.emit(*operation)
         if needs_targets and data.n_targets:
-            tape.emit(data_kernels.gather_floats, Given("f"), targets, picked, rows, self.model.n_outputs, 0)
+            tape.emit(load_kernels("data").gather_floats, Given("f"), targets, picked, rows, self.model.n_outputs, 0)
         elif needs_targets:
             tape.emit(kernels.one_hot, Given("H"), Given("i"), targets, picked, rows, self.model.n_outputs)
         record(tape, x, targets)

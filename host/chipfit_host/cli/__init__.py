@@ -9,6 +9,11 @@ from chipfit_host.errors import ChipfitError
 
 # A command's name, and the MODULE.FUNCTION of this package that does it. Help lists them in this order.
 COMMANDS = {
+    "train": "train.train",
+    "predict": "predict.predict",
+    "evaluate": "predict.evaluate",
+    "inspect": "inspect.inspect",
+    "teach": "teach.teach",
     "run": "run.run",
     "repl": "run.repl",
     "record": "record.record",
@@ -18,6 +23,9 @@ COMMANDS = {
     "doctor": "doctor.doctor",
     "build": "build.build",
     "board": "board.board",
+    "export": "onnx.export",
+    "import": "onnx.import_",
+    "bench": "bench.bench",
 }
 
 
