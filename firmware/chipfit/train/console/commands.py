@@ -1,0 +1,232 @@
+"""The console's commands, and what they say."""
+
+import gc
+from array import array
+
+from chipfit import TYPE_CHECKING, module
+from chipfit.samples import floats
+from chipfit.train.console import kinds, parsing
+from chipfit.train.console.lesson import Lesson
+from chipfit.train.console.store import exists
+
+if TYPE_CHECKING:
+    from typing import Any
+
+_PROMPT = "teach> "
+_LONGEST_LABEL = 64
+_WITH_ARGUMENTS = ("learn", "predict", "load", "help")
+_WITHOUT = ("train", "watch", "undo", "status", "save", "reset", "purge")
+_HELP = """\
+learn LABEL v1 v2 ...  keep a sample; a new label adds a class
+learn LABEL [x5]       keep one sample from the sensor, or five
+undo                   take back the last sample
+train                  train on all the samples
+predict [v1 v2 ...]    name the class of these values, or of the sensor's
+watch                  predict from the sensor until Ctrl-C
+status                 show the model and its classes
+save                   write the model to its file; samples are kept without it
+load [N]               go back to the saved model, or to backup N
+reset                  start again; the saved model and the samples become a backup
+purge                  delete the backups
+quit                   leave; so does Ctrl-D"""
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+class Console:
+    def __init__(self, lesson: Lesson, read: "Any" = None) -> None:
+        self.lesson, self.read = lesson, read
+
+    def serve(self, commands: "Any" = None) -> None:
+        lesson = self.lesson
+        if lesson.is_trained() or len(lesson.store):
+            self.status()
+        if commands is None:
+            self._serve_keyboard()
+        for line in commands or ():
+            print(_PROMPT + line)
+            if not self._run(line):
+                break
+        if lesson.is_trained() and not lesson.is_saved:
+            print(f"The model is not saved. Its samples are, in {lesson.store.folder}.")
+
+    def _serve_keyboard(self) -> None:
+        keyboard = module("train.console.keyboard").Keyboard()
+        print("Teach with learn, then train and predict. Type help for more, or quit.")
+        # Ctrl-C at an empty prompt passes through, since that is how mpremote stops a main.py.
+        while (line := keyboard.line(_PROMPT)) is not None:
+            if not line.strip():
+                continue
+            try:
+                if not self._run(line.decode()):
+                    break
+            except KeyboardInterrupt:
+                keyboard.discard()
+                print("Stopped.")
+            except UnicodeError:
+                print("Error: that line is not UTF-8.")
+            except MemoryError as error:
+                gc.collect()
+                print(f"Error: out of memory ({error}).")
+            except OSError as error:
+                print("Error: the flash is full." if error.errno == 28 else f"Error: OSError {error}.")
+            except (ValueError, TypeError) as error:
+                print(f"Error: {error}.")
+
+    def _run(self, line: str) -> bool:
+        """False if the line asks to leave."""
+        if line.strip()[:1] in ("", "#"):
+            return True
+        word, rest = parsing.first_word(line)
+        command = word.lower()
+        if command in ("quit", "exit"):
+            return False
+        if command in _WITH_ARGUMENTS:
+            getattr(self, command)(rest)
+        elif command not in _WITHOUT:
+            raise ValueError(f"there is no command '{word[:20]}'; help lists them")
+        elif rest:
+            raise ValueError(f"{command} takes nothing after it")
+        else:
+            getattr(self, command)()
+        return True
+
+    def _typed(self, text: str) -> "Any":
+        """Values; or for a signal, readings with semicolons between them."""
+        model, shape = self.lesson.model, self.lesson.shape
+        if not (model.is_signal if model else shape) or shape[0] == 1:  # type: ignore
+            return parsing.numbers(text)
+        readings = [parsing.numbers(part) for part in text.rstrip("; ").split(";")]
+        channels, length = shape  # type: ignore
+        if len(readings) != length or any(len(reading) != channels for reading in readings):
+            raise ValueError(f"expected {length} readings of {channels} values, with ; between readings")
+        return readings
+
+    def _sensed(self, are_apart: bool = True) -> "Any":
+        if not self.read:
+            raise ValueError("the values are missing, and there is no sensor to take them from")
+        lesson, model = self.lesson, self.lesson.model
+        window = lesson.window or (model.window() if model and model.is_signal else None)
+        if window:
+            print("Waiting for movement." if window.trigger else "Reading.")
+        rate_hz = model.rate_hz if model else lesson.rate_hz
+        return module("train.console.sensor").samples(self.read, rate_hz, window, are_apart)
+
+    def _flat(self, x: "Any") -> array:
+        model, window = self.lesson.model, self.lesson.window
+        if model:
+            values = model.sample(x)
+        else:
+            values = module("samples").signal(x, window.shape) if window else floats(x)
+        parsing.check_range(values)
+        return values
+
+    def learn(self, text: str) -> None:
+        name, rest = parsing.first_word(text)
+        lesson = self.lesson
+        is_value = "." in name and parsing.number(name) is not None and not text.startswith('"')
+        if not name.strip() or (is_value and name not in lesson.classes()):
+            raise ValueError("the label comes first, as in: learn apple 150 7.5")
+        if len(name) > _LONGEST_LABEL or min(name) < " ":
+            raise ValueError(f"a label is at most {_LONGEST_LABEL} printable characters")
+        count = parsing.repeats(rest)
+        samples = self._sensed() if count else iter((self._typed(rest),))
+        for _ in range(count or 1):
+            values = self._flat(next(samples))
+            news = " (a new class)" if name not in lesson.classes() else ""
+            lesson.learn(name, values)
+            print(f"{name}: {_counted(lesson.store.count(name), 'sample')}{news}")
+
+    def undo(self) -> None:
+        name = self.lesson.undo()
+        print(f"Took back a sample of {name}, which has {self.lesson.store.count(name)} left.")
+
+    def train(self) -> None:
+        right, count = self.lesson.train(), len(self.lesson.store)
+        refined = " and refined" if getattr(self.lesson.model, "refined", False) else ""
+        print(f"Trained{refined}: it gets {right} of its {_counted(count, 'sample')} right.")
+
+    def _need_model(self) -> "Any":
+        if not self.lesson.is_trained():
+            self.train()
+        return self.lesson.model
+
+    def _answer(self, x: "Any") -> str:
+        model = self.lesson.model
+        name = model.classify(x)
+        return name or f"Unlike anything taught (the nearest is {model.classes[model.predict(x)]})."
+
+    def predict(self, text: str) -> None:
+        self._need_model()
+        print(self._answer(self._typed(text) if text else next(self._sensed())))
+
+    def watch(self) -> None:
+        self._need_model()
+        said = None
+        for x in self._sensed(are_apart=False):
+            answer = self._answer(x)
+            # Each burst is an event, but a steady signal is news only when it changes.
+            if answer != said or getattr(x, "trigger", None):
+                print(answer)
+            said = answer
+
+    def status(self) -> None:
+        lesson, model, store = self.lesson, self.lesson.model, self.lesson.store
+        shape = lesson.shape
+        text = kinds.title(lesson.kind)
+        if shape and (model.is_signal if model else lesson.window):
+            text += f", {_counted(shape[0], 'channel')} by {shape[1]} readings"
+        elif shape:
+            text += ", " + _counted(model.n_features, "value")
+        if model and model.columns:
+            text += f" ({', '.join(model.columns[:8])}{', ...' if len(model.columns) > 8 else ''})"
+        if rate_hz := model.rate_hz if model else lesson.rate_hz:
+            text += f" at {rate_hz:g} Hz"
+        if not lesson.is_trained():
+            print(text + ": not trained.")
+        else:
+            print(text + ": trained, " + (f"saved as {store.path}." if lesson.is_saved else "not saved."))
+        for name in lesson.classes():
+            print(f"  {name}: {_counted(store.count(name), 'sample')}")
+        if lesson.is_trained() and lesson.is_behind():
+            print("The samples have changed since it was trained: type train.")
+        if backups := store.backups():
+            print("Backups: " + ", ".join(str(number) for number in backups))
+
+    def save(self) -> None:
+        self._need_model()
+        lesson = self.lesson
+        if backup := lesson.save():
+            print(f"What {lesson.store.path} held is now backup {backup}.")
+        later = ", as it was last trained: type train to take in the rest" if lesson.is_behind() else ""
+        print(f"Saved {lesson.store.path}{later}.")
+
+    def load(self, text: str) -> None:
+        store, number = self.lesson.store, None
+        backups = store.backups()
+        if text:
+            if not (text.isdigit() and int(text) in backups):
+                raise ValueError(f"there is no backup '{text[:20]}'; status lists them")
+            number = int(text)
+        elif not exists(store.path):
+            if not backups:
+                raise ValueError(f"nothing is saved as {store.path}")
+            number = backups[-1]
+        if backup := self.lesson.load(number):
+            print(f"What was here is now backup {backup}.")
+        self.status()
+
+    def reset(self) -> None:
+        backup = self.lesson.reset()
+        print("Starting again." + (f" To go back, type load {backup}." if backup else ""))
+
+    def purge(self) -> None:
+        backups = self.lesson.store.backups()
+        for number in backups:
+            self.lesson.store.delete(number)
+        print(f"Deleted {_counted(len(backups), 'backup')}.")
+
+    def help(self, _: str) -> None:
+        print(_HELP)

@@ -1,0 +1,57 @@
+"""Takes samples from a function that reads a sensor."""
+
+import time
+
+from chipfit import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def samples(read: "Any", rate_hz: float | None, window: "Any", are_apart: bool) -> "Any":
+    """Readings, or with a window the full window, without end. Those that `are_apart` do not overlap."""
+    clock = _Clock(rate_hz) if rate_hz else None
+    if window:
+        window.reset()
+    while True:
+        if clock:
+            clock.wait()
+        reading = read()
+        if not window:
+            yield (reading,) if isinstance(reading, (int, float)) else reading
+        elif window.push(reading):
+            if clock:
+                clock.report()
+            yield window
+            if are_apart and not window.trigger:
+                window.reset()
+
+
+class _Clock:
+    def __init__(self, rate_hz: float) -> None:
+        self.rate_hz, self.period_us = rate_hz, round(1e6 / rate_hz)
+        self.due = time.ticks_us()  # type: ignore
+        self.readings = self.missed = 0
+        self.is_resuming = True
+
+    def wait(self) -> None:
+        now = time.ticks_us()  # type: ignore
+        early_us = time.ticks_diff(self.due, now)  # type: ignore
+        if early_us > 0:
+            # Whole milliseconds leave the processor to other tasks.
+            time.sleep_ms(early_us // 1000)  # type: ignore
+            time.sleep_us(max(time.ticks_diff(self.due, time.ticks_us()), 0))  # type: ignore
+        elif early_us < -self.period_us:
+            # Catching up would bunch the readings. The pause after a window is no fault of the sensor's.
+            self.due = now
+            self.missed += 0 if self.is_resuming else -early_us // self.period_us
+        self.due = time.ticks_add(self.due, self.period_us)  # type: ignore
+        self.readings += 1
+        self.is_resuming = False
+
+    def report(self) -> None:
+        if self.missed * 10 > self.readings:
+            reached = self.rate_hz * self.readings / (self.readings + self.missed)
+            print(f"Warning: read() keeps up with only about {reached:.0f} of {self.rate_hz:g} Hz.")
+        self.readings = self.missed = 0
+        self.is_resuming = True

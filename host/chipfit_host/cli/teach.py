@@ -1,0 +1,117 @@
+"""`chipfit teach`."""
+
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from chipfit_host.board import BoardOptions, open_board
+from chipfit_host.cli.options import on_board
+from chipfit_host.cli.output import note
+from chipfit_host.cli.push import send
+from chipfit_host.errors import ChipfitError
+
+if TYPE_CHECKING:
+    from chipfit_host.link.link import Link
+
+_TRANSFER = "/chipfit-teach.cfit"
+
+_OPEN = """
+import os
+import chipfit as cf
+cf.teach
+from chipfit.train.console import Console, Lesson
+wanted = {kind!r}
+if {has_start}:
+    try:
+        wanted = cf.load({transfer!r})
+    finally:
+        os.remove({transfer!r})
+lesson = Lesson(wanted, {path!r})
+del wanted
+"""
+_SERVE = """
+try:
+    Console(lesson).serve()
+except KeyboardInterrupt:
+    pass
+"""
+# What cannot be trained on is reported, and the last trained model is still fetched.
+_FINISH = """
+try:
+    if lesson.is_behind():
+        Console(lesson).train()
+except ValueError as error:
+    print(f"The latest samples are not in the model: {{error}}.")
+if lesson.is_trained():
+    lesson.model.save({transfer!r})
+"""
+
+
+class Kind(StrEnum):
+    SEFR = "sefr"
+    LDA = "lda"
+    MLP = "mlp"
+
+
+@on_board
+def teach(
+    board: BoardOptions,
+    model: Annotated[
+        Kind | None, typer.Option(help="The kind of model. By default the one at --path, or else SEFR.")
+    ] = None,
+    hidden: Annotated[
+        str | None, typer.Option(metavar="SIZES", help="An MLP's hidden layers, such as 32 or 32,16.")
+    ] = None,
+    start: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="MODEL", exists=True, dir_okay=False, help="Go on from this model."),
+    ] = None,
+    path: Annotated[
+        str, typer.Option(metavar="FILE", help="The model's file on the board. Its samples lie beside it.")
+    ] = "model.cfit",
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", dir_okay=False, help="At the end, fetch the model of all the samples."),
+    ] = None,
+) -> None:
+    """Teach a model on the board, a line at a time. Lines may be piped in."""
+    kind = _kind(model, hidden)
+    if start and kind:
+        raise ChipfitError("--from names the model, so it does not go with --model or --hidden.")
+    if out and not os.access(out if out.exists() else out.parent, os.W_OK):
+        raise ChipfitError(f"Cannot write {out}: check that its folder exists and is yours.")
+    is_fleeting = board.port is None and not out
+    with open_board(board) as link:
+        send(link, {_TRANSFER: start.read_bytes()} if start else {})
+        link.exec(_OPEN.format(kind=kind, has_start=bool(start), transfer=_TRANSFER, path=path), note)
+        if is_fleeting:
+            note("This virtual board and its files last until you leave. --out FILE keeps the model.")
+        link.terminal(_SERVE)
+        if out:
+            _fetch(link, out)
+        elif is_fleeting and link.eval("len(lesson.store)"):
+            note("The virtual board is gone, and so is what you taught it. --out FILE keeps the model.")
+
+
+def _kind(model: Kind | None, hidden: str | None) -> str | list[int] | None:
+    """As `cf.teach` takes it."""
+    if hidden is None:
+        return model and model.value
+    if model not in (None, Kind.MLP):
+        raise ChipfitError(f"--hidden shapes an MLP, so it does not go with --model {model}.")
+    sizes = [size.strip() for size in hidden.split(",")]
+    if not all(size.isdecimal() and int(size) for size in sizes):
+        raise ChipfitError(f"--hidden takes sizes such as 32 or 32,16, not {hidden!r}.")
+    return [int(size) for size in sizes]
+
+
+def _fetch(link: "Link", out: Path) -> None:
+    link.exec(_FINISH.format(transfer=_TRANSFER), note)
+    if not link.eval("lesson.is_trained()"):
+        raise ChipfitError(f"No model was trained, so {out} was not written.")
+    out.write_bytes(link.get(_TRANSFER))
+    link.exec(f"os.remove({_TRANSFER!r})")
+    note(f"Wrote {out}.")
