@@ -26,7 +26,8 @@ train.trainer: Trainer
 train.optimizers: SGD Adam
 train.two_layer: train_step
 train.console: teach
-train.loop: cross_entropy cross_entropy_backward binary_ce binary_ce_backward mse mse_backward mae mae_backward
+train.loop: cross_entropy cross_entropy_backward binary_ce binary_ce_backward
+train.loop: mse mse_backward mae mae_backward
 """
 
 

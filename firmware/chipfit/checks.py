@@ -5,6 +5,8 @@ from chipfit.engine import NOT_FINITE
 # No size goes beyond this, so that byte offsets stay small ints on a 32-bit board.
 LARGEST = 1 << 24
 MOST_CLASSES = 4096
+# What datasets and models both note about where their samples come from.
+NOTES = ("columns", "target_columns", "hop", "trigger", "rate_hz")
 
 
 def expect(holds: object, name: str, expected: object, came: object, error: type = ValueError) -> None:
@@ -52,5 +54,7 @@ def class_index(label: "int | str", classes: list[str]) -> int:
 def refusal(status: int) -> ValueError:
     """The error for a kernel's status."""
     if status == NOT_FINITE:
-        return ValueError("expected finite values, got NaN, infinity or one too large for float32 arithmetic")
+        return ValueError(
+            "expected finite values, got NaN, infinity or one too large (learning takes up to 1e15)"
+        )
     return ValueError("an array has the wrong type or length, or a label is out of range")

@@ -3,7 +3,7 @@
 from array import array
 
 from chipfit import TYPE_CHECKING, module
-from chipfit.checks import expect, real, refusal, size_of, whole
+from chipfit.checks import NOTES, expect, real, refusal, size_of, whole
 from chipfit.engine import Given, Program, execute, load_kernels, run, zeros
 
 if TYPE_CHECKING:
@@ -12,11 +12,10 @@ if TYPE_CHECKING:
 kernels = load_kernels("data")
 _GATHER = {"f": "gather_floats", "H": "gather_shorts", "B": "gather_bytes"}
 _ALL_ROWS = (zeros(1, "B"), 0, 0)
-_NOTES = ("columns", "target_columns", "hop", "trigger")
 
 
 class Dataset:
-    columns = target_columns = hop = trigger = None
+    columns = target_columns = hop = trigger = rate_hz = None
     # The stored samples. Whole numbers are kept in 8 or 16 bits, less an offset.
     values: "Any" = None
     typecode, offset = "f", 0
@@ -29,7 +28,7 @@ class Dataset:
     classes: list[str]
     shape: tuple
     n_features = n_stored = 0
-    # Which stored rows belong to this dataset: a byte for each row, the step to the next, and the byte's value.
+    # Which stored rows are this dataset's: a byte for each row, the step to the next, and the byte's value.
     membership = _ALL_ROWS
     # Whether `append` may grow the arrays in place.
     owns_arrays = False
@@ -52,7 +51,7 @@ class Dataset:
     def of(shape: tuple, rows: int, like: "Any" = None, **fields: "Any") -> "Dataset":
         """From arrays that are already in the stored form, unchecked."""
         data = Dataset(Dataset)
-        for name in _NOTES + ("classes", "n_targets") if like else ():
+        for name in NOTES + ("classes", "n_targets") if like else ():
             setattr(data, name, getattr(like, name))
         data.hold(shape, rows, **fields)
         return data
@@ -94,9 +93,21 @@ class Dataset:
         if self.columns and model.columns and sorted(self.columns) == sorted(model.columns):
             expect(list(self.columns) == list(model.columns), "columns", model.columns, self.columns)
 
+    def check_values(self) -> None:
+        """So that learning need not stop halfway. The user may have changed an array that is not a copy."""
+        check = Program((kernels.moderate, Given("f")))
+        for _, _, values, _ in self.blocks(1) if self.typecode == "f" else ():
+            if len(values) < self.n_stored * self.n_features and values is self.values:
+                raise ValueError("the dataset's array has been made shorter")
+            if status := run(check.code, values):
+                raise refusal(status)
+        if self.n_targets and (status := run(check.code, self.answers)):
+            raise refusal(status)
+
     def split(self, test_ratio: float, seed: int = 42) -> tuple["Dataset", "Dataset"]:
         """(train, test), with each class in proportion. Both share this dataset's samples."""
         real("test_ratio", test_ratio, 0, 1)
+        sides = zeros(self.n_stored, "B")
         left = self.counts() if self.has_labels() else array("i", (len(self),))
         wanted, due = left[:], 0.001
         for label, count in enumerate(left):
@@ -104,7 +115,7 @@ class Dataset:
             due += count * test_ratio
             wanted[label] = max(min(int(due + 0.5), count - 1), 0)
             due = min(due - wanted[label], 1)
-        held_out, sides = sum(wanted), zeros(self.n_stored, "B")
+        held_out = sum(wanted)
         labels, step = (self.answers, 1) if self.has_labels() else (zeros(1, "H"), 0)
         deal = (kernels.deal, Given("H"), step, sides, wanted, left, self.n_stored)
         run(Program(deal + self.membership + (_checked_seed(seed),)).code, labels)
@@ -147,6 +158,7 @@ class Dataset:
     def fetching(self, x: "Any", rows: int) -> tuple[list, array]:
         """Operations that are given a block's order, a place in it and its values, and fill x from there."""
         picked = zeros(rows, "i")
+        whole("n_features", self.n_features)
         gather = (
             getattr(kernels, _GATHER[self.typecode]),
             Given(self.typecode),

@@ -3,7 +3,7 @@
 from array import array
 
 from chipfit import TRAINING_ENABLED, TYPE_CHECKING, module
-from chipfit.checks import MOST_CLASSES, class_names, expect, refusal, size_of, whole
+from chipfit.checks import MOST_CLASSES, expect, refusal, size_of, whole
 from chipfit.engine import WRONG_ARGUMENT, Given, Program, core, run, small_zeros, zeros
 from chipfit.samples import floats, signal
 
@@ -65,7 +65,7 @@ class Model:
             operations, x = self.statistics.record_judgement(self, operations, x)
         scoring, scores = self.record_scores(x)
         operations += scoring
-        count = self.n_outputs
+        count = whole("outputs", self.n_outputs, 1, len(scores))
         if answer == "predict_proba" and self.squash:
             operations.append(
                 (core.softmax, scores, scores, 1, count, 1.0)
@@ -113,9 +113,13 @@ class Model:
     def predict_batch(self, rows: "Any") -> list:
         """`predict` of each sample in a sequence, a batch or a Dataset."""
         if hasattr(rows, "samples"):
-            rows.check_fits(self)
-            return [self._prediction(x, True) for x, _ in rows.samples()]
-        return [self.predict(x) for x in rows]
+            return list(self.predictions(rows))
+        return [self.predict(rows[i]) for i in range(len(rows))]
+
+    def predictions(self, data: "Any") -> "Any":
+        """Yields `predict` of each sample of a Dataset, so that a long one needs no list."""
+        data.check_fits(self)
+        return (self._prediction(x, True) for x, _ in data.samples())
 
     def classify(self, x: "Any") -> str | None:
         """The class name, or None for input unlike anything that it was taught."""
@@ -153,8 +157,6 @@ class Model:
         module("summary").summary(self)
 
     def save(self, path: str) -> None:
-        if self.classes:
-            class_names(self.classes, max(self.n_outputs, 2))
         module("saving").save_model(self, path)
 
     def __getattr__(self, name: str) -> "Any":

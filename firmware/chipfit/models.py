@@ -4,7 +4,7 @@ from array import array
 
 import chipfit
 from chipfit import TYPE_CHECKING, module
-from chipfit.checks import expect, refusal, whole
+from chipfit.checks import MOST_CLASSES, expect, refusal, whole
 from chipfit.engine import core, execute, zeros
 from chipfit.engine.buffers import Layout
 from chipfit.engine.tape import Tape, Tensor, network
@@ -15,6 +15,7 @@ from chipfit.samples import floats
 if TYPE_CHECKING:
     from typing import Any
 
+_MOST_LAYERS = 256
 _ACTIVATIONS = {
     "relu": "ReLU",
     "leaky_relu": "LeakyReLU",
@@ -56,7 +57,11 @@ class Sequential(Model):
             input_shape = features.n_features if features else first.settings[0]  # type: ignore
         self.shape = (input_shape,) if isinstance(input_shape, int) else tuple(input_shape)
         whole("dimensions", len(self.shape), 1, 3)
+        whole("layers", len(self.layers), 1, _MOST_LAYERS)
         outputs = self.record(Tape(), Tensor((1,) + self.shape))
+        whole("outputs", outputs.size, 1, MOST_CLASSES)
+        for place, layer in enumerate(self.layers):
+            self.give_values(layer, place, stored and list(stored[place][3]))
         super().__init__(
             self.shape, outputs.size, features, len(self.shape) == 2 and bool(first and first.takes_signal)
         )
@@ -64,11 +69,11 @@ class Sequential(Model):
             self.squash = ""
         elif outputs.size == 1:
             self.squash = "sigmoid"
-        for place, layer in enumerate(self.layers):
-            self.give_values(layer, place, stored and stored[place][3])
 
     def give_values(self, layer: Layer, place: int, stored: "Any" = None) -> None:
-        for index, tensor in enumerate(layer.parameters + layer.state):
+        tensors = layer.parameters + layer.state
+        expect(stored is None or len(stored) == len(tensors), "arrays", len(tensors), stored and len(stored))
+        for index, tensor in enumerate(tensors):
             if stored is not None:
                 tensor.data = stored[index].read(tensor.size)
             elif tensor.data is None:
@@ -86,6 +91,7 @@ class Sequential(Model):
     def restore(cls, stored: dict, features: "Any", own_layers: tuple) -> "Sequential":
         known = {kind.__name__: kind for kind in own_layers + (Rescale,)}
         layers = []
+        whole("layers", len(stored["layers"]), 1, _MOST_LAYERS)
         for name, settings, frozen, _ in stored["layers"]:
             kind = known.get(name) or getattr(chipfit, name, int)
             expect(
@@ -99,7 +105,7 @@ class Sequential(Model):
         model = cls(layers, stored["shape"], stored["seed"], features, stored["layers"])
         model.scales_targets = bool(stored["scales_targets"])
         model.taught = [whole("class", c, 0, max(model.n_outputs - 1, 1)) for c in stored["taught"]]
-        if stored["statistics"]:
+        if stored["statistics"] is not None:
             sizes = (model.shape[0], max(model.n_outputs, 2))
             model.statistics = module("statistics").Statistics(*sizes, stored=stored["statistics"])
         return model
@@ -187,7 +193,7 @@ class Sequential(Model):
 
     def get_weights(self) -> list[array]:
         """Copies, in PyTorch's order and layout."""
-        return [parameter.data[:] for parameter in self.parameters()]
+        return [array("f", parameter.data) for parameter in self.parameters()]
 
     def set_weights(self, arrays: list) -> None:
         parameters = self.parameters()
@@ -197,7 +203,7 @@ class Sequential(Model):
             for place, parameter in enumerate(parameters):
                 values = floats(arrays[place], parameter.size)
                 if is_checked:
-                    parameter.data[:] = values
+                    parameter.data = values
                 elif status := execute((core.check, values, len(values), len(values))):
                     raise refusal(status)
 

@@ -16,9 +16,9 @@ class Novelty(Model):
     kind = "novelty"
 
     def __init__(self, n_features: int, features: "Any" = None, stored: "Any" = None) -> None:
+        self.statistics = Statistics(n_features, 1, stored and list(stored["statistics"]))
         super().__init__((n_features,), 1, features)
         self.classes = ["normal", "novel"]
-        self.statistics = Statistics(n_features, 1, stored and stored["statistics"])
         self.threshold = (
             real("threshold", stored["threshold"]) if stored else self.statistics.usual_distance()
         )

@@ -3,10 +3,18 @@
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.checks import expect
+from chipfit.checks import expect, refusal
+from chipfit.engine import NOT_FINITE
 
 if TYPE_CHECKING:
     from typing import Any
+
+# Made once, as building the tuple would allocate.
+_NUMBERS = (float, int, bool)
+
+
+def is_number(x: "Any") -> bool:
+    return isinstance(x, _NUMBERS)
 
 
 def is_sequence(x: "Any") -> bool:
@@ -26,8 +34,12 @@ def floats(x: "Any", size: int | None = None) -> array:
         for row in range(1, len(x)):
             values.extend(floats(x[row], width))
     else:
-        # An array would take these two as raw bytes.
-        values = array("f", list(x) if isinstance(x, (bytes, bytearray)) else x)
+        # An array takes bytes raw, and trusts any other sequence to stop where its length says.
+        is_plain = type(x) in (list, tuple, array, memoryview)
+        try:
+            values = array("f", x if is_plain else [x[i] for i in range(len(x))])
+        except OverflowError:
+            raise refusal(NOT_FINITE) from None
     if size is not None and len(values) != size:
         raise ValueError(f"expected {size} values, got {len(values)}")
     return values

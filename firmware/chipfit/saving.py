@@ -6,8 +6,9 @@ from array import array
 from binascii import crc32
 
 from chipfit import TYPE_CHECKING, module
-from chipfit.checks import expect, whole
-from chipfit.storage import MAGIC, VERSION
+from chipfit.checks import MOST_CLASSES, NOTES, class_names, expect, refusal, whole
+from chipfit.engine import core, execute
+from chipfit.storage import MAGIC, VERSION, checked_note
 
 if TYPE_CHECKING:
     from typing import Any
@@ -22,8 +23,8 @@ class _Pieces:
 
 def save_model(model: "Any", path: str) -> None:
     fields = model.stored()
-    for name in ("kind", "classes", "squash", "rate_hz"):
-        fields[name] = getattr(model, name)
+    classes = None if model.classes is None else class_names(model.classes, max(model.n_outputs, 2))
+    fields.update(kind=model.kind, classes=classes, squash=model.squash)
     fields["unnamed"] = model.classes is model.unnamed and model.classes in (
         None,
         [str(c) for c in range(model.n_outputs)],
@@ -35,6 +36,8 @@ def save_model(model: "Any", path: str) -> None:
 
 def save_dataset(data: "Any", path: str) -> None:
     packing = module("packing")
+    classes = class_names(data.classes, whole("classes", len(data.classes), 0, MOST_CLASSES))
+    data.counts()
     typecode, offset = packing.narrowest(data)
     count = len(data) * data.n_features
     is_as_stored = typecode == data.typecode != "f" and data.values is not None and len(data.values) == count
@@ -42,7 +45,7 @@ def save_dataset(data: "Any", path: str) -> None:
         data.values if is_as_stored else _Pieces(typecode, count, packing.packed_rows(data, typecode, offset))
     )
     fields = {"kind": "dataset", "shape": data.shape, "rows": len(data), "offset": offset, "values": values}
-    fields.update(answers=packing.own_answers(data), n_targets=data.n_targets, classes=data.classes)
+    fields.update(answers=packing.own_answers(data), n_targets=data.n_targets, classes=classes)
     _save(data, fields, path)
     if data.values is None and not data.extent.is_unchanged():
         # It was streamed from the file that it has just replaced.
@@ -54,10 +57,8 @@ _STORED_FORM = ("values", "typecode", "offset", "extent", "answers")
 
 
 def _save(thing: "Any", fields: dict, path: str) -> None:
-    for name in ("columns", "target_columns"):
-        names = getattr(thing, name)
-        fields[name] = None if names is None else [str(one) for one in names]
-    fields.update(hop=thing.hop, trigger=thing.trigger)
+    for name in NOTES:
+        fields[name] = checked_note(name, getattr(thing, name))
     unfinished = str(path) + ".new"
     try:
         with open(unfinished, "wb") as file:
@@ -76,9 +77,13 @@ def _save(thing: "Any", fields: dict, path: str) -> None:
 
 
 def _encoded(value: "Any") -> "Any":
-    if isinstance(value, array):
-        # MicroPython shows an array's type code nowhere else.
-        value = _Pieces(repr(value[:0])[7], len(value), (value,))
+    if isinstance(value, (array, memoryview)):
+        # Only parameters are memoryviews. MicroPython shows an array's type code nowhere but here.
+        value = _Pieces(repr(value[:0])[7] if isinstance(value, array) else "f", len(value), (value,))
+        if value.typecode == "f" and (
+            status := execute((core.check, value.pieces[0], value.count, value.count))
+        ):
+            raise refusal(status)
     if isinstance(value, _Pieces):
         yield (b"I" if value.typecode == "i" else value.typecode.encode()) + struct.pack("<I", value.count)
         yield from value.pieces

@@ -29,10 +29,12 @@ class LinearModel(Model):
         features: "Any" = None,
         stored: "Any" = None,
     ) -> None:
-        super().__init__((n_features,), whole("n_classes", n_classes, 2), features)
+        self.statistics = Statistics(
+            n_features, whole("n_classes", n_classes, 2), stored and list(stored["statistics"])
+        )
+        super().__init__((n_features,), n_classes, features)
         if classes is not None:
             self.classes = class_names(classes, n_classes)
-        self.statistics = Statistics(n_features, n_classes, stored and stored["statistics"])
         cells = n_features * n_classes
         self.matrix = stored["weights"].read(cells) if stored else zeros(cells)
         self.biases = stored["biases"].read(n_classes) if stored else zeros(n_classes)
@@ -64,9 +66,9 @@ class LinearModel(Model):
 
     def record_scores(self, x: tuple) -> tuple[list, array]:
         self.require_weights()
-        scores = zeros(self.n_outputs)
+        sizes = self.statistics.sizes()
+        scores = zeros(sizes[1])
         origin = (self.statistics.origin, 1) if self.stage == TRAINED else (zeros(1), 0)
-        sizes = (self.n_features, self.n_outputs)
         return [(_kernels.scores,) + x + (scores, self.matrix, self.biases) + origin + sizes], scores
 
     def set_model(self, weights: "Any", biases: "Any") -> None:

@@ -6,7 +6,7 @@ from array import array
 from chipfit import TYPE_CHECKING
 from chipfit.checks import expect, real, refusal, size_of, whole
 from chipfit.engine import WRONG_ARGUMENT, Given, Program, load_kernels, run, zeros
-from chipfit.samples import signal
+from chipfit.samples import is_number, signal
 
 if TYPE_CHECKING:
     from typing import Any
@@ -29,7 +29,7 @@ class Window:
         self.trigger = None if trigger is None else real("trigger", trigger, 1e-30, 1e30)
         self._values = zeros(size_of(self.shape))
         self._reading = zeros(channels)
-        self._state = zeros(4, "i")
+        self._state, self._length = zeros(4, "i"), length
         self.reset()
         common = (Given("f"), self._state, zeros(len(self._values)), self._values, channels, length)
         if self.trigger is None:
@@ -39,7 +39,7 @@ class Window:
 
     def reset(self) -> None:
         """Forgets all readings."""
-        self._state[:] = array("i", (0, self.shape[1], 0, 0))
+        self._state[:] = array("i", (0, self._length, 0, 0))
         self.has_values = False
 
     def push(self, reading: "Any") -> bool:
@@ -47,12 +47,11 @@ class Window:
         status = run(self._push.code, reading)
         if status == WRONG_ARGUMENT:
             channels = self.shape[0]
-            is_number = isinstance(reading, int) or isinstance(reading, float)  # noqa: SIM101 (a tuple allocates)
-            count = 1 if is_number else len(reading)
+            count = 1 if is_number(reading) else len(reading)
             if count != channels:
                 raise ValueError(f"expected a reading of {channels} values, got {count}")
             for channel in range(channels):
-                self._reading[channel] = reading if is_number else reading[channel]
+                self._reading[channel] = reading if is_number(reading) else reading[channel]
             status = run(self._push.code, self._reading)
         if status < 0:
             raise refusal(status)
@@ -75,11 +74,12 @@ class Features:
         while 1 << self.bands < length:
             self.bands += 1
         self.n_features = channels * (4 + self.bands)
+        self._sizes = self.shape + (1 << self.bands - 1, self.n_features)
         self._tables = self._program = None
 
     def operation(self, y: tuple) -> tuple:
         """Takes a given window, and fills the arguments y: an array and its length."""
-        half = 1 << self.bands - 1
+        half = self._sizes[2]
         if not self._tables:
             turns, places = zeros(2 * half), zeros(2 * half, "i")
             for k in range(half):
@@ -88,8 +88,7 @@ class Features:
                 places[2 * k] = (places[k & ~1] >> 2 << 1) + (k & 1) * half
                 places[2 * k + 1] = places[2 * k] + 1
             self._tables = (turns, places)
-        sizes = self.shape + (half, self.n_features)
-        return (_kernels.features, Given("f")) + y + (zeros(2 * half),) + self._tables + sizes
+        return (_kernels.features, Given("f")) + y + (zeros(2 * half),) + self._tables + self._sizes
 
     def __call__(self, x: "Any", out: array | None = None) -> array:
         """The features of a Window, or of rows of readings."""

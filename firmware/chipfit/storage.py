@@ -7,7 +7,7 @@ from binascii import crc32
 
 import chipfit
 from chipfit import TYPE_CHECKING, module
-from chipfit.checks import MOST_CLASSES, class_names, expect, real, size_of, whole
+from chipfit.checks import MOST_CLASSES, NOTES, class_names, expect, real, size_of, whole
 from chipfit.engine import core, execute, item_size, zeros
 
 if TYPE_CHECKING:
@@ -128,7 +128,6 @@ def _model(stored: dict, layers: tuple) -> "Any":
         model.unnamed = ()
     expect(stored["squash"] in ("softmax", "sigmoid", ""), "squash", "a known one", stored["squash"])
     model.squash = stored["squash"]
-    model.rate_hz = stored["rate_hz"] and real("rate_hz", stored["rate_hz"])
     return _with_notes(model, stored)
 
 
@@ -157,15 +156,16 @@ def _dataset(stored: dict) -> "Any":
 
 
 def _with_notes(thing: "Any", stored: dict) -> "Any":
-    for name in ("columns", "target_columns"):
-        names = stored[name]
-        expect(
-            names is None or (isinstance(names, list) and all(isinstance(x, str) for x in names)),
-            name,
-            "names",
-            names,
-        )
-        setattr(thing, name, names)
-    thing.hop = stored["hop"] and whole("hop", stored["hop"])
-    thing.trigger = stored["trigger"] and real("trigger", stored["trigger"], 0, 1e30)
+    for name in NOTES:
+        setattr(thing, name, checked_note(name, stored[name]))
     return thing
+
+
+def checked_note(name: str, note: "Any") -> "Any":
+    if note is None:
+        return None
+    if name.endswith("columns"):
+        is_text = isinstance(note, (list, tuple)) and all(isinstance(x, str) for x in note)
+        expect(is_text, name, "a list of names", note)
+        return list(note)
+    return whole(name, note) if name == "hop" else real(name, note, 1e-30, 1e30)

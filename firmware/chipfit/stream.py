@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _POOL_BYTES = 8192
 _RUNS_IN_A_POOL = 24
-_SEEDS = 1 << 30
+_SEEDS = 1 << 29
 
 
 def blocks(data: "Any", batch: int, seed: int | None) -> "Any":
@@ -34,23 +34,29 @@ def _fill(data: "Any", pool: tuple, run_length: int, seed: int | None) -> "Any":
     order, values, answers, runs = pool
     arrange(runs, len(runs), seed=seed)
     width, answer_width = data.n_features, data.n_targets or 1
-    row_bytes, view = width * item_size(data.typecode), memoryview(values)
-    filled, left = 0, len(data)
-    with data.extent.open() as file:
-        for run in runs:
-            for row, end in _stretches(data, run * run_length, run_length):
-                file.seek(data.extent.start + row * row_bytes)
-                while row < end:
-                    count = min(end - row, len(order) - filled)
-                    file.readinto(view[filled * width : (filled + count) * width])
-                    if answers:
-                        stretch = memoryview(data.answers)[row * answer_width : (row + count) * answer_width]
-                        memoryview(answers)[filled * answer_width : (filled + count) * answer_width] = stretch
-                    row, filled, left = row + count, filled + count, left - count
-                    if filled == len(order) or not left:
-                        arrange(order, filled, seed=seed and (seed + left) % _SEEDS)
-                        yield order, filled, values, answers
-                        filled = 0
+    stretches = (stretch for run in runs for stretch in _stretches(data, run * run_length, run_length))
+    row = end = 0
+    for left in range(len(data), 0, -len(order)):
+        filled, wanted = 0, min(left, len(order))
+        # Opened anew each time: the file may be replaced between pools, and littlefs would not say so.
+        with data.extent.open() as file:
+            while filled < wanted:
+                if row == end:
+                    row, end = next(stretches)
+                count = min(end - row, wanted - filled)
+                file.seek(data.extent.start + row * width * item_size(data.typecode))
+                file.readinto(_rows(values, filled, count, width))
+                if answers:
+                    _rows(answers, filled, count, answer_width)[:] = _rows(
+                        data.answers, row, count, answer_width
+                    )
+                row, filled = row + count, filled + count
+        arrange(order, filled, seed=None if seed is None else seed % _SEEDS + left)
+        yield order, filled, values, answers
+
+
+def _rows(values: "Any", first: int, count: int, width: int) -> memoryview:
+    return memoryview(values)[first * width : (first + count) * width]
 
 
 def _stretches(data: "Any", row: int, length: int) -> "Any":

@@ -19,7 +19,7 @@ class Hand:
     """Rests for a while, makes a gesture, and rests again."""
 
     def __init__(self) -> None:
-        self.gesture, self.step = "", 0
+        self.gesture = "shake"
         self.rest()
 
     def rest(self) -> None:
@@ -38,7 +38,7 @@ class Hand:
         }[self.gesture]
         return [self.force * x + noise(), self.force * y + noise(), 1 + self.force * z + noise()]
 
-    def lesson(self):  # noqa: ANN201
+    def lesson(self) -> "object":
         """What a person would type, while making the gestures."""
         for self.gesture in ("shake", "circle", "lift"):
             yield f"learn {self.gesture} x8"
@@ -58,7 +58,7 @@ except ImportError:
     read = hand.read
 
 
-def taught_model():  # noqa: ANN201
+def taught_model() -> "cf.LDA":
     try:
         return cf.load(PATH)
     except OSError:

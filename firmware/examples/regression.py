@@ -20,7 +20,7 @@ train, test = cf.Dataset(air, targets=[dew_point(*reading) for reading in air]).
 # Targets in place of labels make it a regression, with mean squared error as its loss.
 model = cf.MLP([2, 16, 1], activation="tanh")
 trainer = cf.Trainer(model, cf.Adam(1e-2))
-trainer.fit(train, val=test, epochs=100, lr_decay=0.97, print_every=25)
+trainer.fit(train, val=test, epochs=200, lr_decay=0.985, print_every=50)
 
 print(f"R2 {trainer.evaluate_r2(test):.4f}")
 print(f"dew point at 25 C and 62 %: {model.predict([25, 62]):.1f} C")

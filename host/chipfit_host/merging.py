@@ -66,11 +66,16 @@ class _Rewriter(ast.NodeTransformer):
         for imported in node.names:
             name, alias = imported.name, imported.asname or imported.name
             if (submodule := f"{source}.{name}".lstrip(".")) in self.modules:
-                lines += ["from chipfit import module", f"{alias} = module({_HOME.get(submodule, submodule)!r})"]
+                lines += [
+                    "from chipfit import module",
+                    f"{alias} = module({_HOME.get(submodule, submodule)!r})",
+                ]
             elif _HOME.get(source, source) == self.unit:
                 lines += [f"{alias} = {name}"] if alias != name else []
             elif name != "TYPE_CHECKING":
-                lines.append(f"from {f'chipfit.{_HOME.get(source, source)}'.rstrip('.')} import {name} as {alias}")
+                lines.append(
+                    f"from {f'chipfit.{_HOME.get(source, source)}'.rstrip('.')} import {name} as {alias}"
+                )
         return ast.parse("\n".join(lines)).body
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
@@ -81,9 +86,13 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         match node:
-            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Constant(value=int())) if name[0] == "_" and name.isupper():
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Constant(value=int())) if (
+                name[0] == "_" and name.isupper()
+            ):
                 # MicroPython's compiler then puts the value in place, and keeps no name for it.
                 node.value = ast.Call(ast.Name("const"), [node.value], [])
-            case ast.Assign(targets=[ast.Name(id="_HOMES")], value=ast.Constant(value=str() as table) as value):
+            case ast.Assign(
+                targets=[ast.Name(id="_HOMES")], value=ast.Constant(value=str() as table) as value
+            ):
                 value.value = re.sub(r"[\w.]+(?=:)", lambda home: _HOME.get(home[0], home[0]), table)
         return self.generic_visit(node)

@@ -4,6 +4,7 @@ An operation is a kernel followed by its arguments. `run(program.code, *given)` 
 and returns the first status that a kernel gives, else 0.
 """
 
+import gc
 import sys
 from array import array
 
@@ -51,8 +52,18 @@ class _Zeros:
 
 
 def zeros(count: int, typecode: str = "f") -> array:
-    _back_end.before_allocating(count * item_size(typecode))
-    return array(typecode, _Zeros(count))
+    size = count * item_size(typecode)
+    _back_end.before_allocating(size)
+    try:
+        return array(typecode, _Zeros(count))
+    except MemoryError:
+        raise shortage(size, "Use a smaller model or less data") from None
+
+
+def shortage(size: int, advice: str) -> MemoryError:
+    gc.collect()
+    needs = f"this needs {size} more bytes, in large blocks, and {gc.mem_free()} are free."
+    return MemoryError(f"{needs} {advice}, or a board with PSRAM")
 
 
 def small_zeros(count: int) -> array:

@@ -1,5 +1,6 @@
 """Gives a tape's tensors their buffers, reusing each as soon as its values are no longer needed."""
 
+from chipfit.checks import whole
 from chipfit.engine import zeros
 from chipfit.engine.tape import Tape, Tensor, network
 
@@ -64,7 +65,9 @@ class Layout:
         if isinstance(x, tuple):
             return memoryview(self.buffer(x[0]))[x[1] :]
         if isinstance(x, Tensor):
-            return self.pool[self.blocks[x.base]] if x.base.data is None else x.base.data
+            data = self.pool[self.blocks[x.base]] if x.base.data is None else x.base.data
+            whole("size", x.size, 1, len(data))
+            return data
         return x
 
 

@@ -44,14 +44,8 @@ def _arrays_look_as_expected() -> bool:
 
 
 def load(group: str) -> "Any":
-    kernels = __import__(f"chipfit_{group.replace('.', '_')}_{NAME}")
-    if not hasattr(kernels, "base"):
-        base = kernels.locate() << 2
-        for name in dir(kernels):
-            if isinstance(offset := getattr(kernels, name), int):
-                setattr(kernels, name, base + offset)
-        kernels.base = base
-    return kernels
+    """A module whose names stand for its kernels' addresses."""
+    return __import__(f"chipfit_{group.replace('.', '_')}_{NAME}")
 
 
 def before_allocating(size: int) -> None:

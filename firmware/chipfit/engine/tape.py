@@ -25,7 +25,12 @@ class Tensor:
         self.base = base or self
 
     def reshaped(self, *shape: int) -> "Tensor":
-        expect(size_of(shape) == self.size, "reshape", f"{self.size} values", shape)
+        expect(
+            size_of(shape) == self.size,
+            "reshape",
+            f"a shape of {self.size // self.shape[0]} values",
+            shape[1:],
+        )
         return Tensor(shape, self.base)
 
     def view(self, offset: int = 0, **strides: int) -> tuple:

@@ -1,9 +1,11 @@
 """Layers do no arithmetic: `forward` records operations on a tape, and their gradients follow by rule."""
 
 import math
+from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.checks import expect, whole
+from chipfit.checks import expect, refusal, whole
+from chipfit.engine import Given, Program, core, run, zeros
 from chipfit.engine.tape import Tape, Tensor, network
 
 if TYPE_CHECKING:
@@ -11,13 +13,37 @@ if TYPE_CHECKING:
 
 
 class Parameter(Tensor):
-    """Values that a layer keeps. They start uniform within `spread` of `start`."""
+    """Values that a layer keeps. They start uniform within `spread` of `start`.
 
-    grad: "Any" = None
+    Programs hold the addresses of `data` and `grad`, so both are memoryviews, which cannot be resized.
+    """
+
+    _data = _grad = None
 
     def __init__(self, shape: tuple, start: float = 0.0, spread: float = 0.0) -> None:
         super().__init__(tuple(shape))
         self.start, self.spread = start, spread
+
+    @property
+    def data(self) -> "Any":
+        return self._data
+
+    @data.setter
+    def data(self, values: array) -> None:  # type: ignore
+        """The first array is taken over; later ones are copied in."""
+        if status := run(Program((core.check, Given("f"), self.size)).code, values):
+            raise refusal(status)
+        if self._data is None:
+            self._data = memoryview(values)
+        else:
+            self._data[:] = values
+
+    @property
+    def grad(self) -> "Any":
+        return self._grad
+
+    def keep_gradient(self, wanted: bool) -> None:
+        self._grad = (self._grad or memoryview(zeros(len(self.data)))) if wanted else None
 
 
 def xavier(*shape: int) -> Parameter:

@@ -1,7 +1,7 @@
 """Records a tape's backward pass, by applying a rule to each of its results, last first."""
 
 from chipfit import TYPE_CHECKING, module
-from chipfit.engine import load_kernels, zeros
+from chipfit.engine import load_kernels
 from chipfit.engine.tape import ONE, ZERO, Tape, Tensor, holding, network
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ def trainable(model: "Any") -> list:
     """The parameters that are not frozen, each with a gradient. Frozen ones lose theirs."""
     frozen = [parameter for layer in model.layers if layer.frozen for parameter in layer.parameters]
     for parameter in model.parameters():
-        parameter.grad = None if parameter in frozen else parameter.grad or zeros(parameter.size)
+        parameter.keep_gradient(parameter not in frozen)
     return [parameter for parameter in model.parameters() if parameter not in frozen]
 
 

@@ -20,7 +20,7 @@ def with_class(model: "Any", name: str) -> tuple[list[str], "Any"]:
     expect(name not in model.classes, "name", "a new one", name)
     whole("classes", model.n_outputs + 1, 1, MOST_CLASSES)
     old = model.statistics
-    new = old and Statistics(old.features, old.classes + 1)
+    new = old and Statistics(len(old.origin), len(old.counts))
     for place, values in enumerate(old.arrays if old else ()):
         new.arrays[place][: len(values)] = values
     if old:
@@ -30,7 +30,7 @@ def with_class(model: "Any", name: str) -> tuple[list[str], "Any"]:
 
 def extended(values: array, more: array) -> array:
     result = zeros(len(values) + len(more))
-    result[: len(values)] = values
+    memoryview(result)[: len(values)] = values
     result[len(values) :] = more
     return result
 

@@ -15,12 +15,13 @@ class LDA(OnePass):
     kind = "lda"
 
     def record_learning(self, x: tuple) -> list:
-        deviations = zeros(self.n_features + 1)
+        features = len(self.statistics.origin)
+        deviations = zeros(features + 1)
         observe = observation(self.statistics, x, deviations)
-        return [observe, (discriminant.add_scatter, self.scatter, deviations, self.n_features)]
+        return [observe, (discriminant.add_scatter, self.scatter, deviations, features)]
 
     def record_training(self) -> tuple:
-        sums, features = self.statistics, self.n_features
+        sums, features = self.statistics, len(self.statistics.origin)
         samples = sums.counts[-1]
         # Each feature's range stands in for the variance that too few samples cannot show.
         doubt = min(features / samples, 1) ** 2 / 64 + 1e-7
@@ -29,13 +30,8 @@ class LDA(OnePass):
             reach = sums.high[i] - sums.low[i]
             ridge[i] = 1e-4 * sums.spread[i] / samples + doubt * reach * reach if reach > 1e-12 else 1
         solved = (self.matrix, self.biases, self.scatter, ridge, sums.sums, sums.counts)
-        return (discriminant.solve,) + solved + (features, self.n_outputs)
+        return (discriminant.solve,) + solved + sums.sizes()
 
     def fit(self, data: "Any") -> None:
         self.learn_all(data)
         self.train()
-
-    def reset(self) -> None:
-        super().reset()
-        self.scatter = None
-        self.scatter = zeros(self.n_features**2)

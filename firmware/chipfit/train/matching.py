@@ -3,7 +3,7 @@
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.checks import expect
+from chipfit.checks import NOTES, expect
 
 if TYPE_CHECKING:
     from typing import Any
@@ -20,7 +20,10 @@ def names_for(model: "Any", names: list[str]) -> list[str]:
     """The model's classes. If they have no names yet, those that this data would give them."""
     count = max(model.n_outputs, 2)
     if model.classes is not model.unnamed:
-        expect(model.classes, "dataset", "targets, as the model is a regression", "labels")
+        if not model.classes:
+            raise ValueError(
+                "targets given to fit or fit_scaling made this model a regression: it has no classes"
+            )
         expect(len(model.classes) == count, "model.classes", f"{count} names", model.classes)
         return model.classes
     numbers = [str(index) for index in range(count)]
@@ -43,6 +46,6 @@ def adopt(model: "Any", classes: list[str] | None, data: "Any" = None) -> None:
     if model.classes is model.unnamed:
         model.classes, model.unnamed = classes, ()
         model.forget_programs()
-    for name in ("columns", "target_columns", "hop", "trigger") if data else ():
+    for name in NOTES if data else ():
         if getattr(model, name) is None:
             setattr(model, name, getattr(data, name))

@@ -24,9 +24,10 @@ class Novelty(Detector):
         """Learns every sample as normal, whatever its label."""
         matching = module("train.matching")
         matching.check_dataset(self, data, False)
+        data.check_values()
         matching.adopt(self, self.classes, data)
         observe_all(Program(*self.record_answer("learn")), data)
 
     def reset(self) -> None:
-        self.statistics = Statistics(self.n_features, 1)
+        self.statistics = Statistics(*self.statistics.sizes())
         self.forget_programs()

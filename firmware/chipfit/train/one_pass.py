@@ -6,7 +6,6 @@ from chipfit import TYPE_CHECKING, module
 from chipfit.checks import class_index, expect
 from chipfit.engine import Program, execute, load_kernels, run
 from chipfit.sefr import TRAINED, UNTRAINED, LinearModel
-from chipfit.statistics import Statistics
 from chipfit.train.statistics import observation, observe_all
 
 if TYPE_CHECKING:
@@ -56,6 +55,7 @@ class OnePass(LinearModel):
         seen = {mapping[label] for label, count in enumerate(counts) if count}
         seen.update(c for c in range(self.n_outputs) if self.statistics.counts[c])
         expect(len(seen) > 1, "fit()", "samples of two classes", [classes[c] for c in seen])
+        data.check_values()
         matching.adopt(self, classes, data)
         observe_all(Program(*self.record_answer("learn")), data, mapping)
         return mapping
@@ -64,12 +64,13 @@ class OnePass(LinearModel):
         """Adds a class that wins nothing until it has samples. Returns its index."""
         growing = module("train.growing")
         classes, statistics = growing.with_class(self, name)
-        matrix = growing.extended(self.matrix, array("f", bytes(4 * self.n_features)))
+        matrix = growing.extended(self.matrix, array("f", bytes(4 * len(statistics.origin))))
         self.matrix, self.biases = matrix, growing.extended(self.biases, array("f", (-1e30,)))
         return growing.grow(self, classes, statistics)
 
     def reset(self) -> None:
         """Forgets all samples and weights. The classes keep their names."""
-        self.statistics = None
+        for values in self.statistics.arrays + (self.scatter or (),):
+            for i in range(len(values)):
+                values[i] = 0
         self.set_stage(UNTRAINED)
-        self.statistics = Statistics(self.n_features, self.n_outputs)

@@ -57,18 +57,19 @@ class Optimizer:
         for x in params:
             if x not in self._state:
                 # One more than the values, for Adam's count of steps.
-                self._state[x] = tuple(zeros(x.size + 1) for _ in range(self.moments))
+                self._state[x] = tuple(zeros(len(x.data) + 1) for _ in range(self.moments))
             checks += [
-                (kernels.tame, values, x.size) for values in (x.grad, x.data)[: 2 if self._settings[1] else 1]
+                (kernels.tame, values, len(x.data))
+                for values in (x.grad, x.data)[: 2 if self._settings[1] else 1]
             ]
-            updates.append((self._kernel, x.data, x.grad, self._settings, x.size) + self._state[x])
+            updates.append((self._kernel, x.data, x.grad, self._settings, len(x.data)) + self._state[x])
         return checks + updates
 
     def programs(self, params: list) -> "Any":
         """(zeroing, update)"""
         if params != self._params or self._revision != Layer.revision:
             update = Program(*self.updating(params))
-            self._programs = (Program(*[(network.fill, x.grad, x.size, 0.0) for x in params]), update)
+            self._programs = (Program(*[(network.fill, x.grad, len(x.data), 0.0) for x in params]), update)
             self._params, self._revision = list(params), Layer.revision
         return self._programs
 

@@ -31,7 +31,9 @@ class Passes:
         for operation in fetching:
             tape.emit(*operation)
         if needs_targets and data.n_targets:
-            tape.emit(load_kernels("data").gather_floats, Given("f"), targets, picked, rows, self.model.n_outputs, 0)
+            tape.emit(
+                load_kernels("data").gather_floats, Given("f"), targets, picked, rows, self.model.n_outputs, 0
+            )
         elif needs_targets:
             tape.emit(kernels.one_hot, Given("H"), Given("i"), targets, picked, rows, self.model.n_outputs)
         record(tape, x, targets)

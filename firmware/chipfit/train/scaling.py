@@ -31,6 +31,7 @@ def fit_scaling(model: "Any", data: "Any") -> None:
     matching.check_dataset(model, data, False)
     expect(data.n_targets in (0, model.n_outputs), "dataset", f"{model.n_outputs} targets", data.n_targets)
     classes = matching.names_for(model, data.classes) if data.has_labels() else None
+    data.check_values()
     set_scaling(model, inputs_of(model, data), data.n_targets > 0, True)
     if data.answers:
         matching.adopt(model, classes, data)
@@ -58,11 +59,11 @@ def set_scaling(model: "Any", data: "Any", is_regression: bool, anew: bool) -> N
 
 def _set(layer: Layer, *arrays: "Any") -> None:
     for place, values in enumerate(arrays):
-        layer.state[place].data[:] = array("f", values)
+        layer.state[place].data = array("f", values)
 
 
 def moments(model: "Any", data: "Any", select: "Any") -> tuple[array, list[float]]:
-    """The mean and deviation of each feature, or channel, of `select(tape, inputs, targets)` over a dataset."""
+    """Over a dataset, the mean and deviation of each feature, or channel, of `select(tape, x, targets)`."""
     groups = select(Tape(), Tensor((1,) + model.shape), Tensor((1, model.n_outputs)))
     count, inner = groups.shape[1], groups.size // groups.shape[1]
     means, share = zeros(count), 1 / (len(data) * inner)

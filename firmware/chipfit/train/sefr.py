@@ -32,7 +32,7 @@ class SEFR(OnePass):
     def record_training(self) -> tuple:
         sums = self.statistics
         arrays = (self.matrix, self.biases, sums.origin, sums.low, sums.high, sums.sums, sums.counts)
-        return (_kernels.sefr,) + arrays + (self.n_features, self.n_outputs)
+        return (_kernels.sefr,) + arrays + sums.sizes()
 
     def train(self) -> None:
         """Makes weights from all samples so far. It discards any refinement."""
@@ -56,13 +56,13 @@ class SEFR(OnePass):
             list(self.statistics.counts)[:-1],
         )
         self._stop_refining()
-        classes = self.n_outputs
+        classes = len(self.biases)
         self._scores = (Statistics(classes, classes), zeros(classes * classes))
 
     def record_answer(self, answer: str) -> list:
         if answer != "refine":
             return super().record_answer(answer)
-        (statistics, scatter), classes = self._refinement(), self.n_outputs
+        (statistics, scatter), classes = self._refinement(), len(self.biases)
         operations, x = self.record_input()
         scoring, scores = self.record_scores(x)
         deviations = zeros(classes + 1)
@@ -81,7 +81,7 @@ class SEFR(OnePass):
                 self._refine = self._programs["refine"].code
 
     def end_refine(self) -> None:
-        (statistics, scatter), classes = self._refinement(), self.n_outputs
+        (statistics, scatter), classes = self._refinement(), len(self.biases)
         counts = statistics.counts
         expect(min(counts), "refinement", "samples of every class", list(counts)[:-1])
         # With two classes the scores are exact negatives, and only the ridge keeps their scatter regular.
@@ -89,7 +89,7 @@ class SEFR(OnePass):
         mixing, shifts = statistics.sums, zeros(classes)
         execute(
             (discriminant.solve, mixing, shifts, scatter, ridge, mixing, counts, classes, classes),
-            (discriminant.mix, self.matrix, mixing, ridge, classes, self.n_features, shifts, 0.0),
+            (discriminant.mix, self.matrix, mixing, ridge, classes, len(self.matrix) // classes, shifts, 0.0),
             (discriminant.mix, self.biases, mixing, ridge, classes, 1, shifts, 1.0),
         )
         self._stop_refining()

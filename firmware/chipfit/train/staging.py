@@ -6,7 +6,7 @@ from chipfit import TYPE_CHECKING
 from chipfit.batches import Labels, Rows
 from chipfit.checks import class_index, expect, refusal, size_of
 from chipfit.engine import WRONG_ARGUMENT, Given, Program, core, run, zeros
-from chipfit.samples import is_sequence
+from chipfit.samples import is_number, is_sequence
 from chipfit.train import matching
 from chipfit.train.gradients import kernels
 
@@ -46,12 +46,11 @@ class Matrix:
         return self.values
 
     def _copied(self, row: "Any") -> array:
-        is_number = isinstance(row, float) or isinstance(row, int)  # noqa: SIM101 (a tuple allocates)
-        count = 1 if is_number else len(row)
+        count = 1 if is_number(row) else len(row)
         if count != self.width:
             raise ValueError(f"expected rows of {self.width} values, got {count}")
         for i in range(count):
-            self.row[i] = row if is_number else row[i]
+            self.row[i] = row if is_number(row) else row[i]
         return self.row
 
 
@@ -87,9 +86,7 @@ def are_targets(y: "Any", model: "Any", loss: str | None) -> bool:
     """Whether y holds real values rather than labels. Lone numbers may be either; the model settles it."""
     if isinstance(y, Labels) or isinstance(y[0], str):
         return False
-    if isinstance(y, Rows) or not (
-        isinstance(y[0], int) or isinstance(y[0], float) or y[0] is True or y[0] is False
-    ):
+    if isinstance(y, Rows) or not is_number(y[0]):
         return True
     if model.n_outputs > 1:
         return False

@@ -14,7 +14,7 @@ _kernels = load_kernels("train.statistics")
 
 def observation(statistics: "Any", x: tuple, deviations: array | None = None, anchor: float = 1.0) -> tuple:
     """An operation that takes the arguments x, an array and its length, and is given the label."""
-    sizes = (statistics.features, statistics.classes, anchor)
+    sizes = statistics.sizes() + (anchor,)
     return (
         (_kernels.observe,)
         + x

@@ -1,11 +1,10 @@
 """Training steps and evaluation, as programs that fit the heap."""
 
-import gc
 from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.checks import expect, refusal
-from chipfit.engine import NOT_FINITE, run, zeros
+from chipfit.engine import NOT_FINITE, run, shortage, zeros
 from chipfit.engine.tape import Tape, Tensor
 from chipfit.layers import Layer
 from chipfit.train import losses
@@ -58,7 +57,7 @@ class Steps:
         tape.emit(kernels.count_correct, outputs, targets, self.judged, x.shape[0], self.model.n_outputs, cut)
 
     def reserve(self, data: "Any", batch: int, val: "Any" = None, releasable: tuple = ()) -> None:
-        """Allocates all that training will need. Short of memory, it streams the data, then splits batches."""
+        """Allocates all that training needs. Short of memory, it streams the data, then splits batches."""
         while True:
             try:
                 self._allocate(data, batch, val)
@@ -69,7 +68,7 @@ class Steps:
             if not any([dataset.release() for dataset in releasable]):
                 if rows == 1 or self.mixes_samples:
                     self.most_rows = 1 << 24
-                    raise MemoryError(self._shortage(rows))
+                    raise self._shortage(rows)
                 self.most_rows = (rows + 1) // 2
 
     def _allocate(self, data: "Any", batch: int, val: "Any") -> None:
@@ -88,12 +87,11 @@ class Steps:
                 self.passes.program(val, rows, self.record_judging)
         bytearray(_SPARE_BYTES)
 
-    def _shortage(self, rows: int) -> str:
+    def _shortage(self, rows: int) -> MemoryError:
         self.optimizer.updating([])
         for parameter in self.model.parameters():
-            parameter.grad = None
+            parameter.keep_gradient(False)
         Layer.revision += 1
-        gc.collect()
         weights = sum(x.size for layer in self.model.layers if not layer.frozen for x in layer.parameters)
         # Values on the way forward, and about as many again on the way back.
         tape, x, values = Tape(), Tensor((rows,) + self.model.shape), 0
@@ -104,13 +102,9 @@ class Steps:
             4 * (weights * (1 + self.optimizer.moments) + values + rows * self.model.n_features)
             + _SPARE_BYTES
         )
-        advice = (
-            "BatchNorm needs each batch in one pass, so lower batch_size" if self.mixes_samples else "Use SGD"
-        )
-        return (
-            f"training needs about {needed} more bytes, in large blocks, and {gc.mem_free()} are free. "
-            f"{advice}, make the model smaller, freeze layers, or use a board with PSRAM"
-        )
+        if self.mixes_samples:
+            return shortage(needed, "BatchNorm needs each batch in one pass: use a smaller batch_size")
+        return shortage(needed, "Use a smaller model, frozen layers, SGD")
 
     def epoch(self, data: "Any", mapping: "Any", batch: int, seed: int) -> float:
         """The mean loss."""

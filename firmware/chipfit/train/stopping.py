@@ -1,6 +1,9 @@
 """Early stopping."""
 
+from array import array
+
 from chipfit import TYPE_CHECKING
+from chipfit.engine import shortage
 
 if TYPE_CHECKING:
     from typing import Any
@@ -12,12 +15,10 @@ class BestWeights:
         self.loss = float("inf")
         kept = [x.data for layer in model.layers for x in layer.parameters + layer.state]
         try:
-            self.pairs = [(values, values[:]) for values in kept]
+            self.pairs = [(values, array("f", values)) for values in kept]
         except MemoryError:
             needed = 4 * sum(len(values) for values in kept)
-            raise MemoryError(
-                f"patience needs {needed} bytes for a copy of the weights: train without it"
-            ) from None
+            raise shortage(needed, "patience keeps a copy of the weights: use none") from None
 
     def is_stale(self, loss: float) -> bool:
         """Takes an epoch's loss, and says whether the best one is now too long ago."""
@@ -25,7 +26,7 @@ class BestWeights:
         if loss < self.loss:
             self.loss, self.waited = loss, 0
             for values, best in self.pairs:
-                best[:] = values
+                memoryview(best)[:] = values
         return self.waited >= self.patience
 
     def restore(self) -> None:

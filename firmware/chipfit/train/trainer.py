@@ -15,7 +15,8 @@ class Config:
 
     def __init__(
         self, epochs: int = 50, batch_size: int = 16, verbose: bool = True, print_every: int = 10,
-        lr_decay: float = 1.0, patience: int | None = None, on_epoch: "Any" = None, allow_forgetting: bool = False,
+        lr_decay: float = 1.0, patience: int | None = None, on_epoch: "Any" = None,
+        allow_forgetting: bool = False,
     ) -> None:  # fmt: skip
         self.epochs = whole("epochs", epochs, 0)
         self.batch_size = whole("batch_size", batch_size)
@@ -106,6 +107,7 @@ class Trainer:
                 f"the data has no samples of {lacking}, so the model would forget them: "
                 "add some, or pass allow_forgetting=True"
             )
+        train.check_values()
         inputs, val_inputs = scaling.inputs_of(model, train), val and scaling.inputs_of(model, val)
         scaling.set_scaling(model, inputs, not classes, False)
         losses.settle(model, loss, classes, train)

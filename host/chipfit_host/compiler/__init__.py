@@ -34,17 +34,11 @@ def compile_entry(architecture: str) -> MachineCode:
 
 
 def native_module(group: str, architecture: str, all_groups: list[str]) -> bytes:
-    """The .mpy file of a group: `locate()` and each kernel's offset from there.
-
-    The core group also has `run()`, and the names of all `groups`.
-    """
+    """The .mpy file of a group. The core's also has the entry, and the names of all groups."""
     machine_code = compile_kernels(kernels_of(group), architecture)
-    functions = {"locate": machine_code.code}
-    constants: dict[str, int | str] = dict(machine_code.offsets)
-    if group == "core":
-        functions["run"] = compile_entry(architecture).code
-        constants["groups"] = " ".join(all_groups)
-    return mpy.write(architecture, functions, constants)
+    if group != "core":
+        return mpy.write(architecture, machine_code)
+    return mpy.write(architecture, machine_code, compile_entry(architecture).code, " ".join(all_groups))
 
 
 def _back_end(architecture: str) -> ModuleType:

@@ -415,13 +415,12 @@ class _Translator:
             raise self.error("a shift's distance must be known while compiling")
         if name == "div" and kind is float and "divide" in self.library:
             return self.inline(_helper_of(self.library["divide"]), [left, right])
-        if kind is int:
-            if name in ("add", "mul") and isinstance(left, int):
-                left, right = right, left
-            if name == "sub" and isinstance(right, int):
-                name, right = "add", -right
-            if (name, right) in (("add", 0), ("mul", 1)):
-                return left
+        if kind is int and name in ("add", "mul") and isinstance(left, int):
+            left, right = right, left
+        if name == "sub" and isinstance(right, int):
+            name, right = "add", -right
+        if kind is int and (name, right) in (("add", 0), ("mul", 1)):
+            return left
         return self.emit(name, kind, left, right)
 
     def call(self, name: str, args: list[Any]) -> Any:

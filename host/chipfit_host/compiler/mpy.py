@@ -1,4 +1,6 @@
-"""Writes a .mpy file, version 6.3, of viper functions and constants."""
+"""Writes a .mpy file, version 6.3, that holds a group of kernels."""
+
+from chipfit_host.compiler.ir import MachineCode
 
 _VERSION, _SUB_VERSION, _SMALL_INT_BITS = 6, 3, 31
 # As MicroPython numbers them, in py/persistentcode.h.
@@ -6,30 +8,40 @@ _ARCHITECTURES = {"x64": 2, "xtensawin": 10}
 _BYTECODE, _VIPER, _HAS_CHILDREN = 0, 2, 4
 # From py/bc0.h.
 _LOAD_STRING, _LOAD_INT, _LOAD_NONE = b"\x10", b"\x22", b"\x51"
-_STORE_NAME, _MAKE_FUNCTION, _RETURN = b"\x16", b"\x32", b"\x63"
-# A stack of one, no arguments, no line numbers, and the file's name as the function's.
-_PRELUDE = b"\x00\x02\x00"
+_STORE_NAME, _MAKE_FUNCTION, _CALL, _RETURN = b"\x16", b"\x32", b"\x34\x00", b"\x63"
+_DUPLICATE, _DROP, _SHIFT_LEFT, _ADD = b"\x57", b"\x59", b"\xf0", b"\xf2"
+# A stack of three, no arguments, no line numbers, and the file's name as the function's.
+_PRELUDE = b"\x10\x02\x00"
 
 
-def write(architecture: str, functions: dict[str, bytes], constants: dict[str, int | str]) -> bytes:
-    """Each function is machine code that starts at its first byte and needs no relocation."""
-    names = ["chipfit", *functions, *constants]
-    values = [_MAKE_FUNCTION + _uint(index) for index in range(len(functions))]
-    for value in constants.values():
-        if isinstance(value, str):
-            values.append(_LOAD_STRING + _uint(len(names)))
-            names.append(value)
-        else:
-            values.append(_LOAD_INT + _uint(value, signed=True))
-    assignments = b"".join(value + _STORE_NAME + _uint(name) for name, value in enumerate(values, 1))
-    bytecode = _PRELUDE + assignments + _LOAD_NONE + _RETURN
+def write(architecture: str, group: MachineCode, entry: bytes = b"", groups: str = "") -> bytes:
+    """A module that names each kernel's address; and has `run` and `groups`, if they are given.
+
+    Machine code starts with a viper function, and needs no relocation. A group's function returns a
+    quarter of its own address, which always fits a small int.
+    """
+    names = ["chipfit"]
+
+    def name(text: str) -> bytes:
+        names.append(text)
+        return _uint(len(names) - 1)
+
+    functions = [group.code, entry] if entry else [group.code]
+    bytecode = _PRELUDE + _MAKE_FUNCTION + _uint(0) + _DUPLICATE + _STORE_NAME + name("code")
+    bytecode += _CALL + _LOAD_INT + _uint(2) + _SHIFT_LEFT
+    for kernel, offset in group.offsets.items():
+        bytecode += _DUPLICATE + _LOAD_INT + _uint(offset, signed=True) + _ADD + _STORE_NAME + name(kernel)
+    if entry:
+        bytecode += _MAKE_FUNCTION + _uint(1) + _STORE_NAME + name("run")
+        bytecode += _LOAD_STRING + name(groups) + _STORE_NAME + name("groups")
+    bytecode += _DROP + _LOAD_NONE + _RETURN
     return b"".join(
         [
             bytes([ord("M"), _VERSION, _ARCHITECTURES[architecture] << 2 | _SUB_VERSION, _SMALL_INT_BITS]),
             _uint(len(names)) + _uint(0),
-            *(_uint(len(name) << 1) + name.encode() + b"\0" for name in names),
+            *(_uint(len(text) << 1) + text.encode() + b"\0" for text in names),
             _uint(len(bytecode) << 3 | _HAS_CHILDREN | _BYTECODE) + bytecode + _uint(len(functions)),
-            *(_uint(len(code) << 3 | _VIPER) + code + _uint(0) for code in functions.values()),
+            *(_uint(len(code) << 3 | _VIPER) + code + _uint(0) for code in functions),
         ]
     )
 

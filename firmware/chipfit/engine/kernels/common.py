@@ -13,6 +13,14 @@ def not_finite(x: Floats, count: int) -> float:
     return total
 
 
+def immoderate(x: Floats, count: int) -> int:
+    """Whether a value is NaN, or beyond 1e15 or so: sums of squares of such values would overflow."""
+    total = 0.0
+    for i in range(count):
+        total = max(total, abs(x[i])) + x[i] * 0.0
+    return 0 if total < 1e15 else 1
+
+
 def copy(y: Floats, y_at: int, x: Floats, x_at: int, count: int) -> None:
     for _ in each(count):
         y[y_at] = x[x_at]

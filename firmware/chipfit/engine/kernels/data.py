@@ -1,7 +1,7 @@
 """Ordering, splitting and fetching a dataset's rows. Its arrays are given, so each index is checked."""
 
-from chipfit.engine import WRONG_ARGUMENT
-from chipfit.engine.kernels.common import advanced, random_bits
+from chipfit.engine import NOT_FINITE, WRONG_ARGUMENT
+from chipfit.engine.kernels.common import advanced, immoderate, random_bits
 from chipfit.engine.kernels.language import Bytes, Floats, Ints, Shorts, each
 
 
@@ -50,6 +50,11 @@ def deal(
             dealt[row] = 1 + chosen
             wanted[label] -= chosen
             left[label] -= 1
+
+
+def moderate(x: Floats, size: int) -> int | None:
+    if immoderate(x, size):
+        return NOT_FINITE
 
 
 def pick(order: Ints, size: int, first: int, picked: Ints, count: int) -> int | None:

@@ -4,7 +4,7 @@ import gc
 from array import array
 
 from chipfit import TYPE_CHECKING, module
-from chipfit.samples import floats
+from chipfit.samples import floats, signal
 from chipfit.train.console import kinds, parsing
 from chipfit.train.console.lesson import Lesson
 from chipfit.train.console.store import exists
@@ -119,7 +119,7 @@ class Console:
         if model:
             values = model.sample(x)
         else:
-            values = module("samples").signal(x, window.shape) if window else floats(x)
+            values = signal(x, window.shape) if window else floats(x)
         parsing.check_range(values)
         return values
 

@@ -4,8 +4,8 @@ from chipfit.engine.kernels.language import Floats, each
 
 
 def max_pool(
-    dx: Floats, dy: Floats, y: Floats, x: Floats, planes: int, height: int, width: int, y_height: int, y_width: int,
-    window_height: int, window_width: int, row_step: int, step: int,
+    dx: Floats, dy: Floats, y: Floats, x: Floats, planes: int, height: int, width: int,
+    y_height: int, y_width: int, window_height: int, window_width: int, row_step: int, step: int,
 ) -> None:  # fmt: skip
     """Moves each value of dy to the first place in its window that holds the maximum, adding to dx."""
     y_row = 0

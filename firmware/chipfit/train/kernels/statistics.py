@@ -1,7 +1,7 @@
 """One sample's part in the sums that every one-pass model is made from."""
 
 from chipfit.engine import NOT_FINITE, WRONG_ARGUMENT
-from chipfit.engine.kernels.common import out_of_hand
+from chipfit.engine.kernels.common import immoderate
 from chipfit.engine.kernels.language import Floats, Ints, Shorts, bits, from_bits
 
 _MOST_SAMPLES = 1 << 29
@@ -21,10 +21,7 @@ def observe(
         return WRONG_ARGUMENT
     if (label | (classes - 1 - label) | (_MOST_SAMPLES - counts[classes])) < 0:
         return WRONG_ARGUMENT
-    squares = 0.0
-    for i in range(features):
-        squares += x[i] * x[i]
-    if out_of_hand(squares):
+    if immoderate(x, features):
         return NOT_FINITE
     if counts[classes] == 0:
         for i in range(features):
