@@ -1,0 +1,76 @@
+"""`chipfit export` and `chipfit import`."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from chipfit_host.cli.options import Json
+from chipfit_host.cli.output import report
+from chipfit_host.errors import ChipfitError
+
+
+def export(
+    source: Annotated[Path, typer.Argument(exists=True, dir_okay=False, metavar="MODEL", help="A .cfit.")],
+    out: Annotated[Path, typer.Argument(dir_okay=False, metavar="OUT.onnx", help="The file to write.")],
+    as_json: Json = False,
+) -> None:
+    """Write a network, SEFR or LDA model as ONNX, with its scaling and features."""
+    _check(source, out)
+    from chipfit_host.exchange.exporting import export_file
+
+    model = export_file(source, out)
+    shape = ", ".join(map(str, model.input_shape))
+    text = f"Wrote {out}: input (batch, {shape}) to scores (batch, {model.n_outputs})."
+    report(as_json, text, **_facts(model, out))
+
+
+def import_(
+    source: Annotated[
+        Path, typer.Argument(exists=True, dir_okay=False, metavar="IN.onnx", help="An MLP or a plain CNN.")
+    ],
+    out: Annotated[Path, typer.Argument(dir_okay=False, metavar="OUT", help="The .cfit file to write.")],
+    classes: Annotated[
+        str | None, typer.Option(metavar="A,B,...", help="The classes' names, in the order of the outputs.")
+    ] = None,
+    columns: Annotated[
+        str | None, typer.Option(metavar="A,B,...", help="The names of the features, or channels, in order.")
+    ] = None,
+    regression: Annotated[
+        bool, typer.Option("--regression", help="The outputs are amounts, not scores of classes.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Make a model from an ONNX file, ready to run or fine-tune on a board."""
+    _check(source, out)
+    if classes is not None and regression:
+        raise ChipfitError("A regression has no classes: give --classes or --regression, not both.")
+    from chipfit_host.exchange.importing import import_file
+
+    model = import_file(source, out, classes=_names(classes), columns=_names(columns), regression=regression)
+    if not as_json:
+        model.summary()
+    text = f"Wrote {out}."
+    if model.classes is model.unnamed:
+        guess = "scores of numbered classes" if model.classes else "an amount"
+        text += f" Its output is taken as {guess}; --classes or --regression says what it is."
+    report(as_json, text, **_facts(model, out), layers=[type(layer).__name__ for layer in model.layers])
+
+
+def _check(source: Path, out: Path) -> None:
+    if not find_spec("onnx"):
+        raise ChipfitError("This needs the onnx package. Install it with: pip install 'chipfit[onnx]'")
+    if out.exists() and out.samefile(source):
+        raise ChipfitError(f"{out} is the file to read. Give another name to write.")
+    if not out.parent.is_dir():
+        raise ChipfitError(f"There is no folder {out.parent} to write {out.name} in.")
+
+
+def _names(text: str | None) -> list[str] | None:
+    return None if text is None else [name.strip() for name in text.split(",")]
+
+
+def _facts(model: Any, out: Path) -> dict[str, object]:
+    shapes = {"input_shape": model.input_shape, "outputs": model.n_outputs}
+    return {"path": str(out), **shapes, "classes": model.classes, "columns": model.columns}

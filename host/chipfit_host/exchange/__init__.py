@@ -1,0 +1,1 @@
+"""Models to and from ONNX. `exporting` and `importing` need the optional onnx package."""

@@ -1,0 +1,49 @@
+"""Builds an ONNX graph one operation at a time."""
+
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+import chipfit as cf
+
+# The first with DFT and LayerNormalization.
+OPSET = 17
+
+
+class Writer:
+    INPUT = "input"
+    OUTPUT = "scores"
+
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def add(self, operator: str, *inputs: Any, **attributes: Any) -> str:
+        """Inputs are results, or constants: whole numbers become int64, others float32. Gives its result."""
+        result = f"{operator.lower()}_{len(self.nodes)}"
+        names = [x if isinstance(x, str) else self._constant(x) for x in inputs]
+        self.nodes.append(helper.make_node(operator, names, [result], result, **attributes))
+        return result
+
+    def _constant(self, value: Any) -> str:
+        values = np.asarray(value)
+        values = values.astype(np.float32 if values.dtype.kind == "f" else np.int64)
+        self.constants.append(numpy_helper.from_array(values, f"constant_{len(self.constants)}"))
+        return self.constants[-1].name
+
+    def finish(self, input_shape: tuple[int, ...], n_outputs: int) -> onnx.ModelProto:
+        """The last operation's result is the output."""
+        self.nodes[-1].output[0] = self.OUTPUT
+        graph = helper.make_graph(
+            self.nodes,
+            "chipfit",
+            [helper.make_tensor_value_info(self.INPUT, TensorProto.FLOAT, ["batch", *input_shape])],
+            [helper.make_tensor_value_info(self.OUTPUT, TensorProto.FLOAT, ["batch", n_outputs])],
+            self.constants,
+        )
+        opsets = [helper.make_opsetid("", OPSET)]
+        return helper.make_model_gen_version(
+            graph, opset_imports=opsets, producer_name="chipfit", producer_version=cf.__version__
+        )

@@ -1,0 +1,94 @@
+"""The operators that work along a signal, or across an image."""
+
+from typing import Any
+
+import numpy as np
+
+import chipfit as cf
+from chipfit_host.exchange.importing.chain import Chain
+from chipfit_host.exchange.importing.graph import Node
+from chipfit_host.exchange.internals import Shape
+
+_LAYERS = {
+    "Conv": (cf.Conv1D, cf.Conv2D),
+    "MaxPool": (cf.MaxPool1D, cf.MaxPool2D),
+    "AveragePool": (cf.AvgPool1D, cf.AvgPool2D),
+}
+
+
+def conv(chain: Chain, node: Node) -> None:
+    weight, bias = chain.graph.constant(node, 1), chain.graph.constant(node, 2)
+    if node.attributes.get("group", 1) != 1:
+        raise node.refusal(f"convolution in groups, here {node.attributes['group']}")
+    filters, channels = weight.shape[:2]
+    window = map(_size, _window(chain, node, weight.shape[2:]))
+    layer = _LAYERS["Conv"][weight.ndim - 3](channels, filters, *window)
+    chain.add(node, layer, weight, np.zeros(filters) if bias is None else bias)
+
+
+def pool(chain: Chain, node: Node) -> None:
+    if node.attributes.get("ceil_mode"):
+        raise node.refusal("pooling with ceil_mode")
+    kernel, stride, padding = _window(chain, node, tuple(node.attributes["kernel_shape"]))
+    if any(padding):
+        raise node.refusal("pooling with padding")
+    chain.add(node, _LAYERS[node.operator][len(kernel) - 1](_size(kernel), _size(stride)))
+
+
+def reduce(chain: Chain, node: Node) -> None:
+    """The mean or maximum of each channel, or the mean over tokens."""
+    shape = chain.shape
+    places = list(range(2, len(shape)))
+    given = places if node.operator.startswith("Global") else chain.graph.setting(node, "axes", 1, [])
+    axes = sorted(axis % len(shape) for axis in given)
+    is_mean = "Max" not in node.operator
+    over_tokens = chain.tracer.pools_tokens and shape[1:] == chain.tracer.shape
+    if places and axes == places:
+        if is_mean and over_tokens:
+            # This makes channels of the tokens.
+            chain.add(node, cf.Reshape(*shape[1:]))
+        chain.add(
+            node, cf.GlobalAvgPool() if is_mean else _LAYERS["MaxPool"][len(axes) - 1](_size(shape[2:]))
+        )
+    elif is_mean and over_tokens and axes == [1]:
+        chain.add(node, cf.GlobalAvgPool())
+    else:
+        raise node.refusal(f"{node.operator} over axes {axes} of {len(shape)}, only over each whole channel")
+    keeps = node.attributes.get("keepdims", 1)
+    chain.shape = tuple(1 if axis in axes else n for axis, n in enumerate(shape) if keeps or axis not in axes)
+
+
+def pad(chain: Chain, node: Node) -> None:
+    """PyTorch puts an empty one before average pooling."""
+    if any(chain.graph.setting(node, "pads", 1)):
+        raise node.refusal("padding but a convolution's own, of zeros")
+
+
+def transpose(chain: Chain, node: Node) -> None:
+    """A model of a signal takes rows of readings, so one that starts by making channels of them fits."""
+    is_input = not (chain.steps or chain.transposition) and chain.shape[1:] == chain.input_shape
+    if not is_input or node.attributes.get("perm") != [0, 2, 1]:
+        raise node.refusal("Transpose, except of the input from (length, channels) to (channels, length)")
+    chain.start_from(chain.input_shape[::-1])
+    chain.transposition = node
+
+
+def _window(chain: Chain, node: Node, kernel: Shape) -> tuple[Shape, Shape, Shape]:
+    """Kernel, stride and padding."""
+    settings, count = node.attributes, len(kernel)
+    if count not in (1, 2):
+        raise node.refusal(f"{count}D {node.operator}")
+    if any(step != 1 for step in settings.get("dilations", ())):
+        raise node.refusal(f"dilation, here {settings['dilations']}")
+    stride, pads = tuple(settings.get("strides", [1] * count)), settings.get("pads", [0] * 2 * count)
+    if settings.get("auto_pad", b"").startswith(b"SAME"):
+        sizes = zip(chain.shape[2:], kernel, stride, strict=True)
+        totals = [max((size - 1) // step * step + reach - size, 0) for size, reach, step in sizes]
+        pads = [total // 2 for total in totals] + [total - total // 2 for total in totals]
+    if pads[:count] != pads[count:]:
+        raise node.refusal(f"asymmetric padding, here {pads}")
+    return kernel, stride, tuple(pads[:count])
+
+
+def _size(sizes: Shape) -> Any:
+    return sizes[0] if len(sizes) == 1 else sizes
