@@ -43,9 +43,9 @@ class Meter:
         if known := self._traced.get(id(operations)):
             known.runs += 1
             return self._run(operations, *given)
-        first = self._traced[id(operations)] = _Traced(
-            operations, trace(firmware_image(), operations, *given), 1
-        )
+        first = _Traced(operations, trace(firmware_image(), operations, *given), 1)
+        # A refused run stops early, so it cannot stand for the next.
+        self._traced[id(first if first.trace.status < 0 else operations)] = first
         return first.trace.status
 
     def start(self) -> None:

@@ -17,10 +17,8 @@ _TIMES = {
     "python_step_us": "step, Python kernels",
     "sklearn_step_us": "step, scikit-learn",
 }
-_CAVEAT = (
-    "Xtensa counts are from QEMU and leave out the interpreter's share. Instructions are not cycles,\n"
-    f"and the cycles here are an estimate.\nBest peer: {PEERS}."
-)
+_COUNTS = "Xtensa counts are from QEMU and leave out the interpreter's share. Instructions are not cycles."
+_CAVEAT = f"{_COUNTS}\nBest peer: {PEERS}."
 
 Row = Sequence[object]
 
@@ -64,6 +62,13 @@ def breakdown(results: dict[str, Any]) -> str:
                 rows.append([f"  {one['operation']}", count, share, one["cycles"], *each])
             tables.append(table(rows))
     return "\n\n".join(tables)
+
+
+def cases(results: dict[str, Any]) -> str:
+    rows: list[Row] = [["", "microseconds", "Xtensa instructions", "est. cycles"]]
+    for name, one in results["cases"].items():
+        rows.append([name, one["us"], one["xtensa"], one["xtensa_cycles"]])
+    return f"{table(rows)}\n\n{_COUNTS}"
 
 
 def table(rows: Sequence[Row]) -> str:

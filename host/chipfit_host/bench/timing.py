@@ -2,7 +2,8 @@
 
 import time
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,11 @@ LEAST_US = 50_000
 _SKLEARN_EPOCHS = 20
 
 
-def unless_out_of_memory(link: Link, function: str, *arguments: object) -> Any:
-    """What a function of onboard/ gives on an empty heap, or None if that is too small."""
+def unless_out_of_memory(link: Link, work: Callable[[], Any]) -> Any:
+    """What the work gives, starting from an empty heap, or None if that is too small."""
     link.soft_reset()
     try:
-        return link.call(function, *arguments)
+        return work()
     except BoardError as error:
         if error.kind != "MemoryError":
             raise
@@ -30,7 +31,8 @@ def board_times(link: Link, names: Iterable[str]) -> dict[str, dict[str, float] 
     # Python kernels are so slow that one step tells enough.
     is_slow = link.eval("__import__('chipfit').backend()") == "python"
     extent = (workloads.BATCH, 0) if is_slow else (workloads.SAMPLES, LEAST_US)
-    return {name: unless_out_of_memory(link, "workloads.times_us", name, *extent) for name in names}
+    timed = partial(link.call, "workloads.times_us")
+    return {name: unless_out_of_memory(link, partial(timed, name, *extent)) for name in names}
 
 
 def sklearn_step_us(name: str) -> float | None:

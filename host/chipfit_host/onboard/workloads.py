@@ -69,8 +69,13 @@ def times_us(name: str, samples: int, least_us: int) -> dict[str, float]:
         for _ in range(count):
             predict(sample)
 
+    def epochs(count: int) -> None:
+        # A longer history would fill a small heap.
+        for done in range(0, count, 50):
+            work.fit(min(count - done, 50))
+
     steps = samples // BATCH
-    return {"step_us": each_us(work.fit, least_us) / steps, "predict_us": each_us(predictions, least_us)}
+    return {"step_us": each_us(epochs, least_us) / steps, "predict_us": each_us(predictions, least_us)}
 
 
 def each_us(repeat: object, least_us: int) -> float:

@@ -1,0 +1,68 @@
+"""Counts repeat exactly, so they are held to their budgets. Times are not tested."""
+
+import pytest
+
+import chipfit as cf
+from chipfit_host.bench import targets
+from chipfit_host.bench.counting import metered, profile_workload, work_bytes
+from chipfit_host.bench.targets import BUDGETS, WORKLOADS
+from chipfit_host.onboard.workloads import Noise, network
+from outside_programs import require
+
+# Counted from the layers' sizes.
+PARAMETERS = {
+    "mlp-small": 5 * 16 + 17 * 8 + 9 * 3,
+    "mlp-digits": 65 * 32 + 33 * 10,
+    "mlp-wide": 129 * 64 + 65 * 32 + 33 * 6,
+    "cnn1d": 6 * 8 + 25 * 16 + 225 * 32 + 33 * 3,
+    "attention": 5 * 32 + 4 * 9 * 8 + 9 * 3,
+}
+
+
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_instructions_and_estimated_cycles(name):
+    require("qemu-xtensa")
+    step, prediction = (profile.total for profile in profile_workload(name))
+    assert PARAMETERS[name] < prediction.instructions <= BUDGETS[name]["xtensa_predict"]
+    assert 2 * 16 * PARAMETERS[name] < step.instructions <= BUDGETS[name]["xtensa_step"]
+    assert 1 < step.cycles / step.instructions <= targets.MOST_CYCLES_AN_INSTRUCTION
+
+
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_working_memory(name):
+    assert sum(map(len, network(name).get_weights())) == PARAMETERS[name]
+    # Weights and Adam's two moments, at the least.
+    assert 3 * 4 * PARAMETERS[name] < work_bytes(name) <= BUDGETS[name]["work_bytes"]
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [
+        (16, 16, 16),
+        (16, 21, 21),
+        (17, 17, 16),
+        (19, 19, 16),
+        (21, 21, 16),
+        (16, 17, 18),
+        (17, 23, 16),
+        (31, 37, 19),
+    ],
+    ids=str,
+)
+def test_products_with_all_sides_16_or_more(sides):
+    """A hidden layer's step has a product of these sides each way round."""
+    require("qemu-xtensa")
+    rows, inputs, outputs = sides
+    with metered() as meter:
+        trainer = cf.Trainer(cf.MLP([2, inputs, outputs, 2], standardize=False), cf.SGD(0.1))
+        meter.start()
+        trainer.step([list(Noise(2))] * rows, [0] * rows)
+        operations = meter.stop().operations
+    work = rows * inputs * outputs
+    costs = [
+        cost.instructions / work
+        for name, cost in operations
+        if name.startswith("product") and cost.multiply_adds >= work
+    ]
+    assert len(costs) == 3
+    assert max(costs) <= targets.MOST_INSTRUCTIONS_A_MULTIPLY_ADD

@@ -1,0 +1,115 @@
+"""What the compiler refuses, and that it always gives the same bytes."""
+
+import os
+import runpy
+import subprocess
+import sys
+import textwrap
+from array import array
+
+import pytest
+
+from chipfit.engine.kernels.language import Floats
+from chipfit_host import compiler
+from chipfit_host.bench.emulator import emulator
+from chipfit_host.bench.image import Image
+from chipfit_host.compiler.ir import CompileError
+
+HEAD = """\
+from chipfit.engine.kernels.language import Floats
+
+def kernel(y: Floats, count: int) -> None:
+    y[0] = 1.0
+"""
+# Each is the kernel's fifth line.
+OUTSIDE_THE_SUBSET = {
+    "y[0] = missing": "missing has no value",
+    "y[0] = count": "type float",
+    "y[y[0]] = 1.0": "type int",
+    "y[0] = y[1] ** 2": "Pow",
+    "y[0] = y[1] % 2.0": "float",
+    "y[1 << count] = 1.0": "known while compiling",
+    "sums = [0.0] * count": "known while compiling",
+    "y[0] = count[1]": "not a buffer",
+    "a, b = 1, 2": "one name",
+    "y[0] = sum(y)": "cannot call sum",
+    "y[0] = 'text'": "cannot use",
+    "del y": "Delete",
+    "for value in y: y[0] = value": "loops over",
+    "while 1: y[0] = 1.0": "never changes",
+    "y[0] = (1.0, 2.0)[2]": "",
+    "y[0] = 1.0 / 0": "",
+}
+
+
+@pytest.fixture
+def refusal(tmp_path):
+    """The error for a source file, from after its path."""
+
+    def of(source, architecture="xtensawin"):
+        path = tmp_path / "kernels.py"
+        path.write_text(source)
+        with pytest.raises(CompileError) as error:
+            compiler.compile_kernels({"kernel": runpy.run_path(str(path))["kernel"]}, architecture)
+        assert str(error.value).startswith(f"{path}:")
+        return str(error.value).removeprefix(str(path))
+
+    return of
+
+
+@pytest.mark.parametrize(("line", "reason"), OUTSIDE_THE_SUBSET.items())
+def test_errors_name_the_file_and_line(refusal, line, reason):
+    message = refusal(f"{HEAD}    {line}\n")
+    assert message.startswith(":5: ") and reason in message
+
+
+def test_an_argument_needs_a_type(refusal):
+    assert refusal("def kernel(\n    count: int,\n    y,\n):\n    return count\n", "x64").startswith(":3: y ")
+
+
+def test_an_error_in_a_helper_names_its_own_line(refusal):
+    assert refusal(f"{HEAD}    helper(y)\n\ndef helper(y):\n    y[0] = nothing\n").startswith(":8: nothing")
+
+
+def test_too_many_registers(refusal):
+    body = """
+        sums = [0.0] * 40
+        for k in range(40):
+            sums[k] = y[k] * y[k + 1]
+        for k in range(40):
+            y[k] = sums[39 - k]
+    """
+    message = refusal(HEAD + textwrap.indent(textwrap.dedent(body), "    "))
+    assert message.startswith(":3: ") and "registers" in message
+
+
+def long_loop(y: Floats, count: int) -> None:
+    for i in range(count):
+        for k in range(60):
+            y[i + k] += 1.0
+
+
+def test_a_loop_too_long_for_the_hardware_still_runs(qemu):
+    y = array("f", [0] * 62)
+    with emulator(Image([{"long_loop": long_loop}])) as run:
+        run([(long_loop, y, 3)])
+    assert list(y) == [1, 2, *[3] * 58, 2, 1]
+
+
+def test_builds_are_reproducible(tmp_path):
+    script = (
+        "import hashlib; from chipfit_host.build import build_package\n"
+        "for name, data in build_package().items(): print(name, hashlib.sha256(data).hexdigest())"
+    )
+    builds = [
+        subprocess.Popen(
+            [sys.executable, "-c", script],
+            env=os.environ | {"PYTHONHASHSEED": seed, "XDG_CACHE_HOME": str(tmp_path / seed)},
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        for seed in ("1", "2")
+    ]
+    first, second = (build.communicate()[0].splitlines() for build in builds)
+    assert any("xtensawin" in line for line in first) and any("x64" in line for line in first)
+    assert first == second

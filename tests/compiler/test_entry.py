@@ -1,0 +1,111 @@
+"""The one native function that Python calls, as Xtensa code."""
+
+from array import array
+
+import numpy as np
+import pytest
+
+import chipfit as cf
+from chipfit.engine import NOT_FINITE, WRONG_ARGUMENT, Given
+from chipfit.engine.kernels.language import Floats, Ints
+from chipfit_host import compiler
+from chipfit_host.bench import programs
+from chipfit_host.bench.emulator import emulator
+from chipfit_host.bench.heap import Overrun
+from chipfit_host.bench.image import Image
+from chipfit_host.onboard.workloads import BATCH, Workload
+
+
+def keep(y: Ints, value: int, x: Floats, size: int) -> None:
+    y[0] = value
+    y[1] = size
+    y[2] = int(x[size - 1])
+
+
+def stop(status: int) -> int:
+    return status
+
+
+def poke(y: Ints, at: int) -> None:
+    y[at] = 1
+
+
+@pytest.fixture(scope="module")
+def run(qemu):
+    with emulator(Image([{"keep": keep, "stop": stop, "poke": poke}])) as run:
+        yield run
+
+
+@pytest.mark.parametrize("value", [0, 1, -1, 2**30 - 1, -(2**30)])
+def test_given_values_reach_the_kernel_and_surplus_ones_are_ignored(run, value):
+    y = array("i", [0, 0, 0])
+    assert run([(keep, y, Given(), Given("f"))], value, array("f", [5, 6, 7, 8]), None) == 0
+    assert list(y) == [value, 4, 8]
+
+
+FLOATS = array("f", [1, 2])
+WRONG = {
+    "nothing": (),
+    "too few": (1,),
+    "swapped": (FLOATS, 1),
+    "a float for an int": (1.0, FLOATS),
+    "a big int": (2**30, FLOATS),
+    "None for an int": (None, FLOATS),
+    "None for an array": (1, None),
+    "an int for an array": (1, 2),
+    "a list": (1, [1.0, 2.0]),
+    "a memoryview": (1, memoryview(FLOATS)),
+    "ints for floats": (1, array("i", [1, 2])),
+    "doubles for floats": (1, array("d", [1, 2])),
+}
+
+
+@pytest.mark.parametrize("given", WRONG.values(), ids=WRONG)
+def test_wrong_objects_are_refused_before_anything_runs(run, given):
+    y = array("i", [0, 0, 0])
+    assert run([(poke, y, 0), (keep, y, Given(), Given("f"))], *given) == WRONG_ARGUMENT
+    assert list(y) == [0, 0, 0]
+
+
+@pytest.mark.parametrize("status", [NOT_FINITE, 1, 70_000])
+def test_a_status_ends_the_program(run, status):
+    y = array("i", [0, 0])
+    assert run([(poke, y, 0), (stop, 0), (stop, status), (poke, y, 1)]) == status
+    assert list(y) == [1, 0]
+
+
+def test_a_view_starts_where_it_was_cut(run):
+    y = array("i", [0] * 5)
+    run([(poke, memoryview(y)[2:], 1)])
+    assert list(y) == [0, 0, 0, 1, 0]
+
+
+@pytest.mark.parametrize("at", [-1, 3])
+def test_guard_words_notice_a_write_beside_a_buffer(run, at):
+    with pytest.raises(Overrun):
+        run([(poke, array("i", [0, 0, 0]), at)])
+
+
+def test_a_group_tells_where_it_was_loaded(qemu, monkeypatch):
+    group = {"stop": stop}
+    monkeypatch.setattr(compiler, "compile_entry", lambda target: compiler.compile_kernels(group, target))
+    image = Image([group])
+    with emulator(image) as locate:
+        assert locate([]) << 2 == image.entry
+
+
+@pytest.mark.parametrize("name", ["mlp-small", "attention"])
+def test_whole_training_steps_agree_with_python(chip, name):
+    def trained():
+        work = Workload(name, 2 * BATCH)
+        work.trainer.optimizer = cf.Adam(0.01, eps=1e-4)
+        start = np.concatenate(work.model.get_weights())
+        losses = work.trainer.fit(work.data, epochs=2, verbose=False).loss
+        return losses, np.concatenate(work.model.get_weights()) - start
+
+    losses, changes = trained()
+    with programs.run_by(chip):
+        chip_losses, chip_changes = trained()
+    assert np.abs(changes).max() > 0.02
+    np.testing.assert_allclose(chip_losses, losses, rtol=1e-5)
+    np.testing.assert_allclose(chip_changes, changes, atol=2e-5)
