@@ -41,6 +41,10 @@ InferenceOnly = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Data = Annotated[
+    list[Path],
+    typer.Argument(exists=True, metavar="DATA...", help="Tables, logs, folders of them, or a .cfit dataset."),
+]
 DataFiles = Annotated[
     list[Path] | None,
     typer.Option(
@@ -75,17 +79,28 @@ def board_options(
     return BoardOptions(port, profile, size, kernels.value, training_left_out(inference_only))
 
 
-def on_board(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the options of `board_options`, in place of its parameter `board: BoardOptions`."""
-    shared = inspect.signature(board_options).parameters
-    own = [each for each in inspect.signature(command).parameters.values() if each.name != "board"]
+Command = Callable[..., None]
 
-    @functools.wraps(command)
-    def with_board(**arguments: Any) -> None:
-        board = board_options(**{name: arguments.pop(name) for name in shared})
-        command(board=board, **arguments)
 
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
-    with_board.__signature__ = inspect.Signature(parameters)  # pyright: ignore[reportAttributeAccessIssue]
-    with_board.__annotations__ = {each.name: each.annotation for each in parameters}
-    return with_board
+def option_group(parameter: str, gather: Callable[..., object]) -> Callable[[Command], Command]:
+    """A decorator that gives a command the options of `gather`, and passes their result as one parameter."""
+    shared = inspect.signature(gather).parameters
+
+    def decorate(command: Command) -> Command:
+        own = [each for each in inspect.signature(command).parameters.values() if each.name != parameter]
+
+        @functools.wraps(command)
+        def with_group(**arguments: Any) -> None:
+            group = gather(**{name: arguments.pop(name) for name in shared})
+            command(**{parameter: group}, **arguments)
+
+        parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
+        with_group.__signature__ = inspect.Signature(parameters)  # pyright: ignore[reportAttributeAccessIssue]
+        with_group.__annotations__ = {each.name: each.annotation for each in parameters}
+        return with_group
+
+    return decorate
+
+
+on_board = option_group("board", board_options)
+"""For a command with a parameter `board: BoardOptions`."""

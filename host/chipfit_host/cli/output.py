@@ -1,13 +1,27 @@
-"""What commands print. Results go to standard output; progress goes to standard error."""
+"""What commands print and write. Results go to standard output; progress goes to standard error."""
 
 import json
+import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from chipfit_host.errors import ChipfitError
+
+# What ends sooner needs no bar, and is spared the import of one.
+_BAR_DELAY_S = 0.2
 
 
 def report(as_json: bool, text: str, **facts: object) -> None:
-    print(json.dumps(facts) if as_json else text)
+    say(json.dumps(facts) if as_json else text)
+
+
+def say(text: str) -> None:
+    """Escapes what the locale cannot show, as standard error does."""
+    encoding = sys.stdout.encoding
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def note(text: str) -> None:
@@ -15,19 +29,70 @@ def note(text: str) -> None:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def check_output(path: Path | None, inputs: Iterable[Path | None]) -> None:
+    """Refuses now what could not, or should not, be written once the work is done."""
+    if path is None:
+        return
+    if not path.parent.is_dir():
+        raise ChipfitError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise ChipfitError(f"Cannot write {path}: permission denied.")
+    if path.exists() and any(path.samefile(source) for source in inputs if source):
+        raise ChipfitError(f"{path} is an input of this command, and would be lost. Choose another name.")
+
+
+def write_output(path: Path, content: bytes) -> None:
+    """An old file stays whole until the new one is."""
+    if path.exists() and not path.is_file():
+        path.write_bytes(content)
+        return
+    target = path.resolve()
+    unfinished = target.with_name(f".{os.getpid()}.chipfit")
+    try:
+        unfinished.write_bytes(content)
+        unfinished.replace(target)
+    except OSError as error:
+        raise ChipfitError(f"Cannot write {path}: {error.strerror}.") from None
+    finally:
+        unfinished.unlink(missing_ok=True)
 
 
 @contextmanager
 def byte_progress(description: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar for a transfer, shown only on a terminal. Call it with the bytes done and the bytes in all."""
-    if not sys.stderr.isatty():
-        yield lambda done, total: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
+    """A bar for a transfer. Call it with the bytes done and the bytes in all."""
+    with progress(description) as show:
+        yield lambda done, total: show(done, total, f"{done / 1000:.1f}/{total / 1000:.1f} kB")
 
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn()
-    with Progress(*columns, TimeRemainingColumn(), console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(description, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total or None)
+
+@contextmanager
+def progress(description: str) -> Iterator[Callable[[int, int, str], None]]:
+    """A bar, shown only on a terminal. Call it with the work done, the work in all, and a remark."""
+    due = time.monotonic() + _BAR_DELAY_S if sys.stderr.isatty() else float("inf")
+    update = None
+
+    def show(done: int, total: int, remark: str) -> None:
+        nonlocal update
+        if time.monotonic() >= due:
+            update = update or stack.enter_context(_bar(description))
+            update(done, total, remark)
+
+    with ExitStack() as stack:
+        yield show
+
+
+@contextmanager
+def _bar(description: str) -> Iterator[Callable[[int, int, str], None]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+    title, remarks = (
+        TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[remark]}")
+    )
+    columns = title, BarColumn(), TimeRemainingColumn(), remarks
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task(description, total=None, remark="")
+        yield lambda done, total, remark: bar.update(task, completed=done, total=total or None, remark=remark)

@@ -1,6 +1,5 @@
 """`chipfit teach`."""
 
-import os
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +8,7 @@ import typer
 
 from chipfit_host.board import BoardOptions, open_board
 from chipfit_host.cli.options import on_board
-from chipfit_host.cli.output import note
+from chipfit_host.cli.output import check_output, note, write_output
 from chipfit_host.cli.push import send
 from chipfit_host.errors import ChipfitError
 
@@ -21,7 +20,7 @@ _TRANSFER = "/chipfit-teach.cfit"
 _OPEN = """
 import os
 import chipfit as cf
-cf.teach
+cf.teach  # An inference-only build says here why it cannot teach.
 from chipfit.train.console import Console, Lesson
 wanted = {kind!r}
 if {has_start}:
@@ -63,7 +62,7 @@ def teach(
         Kind | None, typer.Option(help="The kind of model. By default the one at --path, or else SEFR.")
     ] = None,
     hidden: Annotated[
-        str | None, typer.Option(metavar="SIZES", help="An MLP's hidden layers, such as 32 or 32,16.")
+        str | None, typer.Option(metavar="SIZES", help="An MLP's hidden layers, such as 64,32; 0 for none.")
     ] = None,
     start: Annotated[
         Path | None,
@@ -79,10 +78,15 @@ def teach(
 ) -> None:
     """Teach a model on the board, a line at a time. Lines may be piped in."""
     kind = _kind(model, hidden)
-    if start and kind:
+    if start and kind is not None:
         raise ChipfitError("--from names the model, so it does not go with --model or --hidden.")
-    if out and not os.access(out if out.exists() else out.parent, os.W_OK):
-        raise ChipfitError(f"Cannot write {out}: check that its folder exists and is yours.")
+    if board.inference_only:
+        raise ChipfitError("An inference-only build cannot be taught. Leave out --inference-only.")
+    check_output(out, [])
+    if start:
+        from chipfit_host.datafiles import load_model
+
+        load_model(start)
     is_fleeting = board.port is None and not out
     with open_board(board) as link:
         send(link, {_TRANSFER: start.read_bytes()} if start else {})
@@ -102,16 +106,15 @@ def _kind(model: Kind | None, hidden: str | None) -> str | list[int] | None:
         return model and model.value
     if model not in (None, Kind.MLP):
         raise ChipfitError(f"--hidden shapes an MLP, so it does not go with --model {model}.")
-    sizes = [size.strip() for size in hidden.split(",")]
-    if not all(size.isdecimal() and int(size) for size in sizes):
-        raise ChipfitError(f"--hidden takes sizes such as 32 or 32,16, not {hidden!r}.")
-    return [int(size) for size in sizes]
+    from chipfit_host.cli.train import _layer_sizes
+
+    return _layer_sizes(hidden)
 
 
 def _fetch(link: "Link", out: Path) -> None:
     link.exec(_FINISH.format(transfer=_TRANSFER), note)
     if not link.eval("lesson.is_trained()"):
         raise ChipfitError(f"No model was trained, so {out} was not written.")
-    out.write_bytes(link.get(_TRANSFER))
+    write_output(out, link.get(_TRANSFER))
     link.exec(f"os.remove({_TRANSFER!r})")
     note(f"Wrote {out}.")

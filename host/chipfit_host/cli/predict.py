@@ -1,0 +1,116 @@
+"""`chipfit predict` and `chipfit evaluate`."""
+
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from chipfit_host import datafiles, jobs
+from chipfit_host.board import BoardOptions, open_board
+from chipfit_host.cli.data_options import reads_data
+from chipfit_host.cli.options import Data, Json, on_board
+from chipfit_host.cli.output import check_output, counted, note, progress, report, say, write_output
+from chipfit_host.cli.push import send
+
+if TYPE_CHECKING:
+    from chipfit_host.link.link import Link
+    from chipfit_host.readers import Samples
+    from chipfit_host.scores import Score
+    from chipfit_host.sources import DataOptions
+
+Model = Annotated[Path, typer.Argument(exists=True, dir_okay=False, metavar="MODEL", help="A .cfit model.")]
+Plot = Annotated[
+    Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Draw the results as .png, .svg or .pdf.")
+]
+
+
+@on_board
+@reads_data
+def predict(
+    board: BoardOptions,
+    options: "DataOptions",
+    model: Model,
+    data: Data,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write the CSV to this file.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Predict on the board, and print a CSV row for each sample."""
+    from chipfit_host import readers, sources
+
+    inputs = datafiles.inputs_of(datafiles.load_model(model))
+    samples = sources.read_for_model(data, inputs, options, labelled=False)
+    check_output(out, [model, *samples.table.files])
+    note(sources.account_of(samples))
+    predicted = _predict_on(board, model, samples)
+    table = predicted.predictions, samples.places, inputs.target_columns if inputs.n_targets else None
+    if out:
+        readers.write_predictions(out, *table)
+    if out or as_json:
+        text = f"Wrote {counted(len(samples), 'prediction')} to {out}."
+        lines = [place.line for place in samples.places]
+        report(as_json, text, backend=predicted.backend, predictions=predicted.predictions, lines=lines)
+    else:
+        # CSV is data, so it is UTF-8 whatever the locale.
+        sys.stdout.buffer.write(readers.predictions_csv(*table).encode(errors="backslashreplace"))
+
+
+@on_board
+@reads_data
+def evaluate(
+    board: BoardOptions,
+    options: "DataOptions",
+    model: Model,
+    data: Data,
+    plot: Plot = None,
+    as_json: Json = False,
+) -> None:
+    """Predict on the board, and compare with the data's own labels or targets."""
+    from chipfit_host import sources
+    from chipfit_host.scores import score
+
+    samples = sources.read_for_model(data, datafiles.inputs_of(datafiles.load_model(model)), options)
+    check_plot(plot, [model, *samples.table.files])
+    (note if as_json else say)(sources.account_of(samples))
+    predicted = _predict_on(board, model, samples)
+    result = score(samples, predicted)
+    write_plot(plot, result)
+    facts = {"backend": predicted.backend, "samples": len(samples), "classes": predicted.classes}
+    report(as_json, score_text(result, f"in {samples.table.title}"), **facts, **result.facts())
+
+
+def _predict_on(board: BoardOptions, model: Path, samples: "Samples") -> jobs.Predicted:
+    files = {jobs.MODEL: model.read_bytes(), jobs.TEST: datafiles.encode(samples)}
+    with open_board(board) as link, jobs.scratch_folder(link):
+        send(link, files)
+        return predict_test(link, jobs.MODEL, len(samples), note)
+
+
+def predict_test(
+    link: "Link", model_path: str, count: int, on_notice: Callable[[str], None]
+) -> jobs.Predicted:
+    with progress("Predicting") as show:
+        return jobs.predict(link, model_path, lambda done: show(done, count, f"{done}/{count}"), on_notice)
+
+
+def score_text(score: "Score", where: str) -> str:
+    details = score.details()
+    return f"{score.headline()} on the samples {where}." + (f"\n\n{details}\n" if details else "")
+
+
+def check_plot(path: Path | None, inputs: Iterable[Path | None]) -> None:
+    if path:
+        from chipfit_host.plots import check_can_plot
+
+        check_can_plot(path)
+        check_output(path, inputs)
+
+
+def write_plot(path: Path | None, score: "Score | None", history: Sequence[jobs.Epoch] = ()) -> None:
+    if path:
+        from chipfit_host.plots import draw
+
+        write_output(path, draw(path, score, history))
