@@ -1,0 +1,146 @@
+"""The novelty detector, and `classify` declining what a model was never taught."""
+
+import numpy as np
+import pytest
+
+from board_kit import Noise, array, blobs, cf, made, math, refusal, refuses, table
+from scenarios import TABLES, run, send_table
+
+
+def alarm_rates(channels, length, seed, trials):
+    """For a healthy machine and each fault. Its speed and load wander, and one axis feels gravity."""
+    noise = Noise(seed)
+    speed, tone = 2 * math.pi * (0.05 + 0.05 * noise.uniform()), 2 * math.pi * (0.27 + 0.2 * noise.uniform())
+    gains = [0.5 + noise.uniform() for _ in range(channels)]
+    hiss = [0.1 * noise.normal() for _ in range(4001)]
+    window, reading = cf.Window(channels, length, hop=length), array("f", [0] * channels)
+
+    def record(motor, squeal):
+        turn, phase = speed * (1 + 0.01 * noise.normal()), 7 * noise.uniform()
+        load, at = motor * (1 + 0.05 * noise.normal()), int(4001 * noise.uniform())
+        stride = 1 + int(4000 * noise.uniform())
+        for step in range(length):
+            angle = phase + turn * step
+            shake = load * (math.sin(angle) + 0.3 * math.sin(2 * angle)) + squeal * math.sin(tone * step)
+            for channel in range(channels):
+                at = (at + stride) % 4001
+                reading[channel] = gains[channel] * shake + hiss[at] + (0 if channel else 9.81)
+            window.push(reading)
+        return window
+
+    features = cf.Features(channels, length)
+    detector = cf.Novelty(features.n_features, features=features)
+    for _ in range(60):
+        detector.learn(record(1, 0))
+    states = ((1, 0, 5 * trials), (1, 0.5, trials), (2, 0, trials), (0, 0, trials))
+    return [sum(detector.is_novel(record(a, b)) for _ in range(count)) / count for a, b, count in states]
+
+
+@pytest.mark.parametrize(("channels", "length"), [(1, 32), (1, 128), (3, 64), (6, 50), (2, 256)])
+def test_finds_machine_faults_with_few_false_alarms(compiled, channels, length):
+    rates = [run(compiled, alarm_rates, channels, length, seed, 20) for seed in range(1, 6)]
+    false_alarms, new_tone, doubled, stopped = np.mean(rates, 0)
+    assert false_alarms <= 0.01
+    assert min(new_tone, doubled, stopped) >= 0.95, rates
+
+
+def test_scores_thresholds_and_saves(board):
+    def scenario():
+        noise, detector = Noise(1), cf.Novelty(3)
+        refusal(ValueError, detector.score, [0, 0, 0])
+        rows = [[101325 + 10 * noise.normal(), 0.01 * noise.normal(), 5] for _ in range(100)]
+        for row in rows:
+            detector.learn(row)
+        for bad in ([1, 2], [1, 2, float("nan")]):
+            refuses(detector.learn, bad)
+            refuses(detector.is_novel, bad)
+        odd = [[101325, 0, 5], [101425, 0, 5], [101325, -0.1, 5], [101325, 0, 6]]
+        assert [detector.is_novel(row) for row in odd] == [False, True, True, True]
+        detector.threshold = detector.score(odd[1]) + 0.5
+        detector.save("normal.cfit")
+        loaded, fitted = cf.load("normal.cfit"), cf.Novelty(3)
+        fitted.fit(cf.Dataset(rows))
+        assert not loaded.is_novel(odd[1])
+        assert loaded.score(odd[2]) == fitted.score(odd[2]) == detector.score(odd[2])
+        return rows, detector.score(odd[1])
+
+    rows, score = run(board, scenario)
+    x = np.array(rows)[:, :2]
+    # Its variances are propped up a little, so its scores are a little lower.
+    assert 0.9 < score / np.sqrt(np.sum((([101425, 0] - x.mean(0)) / x.std(0)) ** 2) / 3) <= 1
+
+
+SIGNAL_MODELS = [
+    "SEFR(27, 3, features= Features(3, 32))",
+    "LDA(27, 3, features= Features(3, 32))",
+    "MLP([27, 16, 3], features= Features(3, 32))",
+    "CNN1D(3, 32, 3)",
+]
+
+
+@pytest.mark.parametrize("each", [5, 20])
+@pytest.mark.parametrize("source", SIGNAL_MODELS)
+def test_a_board_lying_still_gets_no_gesture(compiled, source, each):
+    def scenario(source, each):
+        noise, names = Noise(3), ["shake", "wave", "lift"]
+
+        def gesture(axis, size=4):
+            size, turn = size * (1 + 0.15 * noise.normal()), (0.3 + 0.4 * axis) * (1 + 0.1 * noise.normal())
+            gains = [size * (1 if channel == axis else 0.25) for channel in range(3)]
+            return [
+                [gains[c] * math.sin(turn * step) + 0.05 * noise.normal() + 9.81 * (c == 2) for c in range(3)]
+                for step in range(32)
+            ]
+
+        model, data = made(source), cf.Dataset([gesture(row % 3) for row in range(3 * each)], names * each)
+        if hasattr(model, "learn"):
+            model.fit(data)
+        else:
+            cf.Trainer(model, cf.Adam(3e-3)).fit(data, verbose=False)
+        model.save("gestures.cfit")
+        model = cf.load("gestures.cfit")
+        still = [gesture(0, 0) for _ in range(10)] + [[[0, 0, 9.81]] * 32]
+        right = sum(model.classify(gesture(row % 3)) == names[row % 3] for row in range(30))
+        return [model.classify(readings) for readings in still], right
+
+    still, right = run(compiled, scenario, source, each)
+    assert still == [None] * 11
+    assert right >= 28
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_true_samples_are_rarely_declined(compiled, name):
+    def scenario(name, width):
+        (rows, labels), found = table(name, width), []
+        data, classes, test = cf.Dataset(rows[::2], labels[::2]), max(labels) + 1, rows[1::2]
+        wild = [100 * max(row[column] for row in rows) for column in range(width)]
+        models = [cf.SEFR(width, classes), cf.LDA(width, classes), cf.MLP([width, classes])]
+        models[0].fit(data)
+        models[1].fit(data)
+        cf.Trainer(models[2], cf.Adam()).fit(data, epochs=1, verbose=False)
+        for model in models:
+            answers = [model.classify(row) for row in test]
+            assert all(answer in (None, str(model.predict(row))) for answer, row in zip(answers, test))
+            found.append((answers.count(None) / len(test), model.classify(wild)))
+        return found
+
+    for declined, wild in run(compiled, scenario, *send_table(compiled, name)):
+        assert declined <= 0.015
+        assert wild is None
+
+
+def test_every_way_of_training_a_network_lets_it_decline(board):
+    def scenario():
+        data, found = cf.Dataset(*blobs()), []
+        for standardize, by_steps in ((True, False), (False, False), (True, True)):
+            model = cf.MLP([3, 3], standardize=standardize)
+            trainer = cf.Trainer(model, cf.SGD(0.1))
+            if by_steps:
+                model.fit_scaling(data)
+                trainer.step(*blobs())
+            else:
+                trainer.fit(data, epochs=1, verbose=False)
+            found.append(model.classify([500, -500, 500]))
+        return found
+
+    assert run(board, scenario) == [None] * 3

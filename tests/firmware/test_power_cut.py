@@ -1,0 +1,110 @@
+"""A save that is cut off leaves the old file or the new one, whole, on a real littlefs."""
+
+import pytest
+
+from onboard_tools import equipped
+
+FLASH = '''
+import errno
+import vfs
+
+BLOCK = 512
+
+
+class Flash:
+    """NOR flash in RAM. Power fails in the middle of the write or erasure that uses up `changes_left`."""
+
+    def __init__(self, image):
+        self.image, self.changes_left = bytearray(image), 1 << 20
+
+    def readblocks(self, block, buffer, offset=0):
+        start = block * BLOCK + offset
+        buffer[:] = self.image[start : start + len(buffer)]
+
+    def writeblocks(self, block, buffer, offset=0):
+        self.changes_left -= 1
+        if self.changes_left >= 0:
+            start, size = block * BLOCK + offset, len(buffer) // (1 if self.changes_left else 2)
+            self.image[start : start + size] = buffer[:size]
+        return 0 if self.changes_left > 0 else -errno.EIO
+
+    def ioctl(self, operation, block):
+        if operation == 6:
+            return self.writeblocks(block, b"\\xff" * BLOCK)
+        return {4: len(self.image) // BLOCK, 5: BLOCK}.get(operation, 0)
+
+    def __enter__(self):
+        vfs.mount(vfs.VfsLfs2(self), "/flash")
+        return self
+
+    def __exit__(self, *_):
+        vfs.umount("/flash")
+
+
+def formatted(blocks):
+    flash = Flash(b"\\xff" * BLOCK * blocks)
+    vfs.VfsLfs2.mkfs(flash)
+    return flash
+'''
+
+
+@pytest.fixture
+def with_flash(compiled):
+    compiled.put("ram_flash.py", FLASH.encode())
+    return equipped(compiled)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("mlp", "cnn"), ("sefr", "lda"), ("bytes", "signals"), (None, "mlp")]
+)
+def test_power_fails_at_every_write_of_a_save(with_flash, old, new):
+    def scenario(old, new):
+        import os
+
+        from ram_flash import Flash, formatted
+
+        from onboard_tools import made, outcome, read, snapshot
+
+        thing, path = made(new), "/flash/model.cfit"
+        names = {snapshot(thing): "new"}
+        with formatted(24) as before:
+            if old:
+                made(old).save(path)
+                names[read(path)] = "old"
+        survivors, saving = [], ""
+        while saving != "ok":
+            with Flash(before.image) as flash:
+                flash.changes_left = len(survivors) + 1
+                saving = outcome(thing.save, path)
+            with Flash(flash.image):
+                exists = "model.cfit" in os.listdir("/flash")
+                survivors.append(names.get(read(path), "damaged") if exists else "none")
+                thing.save(path)
+                assert names[read(path)] == "new" and os.listdir("/flash") == ["model.cfit"]
+        return survivors
+
+    survivors = with_flash(scenario, old, new)
+    turn = survivors.index("new")
+    assert turn > 5
+    assert survivors == ["old" if old else "none"] * turn + ["new"] * (len(survivors) - turn)
+
+
+def test_a_full_disk_keeps_the_old_file_and_no_litter(with_flash):
+    def scenario():
+        import os
+
+        from ram_flash import formatted
+
+        import chipfit as cf
+        from onboard_tools import outcome, read, snapshot, trained
+
+        old, new, results = trained("sefr"), cf.MLP([20, 30, 3]), []
+        names = {snapshot(old): "old", snapshot(new): "new"}
+        for blocks in range(4, 16):
+            with formatted(blocks):
+                old.save("/flash/model.cfit")
+                saving = outcome(new.save, "/flash/model.cfit").split(":")[0]
+                results.append((saving, names.get(read("/flash/model.cfit")), tuple(os.listdir("/flash"))))
+        return results
+
+    assert set(with_flash(scenario)) == {("OSError", "old", ("model.cfit",)), ("ok", "new", ("model.cfit",))}

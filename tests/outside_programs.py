@@ -1,0 +1,16 @@
+"""The outside programs that the tests of machine code need."""
+
+import os
+import shutil
+
+import pytest
+
+_PACKAGES = {"qemu-xtensa": "qemu-user", "llvm-mc-22": "llvm-22"}
+
+
+def require(program):
+    """Its path. Without it the test is skipped; in CI it fails."""
+    if found := shutil.which(program):
+        return found
+    advice = f"{program} is not installed. On Debian or Ubuntu: sudo apt-get install {_PACKAGES[program]}"
+    return pytest.fail(advice) if os.environ.get("CI") else pytest.skip(advice)

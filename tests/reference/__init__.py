@@ -1,0 +1,1 @@
+"""The maths in float64, from the published formulas. Nothing here imports chipfit."""
