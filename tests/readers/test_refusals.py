@@ -60,7 +60,7 @@ def test_a_bad_cell_is_an_error_unless_its_row_is_skipped_on_request(read, refus
         ("a,b\n1,2\n".encode("utf-16"), ["UTF-16", "UTF-8"]),
         ("a,b\n1.5,2\n".encode("utf-16-le"), ["not plain text"]),
         (b"PK\x03\x04....", ["workbook"]),
-        (gzip.compress(b"1,2\n"), ["gzip"]),
+        (gzip.compress(b"1,2\n", mtime=0), ["gzip"]),
         ("", ["is empty"]),
         ("a,b\n", ["no rows"]),
         ("id,label\n1,up\n2,down\n", ["no column of features", "--keep"]),
