@@ -18,7 +18,8 @@ def build(data: "Any", X: "Any", labels: "Any", targets: "Any", shape: "Any", cl
         shape = (shape,) if isinstance(shape, int) else tuple(shape)
     is_flat = len(X) > 0 and not (is_sequence(X[0]) or hasattr(X[0], "push"))
     if is_flat:
-        expect(shape, "shape", "a sample's shape, since X is flat", shape)
+        if not shape:
+            raise ValueError("X is flat, so a sample's shape is needed: pass shape=")
         rows = len(X) // size_of(shape)
         expect(rows * size_of(shape) == len(X), "X", f"whole samples of shape {shape}", len(X))
         values = X if _check(X) != WRONG_ARGUMENT else floats(X)

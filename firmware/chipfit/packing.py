@@ -33,7 +33,7 @@ def type_for(lowest: int, highest: int) -> tuple[str, int]:
 def packed_rows(data: "Any", typecode: str, offset: int) -> "Any":
     """Each sample in that form, in one reused array."""
     x, row = zeros(data.n_features), zeros(data.n_features, typecode)
-    operations = [(core.take, Given("f"), row if typecode == "f" else x, len(x))]
+    operations: list = [(core.take, Given("f"), row if typecode == "f" else x, len(x))]
     if typecode != "f":
         operations.append(
             (_kernels.pack_bytes if typecode == "B" else _kernels.pack_shorts, row, x, len(x), offset)

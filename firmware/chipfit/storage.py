@@ -123,7 +123,7 @@ def _model(stored: dict, layers: tuple) -> "Any":
     else:
         model = getattr(chipfit, _MODELS[stored["kind"]]).restore(stored, features)
     if not stored["unnamed"]:
-        is_regression = stored["classes"] is None and model.kind == "network"
+        is_regression = model.kind == "network" and not stored["classes"]
         model.classes = None if is_regression else class_names(stored["classes"], max(model.n_outputs, 2))
         model.unnamed = ()
     expect(stored["squash"] in ("softmax", "sigmoid", ""), "squash", "a known one", stored["squash"])

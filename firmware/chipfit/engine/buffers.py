@@ -1,8 +1,12 @@
 """Gives a tape's tensors their buffers, reusing each as soon as its values are no longer needed."""
 
+from chipfit import TYPE_CHECKING
 from chipfit.checks import whole
 from chipfit.engine import zeros
 from chipfit.engine.tape import Tape, Tensor, network
+
+if TYPE_CHECKING:
+    from typing import Any
 
 
 class Layout:
@@ -61,7 +65,7 @@ class Layout:
             previous = operation
         return linked
 
-    def buffer(self, x: object) -> object:
+    def buffer(self, x: object) -> "Any":
         if isinstance(x, tuple):
             return memoryview(self.buffer(x[0]))[x[1] :]
         if isinstance(x, Tensor):

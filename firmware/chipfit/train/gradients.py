@@ -25,7 +25,7 @@ class Backward:
         self.tape = tape
         self.parameters = parameters
         self.gradients = {parameter: holding(parameter.grad) for parameter in parameters}
-        self.written = set(parameters if accumulate else ())
+        self.written: set = set(parameters if accumulate else ())
 
     def record(self, outputs: Tensor, gradient: Tensor) -> None:
         self.give(outputs, gradient)

@@ -66,26 +66,17 @@ def moments(model: "Any", data: "Any", select: "Any") -> tuple[array, list[float
     """Over a dataset, the mean and deviation of each feature, or channel, of `select(tape, x, targets)`."""
     groups = select(Tape(), Tensor((1,) + model.shape), Tensor((1, model.n_outputs)))
     count, inner = groups.shape[1], groups.size // groups.shape[1]
-    means, share = zeros(count), 1 / (len(data) * inner)
+    means, sums, squares = zeros(count), zeros(count), zeros(count)
+    passes, share = Passes(model), 1 / (len(data) * inner)
+
+    def record(tape: Tape, x: Tensor, targets: Tensor) -> None:
+        values = select(tape, x, targets)
+        tape.emit(kernels.add_deviations, sums, squares, values, means, x.shape[0], count, inner)
+
     # The second pass measures from the first one's mean, so that a large offset costs no digits.
     for _ in range(2):
-        sums, squares = zeros(count), zeros(count)
-
-        def record(
-            tape: Tape, x: Tensor, targets: Tensor, sums: array = sums, squares: array = squares
-        ) -> None:
-            tape.emit(
-                kernels.add_deviations,
-                sums,
-                squares,
-                select(tape, x, targets),
-                means,
-                x.shape[0],
-                count,
-                inner,
-            )
-
-        Passes(model).sweep(data, None, max(512 // data.n_features, 1), record, data.n_targets > 0)
+        sums[:] = squares[:] = zeros(count)
+        passes.sweep(data, None, max(512 // data.n_features, 1), record, data.n_targets > 0)
         for i in range(count):
             sums[i] *= share
             means[i] += sums[i]

@@ -114,7 +114,8 @@ class Trainer:
         if mapping and any(isinstance(layer, Standardize) for layer in model.layers):
             module("train.statistics").observe_all(scaling.observing(model), inputs, mapping)
         best = config.patience and module("train.stopping").BestWeights(model, config.patience)
-        history, steps = History(), None
+        history = History()
+        steps: Any = None
         for epoch in range(1, config.epochs + 1):
             # A callback may have frozen a layer.
             if steps is not self.steps(loss):
