@@ -1,5 +1,7 @@
 """Machine learning that trains on an ESP32-S3. Each name loads its module when it is first used."""
 
+import gc
+
 __version__ = "0.1.0"
 
 # An inference-only build has False here, and no train folder.
@@ -29,6 +31,10 @@ train.console: teach
 train.loop: cross_entropy cross_entropy_backward binary_ce binary_ce_backward
 train.loop: mse mse_backward mae mae_backward
 """
+
+# Left until the heap is full, garbage scatters what survives all over it, and then no large array fits.
+if hasattr(gc, "threshold") and gc.threshold() < 0:
+    gc.threshold(gc.mem_free() // 24)
 
 
 def module(path: str) -> "Any":
