@@ -72,7 +72,8 @@ def dataset_bytes(
     return encode(samples)
 
 
-def encode(samples: "Samples") -> bytes:
+def encode(samples: "Samples", *, name_columns: bool = True) -> bytes:
+    """Samples that are already in a model's order can spare a small heap their columns' names."""
     inputs, classes = samples.model_inputs, samples.classes or []
     answers = None
     if (targets := samples.targets) is not None:
@@ -82,8 +83,9 @@ def encode(samples: "Samples") -> bytes:
         if len(classes) > most:
             raise ChipfitError(f"{samples.table.title} has {len(classes):,} classes; the limit is {most:,}.")
         answers = array("H", map({name: index for index, name in enumerate(classes)}.__getitem__, labels))
-    notes = {"columns": inputs.columns, "target_columns": inputs.target_columns or None}
-    notes |= {"hop": samples.hop, "trigger": samples.trigger, "n_targets": inputs.n_targets}
+    notes = {"hop": samples.hop, "trigger": samples.trigger, "n_targets": inputs.n_targets}
+    if name_columns:
+        notes |= {"columns": inputs.columns, "target_columns": inputs.target_columns or None}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "data.cfit")
         try:

@@ -54,7 +54,10 @@ DataFiles = Annotated[
 
 
 def training_left_out(inference_only: bool) -> bool:
-    return inference_only or os.environ.get("TINY_AI_TRAINING_ENABLED") == "0"
+    switch = os.environ.get("TINY_AI_TRAINING_ENABLED", "")
+    if switch not in ("", "0", "1"):
+        raise ChipfitError(f"TINY_AI_TRAINING_ENABLED must be 0 or 1, not {switch!r}.")
+    return inference_only or switch == "0"
 
 
 def board_options(

@@ -117,7 +117,7 @@ def train(
 
     files = {jobs.TRAINING: datafiles.encode(training)}
     if len(held):
-        files[jobs.TEST] = datafiles.encode(held)
+        files[jobs.TEST] = datafiles.encode(held, name_columns=False)
     if start:
         files[jobs.MODEL] = start.read_bytes()
     with open_board(board) as link, jobs.scratch_folder(link):
