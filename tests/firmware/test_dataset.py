@@ -163,11 +163,11 @@ def test_split_is_stratified_and_follows_its_seed(board):
 
 
 def test_split_shares_the_samples(compiled):
-    def scenario():
-        data = cf.Dataset(array("f", range(100 * 100)), [0, 1] * 50, shape=100)
+    def scenario(width):
+        data = cf.Dataset(array("f", range(100 * width)), [0, 1] * 50, shape=width)
         return allocated(lambda: data.split(0.2))
 
-    assert run(compiled, scenario) < 4 * 100 * 100 / 8
+    assert run(compiled, scenario, 100) == run(compiled, scenario, 1)
 
 
 def test_batches_cover_each_row_once_with_its_label(board):

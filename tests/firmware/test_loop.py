@@ -15,7 +15,7 @@ from scenarios import assert_close, random_values, run
         ("MLP([3, 4, 3], 'gelu')", "binary_ce"),
         ("MLP([3, 4, 2])", "mse"),
         ("MLP([3, 4, 1])", "mae"),
-        ("Sequential([Dense(3, 4, False), BatchNorm1D(4), Dropout(0.2), Dense(4, 3)])", "cross_entropy"),
+        ("Sequential([Dense(3, 4, bias=False), BatchNorm1D(4), Dropout(0.2), Dense(4, 3)])", "cross_entropy"),
     ],
 )
 def test_own_loop_and_step_give_the_weights_of_fit(board, model, loss):

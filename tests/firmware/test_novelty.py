@@ -8,7 +8,7 @@ from scenarios import TABLES, run, send_table
 
 
 def alarm_rates(channels, length, seed, trials):
-    """For a healthy machine and each fault. Its speed and load wander, and one axis feels gravity."""
+    """For a healthy machine and each fault. Speed and load wander; one axis feels gravity and the tone."""
     noise = Noise(seed)
     speed, tone = 2 * math.pi * (0.05 + 0.05 * noise.uniform()), 2 * math.pi * (0.27 + 0.2 * noise.uniform())
     gains = [0.5 + noise.uniform() for _ in range(channels)]
@@ -21,10 +21,11 @@ def alarm_rates(channels, length, seed, trials):
         stride = 1 + int(4000 * noise.uniform())
         for step in range(length):
             angle = phase + turn * step
-            shake = load * (math.sin(angle) + 0.3 * math.sin(2 * angle)) + squeal * math.sin(tone * step)
+            shake = load * (math.sin(angle) + 0.3 * math.sin(2 * angle))
             for channel in range(channels):
                 at = (at + stride) % 4001
-                reading[channel] = gains[channel] * shake + hiss[at] + (0 if channel else 9.81)
+                reading[channel] = gains[channel] * shake + hiss[at]
+            reading[0] += 9.81 + gains[0] * squeal * math.sin(tone * step)
             window.push(reading)
         return window
 
@@ -36,7 +37,7 @@ def alarm_rates(channels, length, seed, trials):
     return [sum(detector.is_novel(record(a, b)) for _ in range(count)) / count for a, b, count in states]
 
 
-@pytest.mark.parametrize(("channels", "length"), [(1, 32), (1, 128), (3, 64), (6, 50), (2, 256)])
+@pytest.mark.parametrize(("channels", "length"), [(1, 64), (1, 128), (3, 128), (6, 119), (2, 256)])
 def test_finds_machine_faults_with_few_false_alarms(compiled, channels, length):
     rates = [run(compiled, alarm_rates, channels, length, seed, 20) for seed in range(1, 6)]
     false_alarms, new_tone, doubled, stopped = np.mean(rates, 0)

@@ -110,7 +110,7 @@ def test_patience_restores_running_statistics_too(board):
     def scenario():
         x, labels = blobs()
         val = cf.Dataset(x, labels[1:] + labels[:1])
-        trainer = cf.Trainer(network("BatchNorm1D(3), Dense(3, 3)"), cf.Adam(0.3))
+        trainer = cf.Trainer(network("BatchNorm1D(3), Dense(3, 3)", 3), cf.Adam(0.3))
         history = trainer.fit(cf.Dataset(x, labels), val=val, patience=2, verbose=False)
         return history.val_loss, trainer.evaluate_loss(val)
 
@@ -330,7 +330,8 @@ def test_iris_is_learnt_beyond_the_floor_that_a_second_softmax_would_set(compile
 def train_wide_batches(middle):
     """A batch of 48 has 300 kB of activations after the first layer alone."""
     model = network("Conv1D(1, 26, 5), " + middle + ", GlobalAvgPool(), Dense(26, 3)", (1, 64))
-    data = cf.Dataset(Noise(1).values(64 * 59), [row % 3 for row in range(59)], shape=(1, 64))
+    noise = Noise(1)
+    data = cf.Dataset([noise.values(64) for _ in range(59)], [row % 3 for row in range(59)], shape=(1, 64))
     trainer, before = cf.Trainer(model, cf.SGD(0.2, 0.9)), weights_of(model)
     try:
         history = trainer.fit(data, val=data, epochs=4, batch_size=48, verbose=False)
