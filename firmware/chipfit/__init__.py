@@ -46,12 +46,16 @@ def module(path: str) -> "Any":
     return __import__("chipfit." + path, None, None, ["*"])
 
 
-def __getattr__(name: str) -> "Any":
+def home_of(name: str) -> str:
+    """The module of a public name, or "". One-pass models have two: one predicts, and one also learns."""
     homes = [line[: line.index(":")] for line in _HOMES.split("\n") if name in line.split()]
-    if not homes:
+    return homes[-1 if TRAINING_ENABLED else 0] if homes else ""
+
+
+def __getattr__(name: str) -> "Any":
+    if not (home := home_of(name)):
         raise AttributeError("chipfit has no " + name)
-    # The one-pass models have two homes: one that predicts, and one that also learns.
-    value = globals()[name] = getattr(module(homes[-1 if TRAINING_ENABLED else 0]), name)
+    value = globals()[name] = getattr(module(home), name)
     return value
 
 

@@ -66,17 +66,16 @@ class Model:
         scoring, scores = self.record_scores(x)
         operations += scoring
         count = whole("outputs", self.n_outputs, 1, len(scores))
+        if answer in ("predict", "classify"):
+            return operations + [(core.best, scores, count, 0.0 if self.squash else 0.5)]
+        operations.append((core.check, scores, count, count))
         if answer == "predict_proba" and self.squash:
             operations.append(
                 (core.softmax, scores, scores, 1, count, 1.0)
                 if self.squash == "softmax"
                 else (module("layers.activations").kernels.sigmoid, scores, scores, count)
             )
-        if answer in ("predict", "classify"):
-            operations.append((core.best, scores, count, 0.0 if self.squash else 0.5))
-        else:
-            operations.append((core.give, Given("f"), scores, count))
-        return operations
+        return operations + [(core.give, Given("f"), scores, count)]
 
     def answer(self, answer: str, x: "Any", extra: "Any" = None, is_flat: bool = False) -> int:
         """Runs the program for a kind of answer on a sample, and gives its status."""

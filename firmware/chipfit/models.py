@@ -3,7 +3,7 @@
 from array import array
 
 import chipfit
-from chipfit import TYPE_CHECKING, module
+from chipfit import TYPE_CHECKING, home_of, module
 from chipfit.checks import MOST_CLASSES, expect, refusal, whole
 from chipfit.engine import core, execute, zeros
 from chipfit.engine.buffers import Layout
@@ -75,15 +75,20 @@ class Sequential(Model):
         expect(stored is None or len(stored) == len(tensors), "arrays", len(tensors), stored and len(stored))
         for index, tensor in enumerate(tensors):
             if stored is not None:
-                tensor.data = stored[index].read(tensor.size)
+                tensor._data = memoryview(stored[index].read(tensor.size))
             elif tensor.data is None:
-                tensor.data = zeros(tensor.size)
-                start = (
-                    float(tensor.start),
-                    float(tensor.spread),
-                    self.seed ^ (8 * place + index & 0x3FF) << 20,
+                tensor._data = memoryview(zeros(tensor.size))
+                seed = self.seed ^ (8 * place + index & 0x3FF) << 20
+                execute(
+                    (
+                        network.uniform,
+                        tensor.data,
+                        tensor.size,
+                        float(tensor.start),
+                        float(tensor.spread),
+                        seed,
+                    )
                 )
-                execute((network.uniform, tensor.data, tensor.size) + start)
         if hasattr(layer, "generator"):
             layer.generator = array("i", (self.seed ^ (place & 0x3FF) << 20,))  # type: ignore
 
@@ -93,13 +98,9 @@ class Sequential(Model):
         layers = []
         whole("layers", len(stored["layers"]), 1, _MOST_LAYERS)
         for name, settings, frozen, _ in stored["layers"]:
-            kind = known.get(name) or getattr(chipfit, name, int)
-            expect(
-                issubclass(kind, Layer) and kind is not Layer,
-                "layer",
-                "chipfit's, or one in load(layers=)",
-                name,
-            )
+            kind = known.get(name) or (getattr(chipfit, name) if home_of(name).startswith("layers") else int)
+            is_layer = issubclass(kind, Layer) and kind is not Layer
+            expect(is_layer, "layer", "chipfit's, or one in load(layers=)", name)
             layers.append(kind(*settings))
             layers[-1].frozen = frozen
         model = cls(layers, stored["shape"], stored["seed"], features, stored["layers"])

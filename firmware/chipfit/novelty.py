@@ -38,7 +38,7 @@ class Novelty(Model):
         return [self.statistics.distance(x, score)], score
 
     def score(self, x: "Any") -> float:
-        """The root mean square of the features' z-scores: about 1 for a normal sample."""
+        """How far the features are from normal, in deviations: about 1 for a normal sample."""
         return self.scores(x, self._score)[0]
 
     def is_novel(self, x: "Any") -> bool:

@@ -9,8 +9,9 @@ from chipfit.engine import NOT_FINITE
 if TYPE_CHECKING:
     from typing import Any
 
-# Made once, as building the tuple would allocate.
+# Made once, as building a tuple would allocate.
 _NUMBERS = (float, int, bool)
+_NOT_SEQUENCES = (str, dict, set)
 
 
 def is_number(x: "Any") -> bool:
@@ -22,7 +23,7 @@ def is_sequence(x: "Any") -> bool:
         len(x)
     except TypeError:
         return False
-    return not isinstance(x, (str, dict, set))
+    return not isinstance(x, _NOT_SEQUENCES)
 
 
 def floats(x: "Any", size: int | None = None) -> array:
@@ -43,6 +44,21 @@ def floats(x: "Any", size: int | None = None) -> array:
     if size is not None and len(values) != size:
         raise ValueError(f"expected {size} values, got {len(values)}")
     return values
+
+
+def copy_row(row: array, x: "Any") -> array:
+    """Fills an array from a sequence, or from a lone number, allocating nothing."""
+    is_lone = isinstance(x, _NUMBERS)
+    expect(is_lone or is_sequence(x), "values", "a sequence of numbers", x, TypeError)
+    count = 1 if is_lone else len(x)
+    if count != len(row):
+        raise ValueError(f"expected {len(row)} values, got {count}")
+    try:
+        for i in range(count):
+            row[i] = x if is_lone else x[i]
+    except OverflowError:
+        raise refusal(NOT_FINITE) from None
+    return row
 
 
 def signal(x: "Any", shape: tuple) -> array:

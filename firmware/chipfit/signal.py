@@ -6,7 +6,7 @@ from array import array
 from chipfit import TYPE_CHECKING
 from chipfit.checks import expect, real, refusal, size_of, whole
 from chipfit.engine import WRONG_ARGUMENT, Given, Program, load_kernels, run, zeros
-from chipfit.samples import is_number, signal
+from chipfit.samples import copy_row, signal
 
 if TYPE_CHECKING:
     from typing import Any
@@ -46,13 +46,7 @@ class Window:
         """Takes a value for each channel, or a lone number for one channel. True when a window is ready."""
         status = run(self._push.code, reading)
         if status == WRONG_ARGUMENT:
-            channels = self.shape[0]
-            count = 1 if is_number(reading) else len(reading)
-            if count != channels:
-                raise ValueError(f"expected a reading of {channels} values, got {count}")
-            for channel in range(channels):
-                self._reading[channel] = reading if is_number(reading) else reading[channel]
-            status = run(self._push.code, self._reading)
+            status = run(self._push.code, copy_row(self._reading, reading))
         if status < 0:
             raise refusal(status)
         if status:

@@ -67,13 +67,14 @@ class Reader:
             return Extent(self, "i" if tag == "I" else tag, self.number("<I"))
         if tag == "n":
             return None
-        expect(tag in "sld" and depth < _DEEPEST, "value", f"a known kind, at most {_DEEPEST} deep", tag)
+        is_known = tag == "s" or (tag in "ld" and depth < _DEEPEST)
+        expect(is_known, "value", f"a known kind, at most {_DEEPEST} deep", tag)
         count = self.room(self.number("<H"))
         if tag == "s":
             return self.file.read(count).decode()
         if tag == "l":
             return [self.value(depth + 1) for _ in range(count)]
-        return dict([(self.value(_DEEPEST - 1), self.value(depth + 1)) for _ in range(count)])
+        return dict([(self.value(_DEEPEST), self.value(depth + 1)) for _ in range(count)])
 
 
 class Extent:

@@ -22,7 +22,11 @@ def before_allocating(size: int) -> None:
 
 class Code:
     def __init__(self, operations: tuple) -> None:
-        self.operations = operations
+        # As in a native program, a float has 32 bits.
+        self.operations = [
+            [array("f", (x,))[0] if isinstance(x, float) else x for x in operation]
+            for operation in operations
+        ]
         self.typecodes = [x.typecode for operation in operations for x in operation if isinstance(x, Given)]
 
     def run(self, *given: "Any") -> int:

@@ -30,13 +30,11 @@ class Parameter(Tensor):
 
     @data.setter
     def data(self, values: array) -> None:  # type: ignore
-        """The first array is taken over; later ones are copied in."""
+        """The values are copied in."""
         if status := run(Program((core.check, Given("f"), self.size)).code, values):
             raise refusal(status)
-        if self._data is None:
-            self._data = memoryview(values)
-        else:
-            self._data[:] = values
+        self._data = self._data or memoryview(zeros(self.size))
+        self._data[:] = values
 
     @property
     def grad(self) -> "Any":

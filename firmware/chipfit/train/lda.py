@@ -24,7 +24,7 @@ class LDA(OnePass):
         sums, features = self.statistics, len(self.statistics.origin)
         samples = sums.counts[-1]
         # Each feature's range stands in for the variance that too few samples cannot show.
-        doubt = min(features / samples, 1) ** 2 / 64 + 1e-7
+        doubt = min(features / samples, 8) ** 2 / 64 + 1e-7
         ridge = array("f", bytes(4 * features))
         for i in range(features):
             reach = sums.high[i] - sums.low[i]

@@ -104,18 +104,21 @@ class _Unnamed:
     def __init__(self, n_outputs: int) -> None:
         self.n_outputs = n_outputs
 
+    def ends_in_probabilities(self) -> bool:
+        return False
+
 
 def _evaluate(name: str, outputs: "Any", y: "Any") -> tuple[float, Rows]:
     expect(len(outputs) == len(y) > 0, "answers", f"one for each of {len(outputs)} rows", len(y))
     model, rows = getattr(outputs, "model", None), len(outputs)
     width = outputs.width if isinstance(outputs, Rows) else len(floats(outputs[:1]))
+    owner = model or _Unnamed(width)
     loss = model and model.loop and model.loop.loss
     if not loss or loss.key != (name, model, rows, width, Layer.revision):
-        loss = _Loss(name if not model else losses.choose(model, name, False), model, rows, width)
+        loss = _Loss(losses.choose(owner, name, False), model, rows, width)
         if model:
             loop_of(model).loss = loss
     loss.outputs.fill(outputs)
-    owner = model or _Unnamed(width)
     if staging.are_targets(y, owner, name):
         loss.targets.fill(y)
         classes = matching.names_for(owner, []) if name in losses.OF_LOGITS else None

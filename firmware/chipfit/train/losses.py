@@ -39,6 +39,9 @@ def squash(model: "Any", loss: str) -> str:
 def settle(model: "Any", loss: str, classes: list | None, data: "Any" = None) -> None:
     """Makes a model's predictions mean what training with this loss will make of its outputs."""
     matching.adopt(model, classes, data)
+    if classes and not (data or model.taught):
+        # Batches come one by one, so it is taken that every class will have its turn.
+        model.taught = list(range(len(classes)))
     if model.squash != squash(model, loss):
         model.squash = squash(model, loss)
         model.forget_programs()

@@ -1,7 +1,6 @@
 """Learns what normal looks like, in one pass."""
 
 from chipfit import TYPE_CHECKING, module
-from chipfit.engine import Program
 from chipfit.novelty import Novelty as Detector
 from chipfit.statistics import Statistics
 from chipfit.train.statistics import observation, observe_all
@@ -26,7 +25,7 @@ class Novelty(Detector):
         matching.check_dataset(self, data, False)
         data.check_values()
         matching.adopt(self, self.classes, data)
-        observe_all(Program(*self.record_answer("learn")), data)
+        observe_all(self.record_answer("learn"), data)
 
     def reset(self) -> None:
         self.statistics = Statistics(*self.statistics.sizes())

@@ -4,7 +4,7 @@ from array import array
 
 from chipfit import TYPE_CHECKING, module
 from chipfit.checks import class_index, expect
-from chipfit.engine import Program, execute, load_kernels, run
+from chipfit.engine import execute, load_kernels, run
 from chipfit.sefr import TRAINED, UNTRAINED, LinearModel
 from chipfit.train.statistics import observation, observe_all
 
@@ -57,7 +57,7 @@ class OnePass(LinearModel):
         expect(len(seen) > 1, "fit()", "samples of two classes", [classes[c] for c in seen])
         data.check_values()
         matching.adopt(self, classes, data)
-        observe_all(Program(*self.record_answer("learn")), data, mapping)
+        observe_all(self.record_answer("learn"), data, mapping)
         return mapping
 
     def add_class(self, name: str) -> int:

@@ -3,14 +3,16 @@
 import math
 from array import array
 
-from chipfit import TYPE_CHECKING, module
+from chipfit import TYPE_CHECKING
 from chipfit.checks import expect
-from chipfit.engine import Given, Program, core, zeros
+from chipfit.engine import Given, core, zeros
 from chipfit.engine.tape import Tape, Tensor
 from chipfit.layers import Layer, Rescale, Standardize
+from chipfit.statistics import Statistics
 from chipfit.train import matching
 from chipfit.train.gradients import kernels
 from chipfit.train.passes import Passes
+from chipfit.train.statistics import observation, observe_all
 
 if TYPE_CHECKING:
     from typing import Any
@@ -31,10 +33,14 @@ def fit_scaling(model: "Any", data: "Any") -> None:
     matching.check_dataset(model, data, False)
     expect(data.n_targets in (0, model.n_outputs), "dataset", f"{model.n_outputs} targets", data.n_targets)
     classes = matching.names_for(model, data.classes) if data.has_labels() else None
+    mapping = classes and matching.mapping(data.classes, classes, data.counts())
     data.check_values()
-    set_scaling(model, inputs_of(model, data), data.n_targets > 0, True)
+    inputs = inputs_of(model, data)
+    set_scaling(model, inputs, data.n_targets > 0, True)
     if data.answers:
         matching.adopt(model, classes, data)
+    if mapping:
+        observe(model, inputs, mapping)
 
 
 def set_scaling(model: "Any", data: "Any", is_regression: bool, anew: bool) -> None:
@@ -89,11 +95,11 @@ def moments(model: "Any", data: "Any", select: "Any") -> tuple[array, list[float
     return means, deviations
 
 
-def observing(model: "Any") -> Program:
-    """A program that shows a model one of its inputs, with its label, for `classify` to compare with."""
+def observe(model: "Any", data: "Any", mapping: "Any") -> None:
+    """Shows a model its inputs, with their labels, for `classify` to compare with."""
     if not model.statistics:
-        model.statistics = module("statistics").Statistics(model.shape[0], len(model.classes))
+        model.statistics = Statistics(model.shape[0], len(model.classes))
     x = zeros(model.n_features)
     operations, impression = model.record_impression(x)
-    observe = module("train.statistics").observation(model.statistics, (impression, len(impression)))
-    return Program(*[(core.take, Given("f"), x, len(x))] + operations + [observe])
+    operations.append(observation(model.statistics, (impression, len(impression))))
+    observe_all([(core.take, Given("f"), x, len(x))] + operations, data, mapping)

@@ -7,7 +7,7 @@ from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.checks import class_index, expect
-from chipfit.engine import Program, execute, load_kernels, run, zeros
+from chipfit.engine import execute, load_kernels, run, zeros
 from chipfit.statistics import Statistics
 from chipfit.train.one_pass import OnePass, discriminant
 from chipfit.train.statistics import observation, observe_all
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _kernels = load_kernels("train.sefr")
-# With fewer samples of a class, refinement does harm.
+# With fewer samples a class, refinement does harm. Its scatter is pooled, so only the mean count matters.
 _ENOUGH_TO_REFINE = 5
 
 
@@ -96,11 +96,11 @@ class SEFR(OnePass):
         self.refined = True
 
     def fit(self, data: "Any", refine: bool = True) -> None:
-        """Learns every sample and trains; then refines, if each class has five samples in this data."""
+        """Learns and trains; then refines, if this data has every class and five samples a class."""
         mapping = self.learn_all(data)
         self.train()
-        plenty = [count for count in data.counts() if count >= _ENOUGH_TO_REFINE]
-        if refine and len(plenty) == self.n_outputs:
+        present = sum(count > 0 for count in data.counts())
+        if refine and present == self.n_outputs and len(data) >= _ENOUGH_TO_REFINE * present:
             self.begin_refine()
-            observe_all(Program(*self.record_answer("refine")), data, mapping)
+            observe_all(self.record_answer("refine"), data, mapping)
             self.end_refine()

@@ -6,7 +6,7 @@ from chipfit import TYPE_CHECKING
 from chipfit.batches import Labels, Rows
 from chipfit.checks import class_index, expect, refusal, size_of
 from chipfit.engine import WRONG_ARGUMENT, Given, Program, core, run, zeros
-from chipfit.samples import is_number, is_sequence
+from chipfit.samples import copy_row, is_number, is_sequence
 from chipfit.train import matching
 from chipfit.train.gradients import kernels
 
@@ -40,18 +40,10 @@ class Matrix:
             row = convert(source[place]) if convert else source[place]
             status = run(self.take_row.code, row, place)
             if status == WRONG_ARGUMENT:
-                status = run(self.take_row.code, self._copied(row), place)
+                status = run(self.take_row.code, copy_row(self.row, row), place)
             if status:
                 raise refusal(status)
         return self.values
-
-    def _copied(self, row: "Any") -> array:
-        count = 1 if is_number(row) else len(row)
-        if count != self.width:
-            raise ValueError(f"expected rows of {self.width} values, got {count}")
-        for i in range(count):
-            self.row[i] = row if is_number(row) else row[i]
-        return self.row
 
 
 class Inputs(Matrix):

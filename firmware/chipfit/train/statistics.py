@@ -4,7 +4,7 @@ from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.checks import refusal
-from chipfit.engine import Given, load_kernels, run, zeros
+from chipfit.engine import Given, Program, load_kernels, run, zeros
 
 if TYPE_CHECKING:
     from typing import Any
@@ -25,9 +25,12 @@ def observation(statistics: "Any", x: tuple, deviations: array | None = None, an
     )
 
 
-def observe_all(program: "Any", data: "Any", mapping: "Any" = None) -> None:
-    """Runs a program that is given a sample and its label on a whole dataset."""
+def observe_all(operations: list, data: "Any", mapping: "Any" = None) -> None:
+    """Runs operations that are given a sample and its label on a whole dataset, in one call a sample."""
+    x = zeros(data.n_features)
+    program = Program(*data.fetching(x, 1)[0] + operations)
     code = program.code
-    for x, label in data.samples():
-        if status := run(code, x, mapping[label] if mapping else 0):
-            raise refusal(status)
+    for order, count, values, answers in data.blocks(1):
+        for place in range(count):
+            if status := run(code, order, place, values, x, mapping[answers[order[place]]] if mapping else 0):
+                raise refusal(status)

@@ -2,8 +2,9 @@
 
 from chipfit import TYPE_CHECKING, module
 from chipfit.checks import expect, real, whole
-from chipfit.layers import Layer, Standardize
+from chipfit.layers import Layer
 from chipfit.train import losses, matching, scaling
+from chipfit.train.optimizers import Optimizer
 from chipfit.train.steps import Steps
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class Trainer:
             model,
             TypeError,
         )
-        expect(hasattr(optimizer, "updating"), "optimizer", "SGD or Adam", optimizer, TypeError)
+        expect(isinstance(optimizer, Optimizer), "optimizer", "SGD or Adam", optimizer, TypeError)
         self.model, self.optimizer = model, optimizer
         self.loss = loss if loss is None else losses.choose(model, loss, False)
         # Over all calls of `fit`. Each epoch's number is its seed.
@@ -111,8 +112,8 @@ class Trainer:
         inputs, val_inputs = scaling.inputs_of(model, train), val and scaling.inputs_of(model, val)
         scaling.set_scaling(model, inputs, not classes, False)
         losses.settle(model, loss, classes, train)
-        if mapping and any(isinstance(layer, Standardize) for layer in model.layers):
-            module("train.statistics").observe_all(scaling.observing(model), inputs, mapping)
+        if mapping:
+            scaling.observe(model, inputs, mapping)
         best = config.patience and module("train.stopping").BestWeights(model, config.patience)
         history = History()
         steps: Any = None

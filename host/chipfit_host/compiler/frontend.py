@@ -249,7 +249,10 @@ class _Translator:
     def statements(self, nodes: list[ast.stmt]) -> None:
         for node in nodes:
             self.line = node.lineno
-            self.statement(node)
+            try:
+                self.statement(node)
+            except (IndexError, ArithmeticError) as error:
+                raise self.error(str(error)) from None
 
     def statement(self, node: ast.stmt) -> None:
         scope = self.scopes[-1]
