@@ -27,6 +27,10 @@ _SMALLER = "Try a smaller --hidden, --batch-size or --window, --model sefr, or a
 Prediction = str | float | list[float]
 
 
+class TooLittleMemory(ChipfitError):
+    pass
+
+
 class Epoch(NamedTuple):
     loss: float
     test_loss: float | None = None
@@ -83,7 +87,7 @@ def train(
     on_epoch: Callable[[Epoch], None],
     on_notice: Callable[[str], None],
 ) -> Trained:
-    """Trains on TRAINING, from MODEL if there is no recipe, and saves to `path`. Only networks have settings."""
+    """Trains on TRAINING, from MODEL if there is no recipe. Only networks have settings."""
 
     def on_line(line: str) -> None:
         if line.startswith("epoch "):
@@ -125,7 +129,7 @@ def _explained(verb: str, memory_advice: str) -> Iterator[None]:
         reason = error.message.rstrip(".")
         if error.kind == "MemoryError":
             shortage = reason.partition(". ")[0] or "an allocation failed"
-            raise ChipfitError(f"The board has too little memory: {shortage}. {memory_advice}") from error
+            raise TooLittleMemory(f"The board has too little memory: {shortage}. {memory_advice}") from error
         if error.advice:
             raise ChipfitError(error.advice.strip()) from error
         if error.kind == "OSError":

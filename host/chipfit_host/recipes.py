@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 _EPOCHS = 50
 _LEAST_STEPS = 1000
+_SHORTEST_FOR_TWO_STAGES = 16
+_PLACES = 6
 
 
 class Recipe(NamedTuple):
@@ -35,7 +37,8 @@ def recipe_for(kind: str, samples: "Samples", hidden: Sequence[int], seed: int) 
             )
         if len(hidden) != 1:
             raise ChipfitError("--model cnn has one hidden layer. Give --hidden one size, such as 32.")
-        return Recipe("CNN1D", (*signal, outputs), {"hidden": hidden[0], "seed": seed}, None)
+        keywords = _convolutions(signal[1]) | {"hidden": hidden[0], "seed": seed}
+        return Recipe("CNN1D", (*signal, outputs), keywords, None)
     try:
         width = chipfit.Features(*signal).n_features if signal else math.prod(samples.shape)
     except ValueError as error:
@@ -47,6 +50,13 @@ def recipe_for(kind: str, samples: "Samples", hidden: Sequence[int], seed: int) 
     if inputs.n_targets:
         raise ChipfitError(f"--model {kind} predicts classes, not amounts. Use --model mlp with --target.")
     return Recipe(kind.upper(), (width, outputs), {}, signal)
+
+
+def _convolutions(length: int) -> dict[str, object]:
+    """Pools a signal of any length down to a few places, which keeps the dense layer small."""
+    if length < _SHORTEST_FOR_TWO_STAGES:
+        return {"filters": (8,), "kernels": (min(3, length),), "pool": 1}
+    return {"filters": (8, 16), "kernels": (5, 3), "pool": max(2, round(math.sqrt(length / _PLACES)))}
 
 
 def default_epochs(samples: int, batch_size: int) -> int:

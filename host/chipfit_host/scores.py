@@ -54,6 +54,17 @@ class ClassScore:
         )
 
 
+class AlarmScore(ClassScore):
+    """Of a novelty detector, on samples that are all normal."""
+
+    def headline(self) -> str:
+        total = self.pairs.total()
+        return f"False alarms {1 - self.right / total:.1%} ({total - self.right:,} of {total:,})"
+
+    def details(self) -> str:
+        return ""
+
+
 @dataclass(frozen=True)
 class AmountScore:
     names: list[str]
@@ -89,10 +100,11 @@ Score = ClassScore | AmountScore
 
 
 def score(samples: Samples, predicted: Predicted) -> Score:
-    if predicted.classes:
-        # Only a novelty detector is scored on samples without labels: they are all its first class, normal.
-        labels = samples.labels or predicted.classes[:1] * len(samples)
-        return ClassScore(predicted.classes, Counter(zip(labels, predicted.predictions, strict=True)))
+    if classes := predicted.classes:
+        if labels := samples.labels:
+            return ClassScore(classes, Counter(zip(labels, predicted.predictions, strict=True)))
+        # Only a novelty detector is scored on samples without labels: they are all its first class.
+        return AlarmScore(classes, Counter((classes[0], found) for found in predicted.predictions))
     true = np.asarray(samples.targets, np.float64)
     return AmountScore(samples.table.target_columns, true, np.reshape(predicted.predictions, true.shape))
 

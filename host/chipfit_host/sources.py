@@ -7,7 +7,10 @@ from pathlib import Path
 from chipfit_host import readers
 from chipfit_host.datafiles import is_cfit
 from chipfit_host.errors import ChipfitError
-from chipfit_host.readers import ModelInputs, ReadOptions, Table
+from chipfit_host.readers import ModelInputs, ReadOptions, Table, names
+
+NORMAL, NOVEL = "normal", "novel"
+"""A novelty detector's classes."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,33 @@ def read_for_model(
     return readers.samples_for_model(table, model)
 
 
+def read_with_faults(
+    paths: Sequence[Path], options: DataOptions, model: ModelInputs | None = None
+) -> "readers.Samples | None":
+    """For a novelty detector. If a class is called normal, the samples with every other one called novel."""
+    try:
+        if model:
+            samples = read_for_model(paths, model, options, new_classes=True)
+        else:
+            samples = read_samples(paths, options)
+    except ChipfitError:
+        # The data need not have labels. Any other fault shows again when it is read without them.
+        return None
+    classes = samples.classes or []
+    if (at := names.find(NORMAL, classes)) is None:
+        return None
+    labels = [NORMAL if label == classes[at] else NOVEL for label in samples.table.labels or ()]
+    return replace(samples, table=replace(samples.table, labels=labels))
+
+
+def read_test(
+    paths: Sequence[Path], model: ModelInputs, options: DataOptions, kind: str
+) -> "readers.Samples":
+    """Samples with their right answers, to score a model of this kind on."""
+    faults = read_with_faults(paths, options, model) if kind == "novelty" else None
+    return faults or read_for_model(paths, model, options)
+
+
 def account_of(samples: "readers.Samples") -> str:
     """How the data was read and cut, and what was left out."""
     return f"{samples.table.describe()}\n{samples.note}".rstrip()
@@ -83,6 +113,7 @@ def _with_hop(model: ModelInputs, options: DataOptions) -> ModelInputs:
     channels, length = model.shape
     if options.rows or options.channels not in (None, channels) or options.window not in (None, length):
         raise ChipfitError(
-            f"The model takes signals of {channels} by {length} values. Leave out --channels, --window and --rows."
+            f"The model takes signals of {channels} by {length} values. "
+            "Leave out --channels, --window and --rows."
         )
     return replace(model, hop=options.hop or model.hop or (options.window and options.window // 2))

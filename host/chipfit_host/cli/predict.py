@@ -72,7 +72,8 @@ def evaluate(
     from chipfit_host import sources
     from chipfit_host.scores import score
 
-    samples = sources.read_for_model(data, datafiles.inputs_of(datafiles.load_model(model)), options)
+    stored = datafiles.load_model(model)
+    samples = sources.read_test(data, datafiles.inputs_of(stored), options, stored.kind)
     check_plot(plot, [model, *samples.table.files])
     (note if as_json else say)(sources.account_of(samples))
     predicted = _predict_on(board, model, samples)

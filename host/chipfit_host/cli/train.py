@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from chipfit_host.sources import DataOptions
 
 _HIDDEN, _LR, _BATCH_SIZE = "32", 3e-3, 16
+_HIGHEST_LR = 1e13
 _LOSS_LINES = 5
 
 
@@ -93,8 +95,8 @@ def train(
         raise ChipfitError(
             "An inference-only build cannot train. Leave out --inference-only and TINY_AI_TRAINING_ENABLED=0."
         )
-    if lr is not None and not lr > 0:
-        raise ChipfitError(f"--lr must be above 0, not {lr}.")
+    if lr is not None and not 0 < lr < _HIGHEST_LR:
+        raise ChipfitError(f"--lr must be above 0 and below {_HIGHEST_LR:g}, not {lr:g}.")
     sizes = _layer_sizes(_HIDDEN if hidden is None else hidden)
     old = start and datafiles.load_model(start)
     kind = _kind_to_train_on(old, model, hidden) if old else (model or Kind.MLP).value
@@ -127,7 +129,7 @@ def train(
             duration = f" for {counted(settings['epochs'], 'epoch')}" if settings else ""
             place = link.port if board.port else "a virtual board"
             say(f"Training {start or kind} with {counted(len(training), 'sample')}{duration} on {place}.")
-        trained, history = _fit(link, recipe, settings, bool(len(held)), board_path, quiet=as_json)
+        trained, history = _fit(link, recipe, settings, bool(settings and held), board_path, quiet=as_json)
         # The test is of the saved file, on a fresh heap.
         link.soft_reset()
         if out:
@@ -188,35 +190,41 @@ def _read(
     tell: Callable[[str], None],
 ) -> tuple["Samples", "Samples", "Samples"]:
     """All the samples of DATA, those to train on, and those to test on."""
-    from dataclasses import replace
-
     from chipfit_host import readers, sources
 
     labelled = kind != Kind.NOVELTY
-    if old:
-        inputs = datafiles.inputs_of(old)
-        samples = sources.read_for_model(data, inputs, options, labelled=labelled, new_classes=True)
+    inputs = old and datafiles.inputs_of(old)
+    samples = None if labelled else sources.read_with_faults(data, options, inputs)
+    if inputs:
+        samples = samples or sources.read_for_model(
+            data, inputs, options, labelled=labelled, new_classes=True
+        )
     else:
-        samples = sources.read_samples(data, options, labelled=labelled)
+        samples = samples or sources.read_samples(data, options, labelled=labelled)
         inputs = samples.model_inputs
         if labelled:
             samples.table.require_answers()
     tell(sources.account_of(samples))
-    if not test:
-        return samples, *readers.hold_out(samples, seed)
-    known = [*(inputs.classes or ()), *(samples.classes or ())] if labelled else ["normal", "novel"]
-    held = sources.read_for_model(
-        [test], replace(inputs, classes=list(dict.fromkeys(known)) or None), options
-    )
-    tell(sources.account_of(held))
-    return samples, samples, held
+    learnt = samples if labelled else samples.of_class(sources.NORMAL)
+    if test:
+        known = [*(inputs.classes or ()), *(samples.classes or ())]
+        classes = list(dict.fromkeys(known)) if labelled else [sources.NORMAL, sources.NOVEL]
+        held = sources.read_test([test], replace(inputs, classes=classes or None), options, kind)
+        tell(sources.account_of(held))
+        return samples, learnt, held
+    training, held = readers.hold_out(learnt, seed)
+    if len(learnt) < len(samples):
+        # No fault is learnt, so all of them can be tested.
+        unspared = set(learnt.spans) - set(held.spans)
+        held = samples.take([at for at, span in enumerate(samples.spans) if span not in unspared])
+    return samples, training, held
 
 
 def _fit(
     link: "Link",
     recipe: recipes.Recipe | None,
     settings: dict[str, Any],
-    has_test: bool,
+    tests_epochs: bool,
     path: str,
     *,
     quiet: bool,
@@ -236,10 +244,17 @@ def _fit(
         if not quiet and done * _LOSS_LINES % total < _LOSS_LINES:
             say("  " + state)
 
-    with progress("Training") as show:
-        trained = jobs.train(
-            link, recipe, settings, has_test=has_test, path=path, on_epoch=on_epoch, on_notice=note
-        )
+    try:
+        with progress("Training") as show:
+            trained = jobs.train(
+                link, recipe, settings, has_test=tests_epochs, path=path, on_epoch=on_epoch, on_notice=note
+            )
+    except jobs.TooLittleMemory:
+        if not tests_epochs:
+            raise
+        note("Memory is short, so the test waits until training is over.")
+        link.soft_reset()
+        return _fit(link, recipe, settings, False, path, quiet=quiet)
     return trained, history
 
 

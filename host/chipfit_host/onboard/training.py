@@ -1,16 +1,11 @@
 """The board's end of `chipfit train`."""
 
 # pyright: reportAttributeAccessIssue=false, reportCallIssue=false, reportOptionalCall=false
-import gc
-
 import chipfit as cf
 
 
 def fit(recipe: tuple | str, training: str, test: str | None, settings: dict, path: str) -> str:
     """Trains a new model, or the one in a file, and saves it. Returns the back end's name."""
-    # Frequent collections keep what lasts at one end of the heap, which leaves the large blocks whole.
-    gc.collect()
-    gc.threshold(gc.mem_free() // 24)
     if isinstance(recipe, str):
         model = cf.load(recipe)
     else:

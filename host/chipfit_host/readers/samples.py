@@ -68,6 +68,11 @@ class Samples:
         spans, groups = [self.spans[at] for at in indices], [self.groups[at] for at in indices]
         return replace(self, values=self.values[list(indices)], spans=spans, groups=groups)
 
+    def of_class(self, name: str) -> "Samples":
+        """Samples without labels all count as that class."""
+        labels = self.labels
+        return self.take([at for at, label in enumerate(labels) if label == name]) if labels else self
+
 
 def make_samples(
     table: Table,
