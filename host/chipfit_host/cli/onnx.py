@@ -1,5 +1,8 @@
 """`chipfit export` and `chipfit import`."""
 
+import io
+import tempfile
+from contextlib import redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from chipfit_host.cli.options import Json
-from chipfit_host.cli.output import report
+from chipfit_host.cli.output import check_output, counted, report, write_output
 from chipfit_host.errors import ChipfitError
 
 
@@ -18,9 +21,10 @@ def export(
 ) -> None:
     """Write a network, SEFR or LDA model as ONNX, with its scaling and features."""
     _check(source, out)
-    from chipfit_host.exchange.exporting import export_file
+    from chipfit_host.exchange.exporting import read_as_onnx
 
-    model = export_file(source, out)
+    model, file = read_as_onnx(source)
+    write_output(out, file.SerializeToString())
     shape = ", ".join(map(str, model.input_shape))
     text = f"Wrote {out}: input (batch, {shape}) to scores (batch, {model.n_outputs})."
     report(as_json, text, **_facts(model, out))
@@ -46,29 +50,37 @@ def import_(
     _check(source, out)
     if classes is not None and regression:
         raise ChipfitError("A regression has no classes: give --classes or --regression, not both.")
-    from chipfit_host.exchange.importing import import_file
+    from chipfit_host.exchange.importing import read_model
 
-    model = import_file(source, out, classes=_names(classes), columns=_names(columns), regression=regression)
-    if not as_json:
+    model = read_model(source, classes=_names(classes), columns=_names(columns), regression=regression)
+    with tempfile.TemporaryDirectory() as folder:
+        saved = Path(folder, "model.cfit")
+        model.save(saved)
+        write_output(out, saved.read_bytes())
+    with redirect_stdout(io.StringIO()) as summary:
         model.summary()
-    text = f"Wrote {out}."
-    if model.classes is model.unnamed:
-        guess = "scores of numbered classes" if model.classes else "an amount"
-        text += f" Its output is taken as {guess}; --classes or --regression says what it is."
+    text = f"{summary.getvalue()}Wrote {out}. {_meaning(model)}"
     report(as_json, text, **_facts(model, out), layers=[type(layer).__name__ for layer in model.layers])
 
 
 def _check(source: Path, out: Path) -> None:
     if not find_spec("onnx"):
         raise ChipfitError("This needs the onnx package. Install it with: pip install 'chipfit[onnx]'")
-    if out.exists() and out.samefile(source):
-        raise ChipfitError(f"{out} is the file to read. Give another name to write.")
-    if not out.parent.is_dir():
-        raise ChipfitError(f"There is no folder {out.parent} to write {out.name} in.")
+    check_output(out, [source])
 
 
 def _names(text: str | None) -> list[str] | None:
     return None if text is None else [name.strip() for name in text.split(",")]
+
+
+def _meaning(model: Any) -> str:
+    """What the outputs are taken for, since few ONNX files say."""
+    if not model.classes:
+        advice = " If it is a classifier, pass --classes." if model.classes is model.unnamed else ""
+        return f"It predicts {counted(model.n_outputs, 'amount')}.{advice}"
+    if model.classes == [str(index) for index in range(len(model.classes))]:
+        return "It predicts numbered classes. Name them with --classes; for amounts, pass --regression."
+    return f"It predicts one of {len(model.classes)} classes."
 
 
 def _facts(model: Any, out: Path) -> dict[str, object]:

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from chipfit.checks import NOTES
 from chipfit.engine.tape import Tape, Tensor
 from chipfit.layers import Rescale
 from chipfit.sefr import TRAINED
+from chipfit.storage import checked_note
 
-__all__ = ["Rescale", "Tracer", "linear_form", "set_values", "values_of"]
+__all__ = ["NOTES", "Rescale", "Tracer", "checked_note", "linear_form", "set_values", "values_of"]
 
 Shape = tuple[int, ...]
 

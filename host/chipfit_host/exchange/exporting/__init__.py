@@ -14,19 +14,16 @@ from chipfit_host.exchange.internals import linear_form
 from chipfit_host.exchange.notes import write_notes
 
 
-def export_file(source: Path, out: Path) -> Any:
-    """Writes the model in a .cfit file as ONNX, and returns it."""
+def read_as_onnx(source: Path) -> tuple[Any, onnx.ModelProto]:
+    """The model in a .cfit file, and its ONNX form."""
     try:
         model = cf.load(str(source))
-        file = to_onnx(model)
+        return model, to_onnx(model)
     except (ChipfitError, ValueError) as error:
-        _, is_own_layer, name = str(error).partition("load(layers=), got ")
-        cause = own_layer(name.strip("'")) if is_own_layer else error
-        raise ChipfitError(
-            f"Cannot export {source}: {cause}".replace(f"cannot load {source}: ", "")
-        ) from None
-    out.write_bytes(file.SerializeToString())
-    return model
+        cause = str(error).removeprefix(f"cannot load {source}: ")
+        _, is_own_layer, name = cause.partition("load(layers=), got ")
+        cause = str(own_layer(name.strip("'"))) if is_own_layer else cause
+        raise ChipfitError(f"Cannot export {source}: {cause.rstrip('.')}.") from None
 
 
 def to_onnx(model: Any) -> onnx.ModelProto:

@@ -95,7 +95,7 @@ def _layer_norm(graph: Writer, x: str, layer: Any, given: Tracer) -> str:
     return graph.add("LayerNormalization", x, *values_of(layer), axis=-1, epsilon=layer.settings[1])
 
 
-def _attention(graph: Writer, x: str, layer: Any, given: Tracer) -> str:
+def write_attention(graph: Writer, x: str, layer: Any, given: Tracer) -> str:
     (embed, heads), tokens = layer.settings, given.shape[0]
     width = embed // heads
     weight, bias, *projection = values_of(layer)
@@ -135,5 +135,5 @@ _WRITERS: dict[type, Callable[[Writer, str, Any, Tracer], str]] = {
     cf.BatchNorm1D: _batch_norm,
     cf.BatchNorm2D: _batch_norm,
     cf.LayerNorm: _layer_norm,
-    cf.Attention: _attention,
+    cf.Attention: write_attention,
 }

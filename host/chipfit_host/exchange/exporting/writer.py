@@ -10,6 +10,7 @@ import chipfit as cf
 
 # The first with DFT and LayerNormalization.
 OPSET = 17
+PRODUCER = "chipfit"
 
 
 class Writer:
@@ -45,5 +46,5 @@ class Writer:
         )
         opsets = [helper.make_opsetid("", OPSET)]
         return helper.make_model_gen_version(
-            graph, opset_imports=opsets, producer_name="chipfit", producer_version=cf.__version__
+            graph, opset_imports=opsets, producer_name=PRODUCER, producer_version=cf.__version__
         )

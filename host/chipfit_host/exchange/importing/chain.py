@@ -27,66 +27,84 @@ class Chain:
         # shape becomes a layer only when another layer needs it.
         self.result = graph.input
         self.shape = graph.shapes[graph.input]
-        self.batch = self.shape[0]
+        self.batch = self.shape[0] if len(self.shape) > 1 else 1
         self.steps: list[Step] = []
+        self.features: Any = None
         # The node, if any, that turned the input from rows of readings into channels.
         self.transposition: Node | None = None
-        self.start_from(self.shape[1:])
+        self.input_shape = self.shape[1:] or self.shape
+        self.tracer = Tracer(self.input_shape)
 
     def start_from(self, input_shape: Shape) -> None:
         self.input_shape, self.tracer = input_shape, Tracer(input_shape)
         self.shape = (self.batch, *input_shape)
 
+    def sample(self, node: Node) -> Shape:
+        """The shape of a sample. ONNX may have squeezed away a batch of one, or a lone value's axis."""
+        if self.shape[:1] == (self.batch,):
+            return self.shape[1:] or (1,)
+        if self.batch == 1 and len(self.shape) < 2:
+            return self.shape or (1,)
+        raise node.refusal(f"reshaping across the batch, to {self.shape[1:]} a row")
+
     def reached(self, result: str) -> None:
         self.result, self.graph.shapes[result] = result, self.shape
 
-    def last(self, *kinds: type) -> Step | None:
+    def last(self, node: Node, *kinds: type) -> Step | None:
         """The last step, if it is of one of these kinds and its result has not been reshaped."""
-        is_direct = self.steps and self.shape == (self.batch, *self.tracer.shape)
+        is_direct = self.steps and self.sample(node) == self.tracer.shape
         return self.steps[-1] if is_direct and isinstance(self.steps[-1].layer, kinds) else None
 
     def add(self, node: Node, layer: Any, *values: np.ndarray) -> None:
-        if self.shape[0] != self.batch:
-            raise node.refusal(f"reshaping across the batch, to {self.shape[1:]} a row")
-        sample = self.shape[1:] or (1,)
-        if sample != self.tracer.shape:
+        if (sample := self.sample(node)) != self.tracer.shape:
             self._append(cf.Flatten() if len(sample) == 1 else cf.Reshape(*sample))
         self._append(layer, *values)
         if len(self.shape) > 1:
             self.shape = (self.batch, *self.tracer.shape)
+        elif self.shape:
+            self.shape = (self.batch * self.sample_size,)
 
     def _append(self, layer: Any, *values: np.ndarray) -> None:
         self.tracer.through(layer)
         self.steps.append(Step(layer, [np.asarray(x, np.float64) for x in values]))
 
-    def scale(self, node: Node, factor: Any = 1.0, addend: Any = 0.0) -> None:
-        """x * factor + addend, which joins the bias or the scaling before it where it can."""
-        if np.all(factor == 1) and (step := self.last(cf.Dense, cf.Conv1D, cf.Conv2D)):
-            is_dense = isinstance(step.layer, cf.Dense)
-            bias = self._along(node, addend, len(self.shape) - 1 if is_dense else 1)
-            if is_dense:
-                step.layer = cf.Dense(*step.values[0].shape[::-1])
-            step.values[1:] = [sum(step.values[1:], bias)]
+    def add_bias(self, node: Node, addend: np.ndarray) -> None:
+        """x + addend: as the bias of the layer before, if that has none, or else as scaling."""
+        step = self.last(node, cf.Dense, cf.Conv1D, cf.Conv2D)
+        is_dense = step and isinstance(step.layer, cf.Dense)
+        bias = self._along(node, addend, -1 if is_dense else 1)
+        if not step or bias is None or np.any(step.values[1:]):
+            self.scale(node, addend=addend)
             return
+        if is_dense:
+            step.layer = cf.Dense(*step.values[0].shape[::-1])
+        step.values[1:] = [bias]
+
+    def scale(self, node: Node, factor: Any = 1.0, addend: Any = 0.0) -> None:
+        """x * factor + addend."""
         factor, addend = self._along(node, factor, 1), self._along(node, addend, 1)
+        if factor is None or addend is None:
+            raise node.refusal("scaling of each place in a signal or image, only of features or channels")
         if not factor.all():
             raise node.refusal("scaling by zero")
-        if step := self.last(cf.Standardize):
+        step = self.last(node, cf.Standardize)
+        # Two shifts stay apart, since a small one would lose its digits in a large one.
+        if step and not (step.values[1].any() and addend.any()):
             step.values = [step.values[0] * factor, step.values[1] * factor + addend]
         else:
             self.add(node, cf.Standardize(), factor, addend)
 
-    def _along(self, node: Node, constant: Any, axis: int) -> np.ndarray:
-        """A constant that varies along one axis at most, as a value for each place on that axis."""
-        shape = (1, *self.shape[1:]) if len(self.shape) > 1 else (1, 1)
-        values = np.asarray(constant, np.float64)
-        if values.ndim <= len(self.shape):
-            rows = np.moveaxis(np.broadcast_to(values, shape), axis, 0).reshape(shape[axis], -1)
-            if np.array_equal(rows, np.broadcast_to(rows[:, :1], rows.shape), equal_nan=True):
-                return rows[:, 0]
-        raise node.refusal(f"scaling by a constant of shape {values.shape}, only by feature or by channel")
+    def _along(self, node: Node, constant: Any, axis: int) -> np.ndarray | None:
+        """A constant as a value for each place on one axis; None if it varies along another."""
+        shape, values = (1, *self.sample(node)), np.asarray(constant, np.float64)
+        if np.broadcast_shapes(values.shape, shape) != shape:
+            raise node.refusal(f"broadcasting of a sample to a constant of shape {values.shape}")
+        self.shape = np.broadcast_shapes(values.shape, self.shape)
+        rows = np.moveaxis(np.broadcast_to(values, shape), axis, 0).reshape(shape[axis], -1)
+        is_even = np.array_equal(rows, np.broadcast_to(rows[:, :1], rows.shape), equal_nan=True)
+        return rows[:, 0] if is_even else None
 
-    def model(self, is_regression: bool) -> Any:
+    def model(self) -> Any:
         if not self.steps:
             raise ChipfitError("it has no layers.")
         layers = []
@@ -94,7 +112,7 @@ class Chain:
             layer, values = step.layer, step.values
             if isinstance(layer, cf.Standardize):
                 factor, addend = values
-                if is_regression and step is self.steps[-1] and len(self.tracer.shape) == 1:
+                if layers and step is self.steps[-1] and len(self.tracer.shape) == 1:
                     layer, values = Rescale(), [addend, factor]
                     Tracer(self.tracer.shape).through(layer)
                 else:
@@ -103,7 +121,7 @@ class Chain:
                 raise ChipfitError(f"its {type(layer).__name__} holds NaN or infinity.")
             set_values(layer, values)
             layers.append(layer)
-        model = cf.Sequential(layers, self.input_shape)
+        model = cf.Sequential(layers, self.input_shape, features=self.features)
         if self.transposition and not model.is_signal:
             raise self.transposition.refusal("Transpose, except before the first layer of a 1D CNN")
         return model

@@ -18,26 +18,24 @@ _PROBES = np.linspace(-8, 8, 65)
 def read_branch(chain: Chain, nodes: list[Node]) -> int:
     """Reads the nodes from where the flow parts to where it joins again, and returns their number."""
     branch = _until_joined(chain.graph, nodes)
-    # Exporters order the operations as they please, so the branch is judged by what it computes.
-    values = _probe(chain, branch)
+    # Exporters order the operations as they please, and may put the factor of a half after the join. So
+    # the branch is judged by what it computes.
     gelu = _PROBES * (1 + _erf(_PROBES / math.sqrt(2))) / 2
-    if values is not None and np.allclose(values, gelu, 1e-6, 1e-6):
-        chain.add(branch[-1], cf.GELU())
-        return len(branch)
-    operators = [node.operator for node in branch]
-    if "Erf" in operators and values is not None and len(nodes) > len(branch):
-        # The factor of a half may come last.
-        values = _probe(chain, nodes[: len(branch) + 1])
+    for count in (len(branch), len(branch) + 1):
+        values = _probe(chain, nodes[:count])
         if values is not None and np.allclose(values, gelu, 1e-6, 1e-6):
             chain.add(branch[-1], cf.GELU())
-            return len(branch) + 1
+            return count
+    operators = [node.operator for node in branch]
     if {"Tanh", "Add", "Mul"} <= set(operators) <= {"Tanh", "Add", "Mul", "Pow"}:
         raise branch[operators.index("Tanh")].refusal(TANH_GELU)
     if operators == ["Sigmoid", "Mul"]:
         raise branch[0].refusal("SiLU")
+    if operators == ["ReduceMean", "Sub"]:
+        raise branch[0].refusal("normalising but LayerNormalization, which needs opset 17 or later")
     raise ChipfitError(
         f"it branches at {chain.result!r}, through {', '.join(dict.fromkeys(operators))}. chipfit reads one "
-        "chain of layers, with no skip connections or attention."
+        "chain of layers, with no skip connections."
     )
 
 

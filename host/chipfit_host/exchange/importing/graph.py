@@ -11,8 +11,6 @@ from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange.internals import Shape
 
 FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)
-# A free batch size is followed through the graph as this one, which no layer's size is likely to equal.
-_SOME_BATCH = 7919
 _DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 
 
@@ -24,8 +22,11 @@ class Node:
     attributes: dict[str, Any] = field(default_factory=dict)
     name: str = ""
 
+    def __str__(self) -> str:
+        return f"{self.operator} node {self.name or self.output!r}"
+
     def refusal(self, what: str) -> ChipfitError:
-        return ChipfitError(f"chipfit has no {what} ({self.operator} node {self.name or self.output!r}).")
+        return ChipfitError(f"chipfit has no {what} ({self}).")
 
 
 class Graph:
@@ -41,6 +42,8 @@ class Graph:
         self._flowing = set(self.shapes)
         self.nodes: list[Node] = []
         for node in _needed(file.graph):
+            if any(entry.HasField("g") for entry in node.attribute):
+                raise ChipfitError(f"chipfit has no control flow ({node.op_type} node {node.name!r}).")
             if node.op_type not in ("Shape", "Size") and self._flowing.intersection(node.input):
                 self.nodes += self._plain(node)
                 self._flowing.update(node.output)
@@ -71,8 +74,11 @@ class Graph:
 
             node = self._makers[name]
             given = {x: self._evaluate(x) for x in node.input if x}
+            # A lone node would be read by the newest opset, so it gets a graph.
+            inputs, outputs = ([onnx.ValueInfoProto(name=x) for x in side] for side in (given, node.output))
+            alone = helper.make_graph([node], name, inputs, outputs)
             try:
-                results = ReferenceEvaluator(node, opsets=self._opsets).run(None, given)
+                results = ReferenceEvaluator(alone, opsets=self._opsets).run(None, given)
             except Exception as error:
                 raise ChipfitError(f"the constant {name!r} ({node.op_type}) cannot be worked out.") from error
             self._constants.update(zip(node.output, map(np.asarray, results), strict=False))
@@ -81,7 +87,7 @@ class Graph:
     def _plain(self, source: onnx.NodeProto) -> list[Node]:
         """The node, or for scikit-learn's compound operators the ordinary ones that do the same."""
         operator = source.op_type if source.domain in _DOMAINS else f"{source.domain}.{source.op_type}"
-        given: dict[str, Any] = {x.name: helper.get_attribute_value(x) for x in source.attribute}
+        given = attributes_of(source)
         x, y = source.input[0], source.output[0]
 
         def step(operator: str, inputs: list[Any], output: str, **attributes: Any) -> Node:
@@ -125,11 +131,18 @@ class Graph:
         if len(names) == 1:
             return names[0], None
         join, shape = self.nodes.pop(0), shapes.pop()
-        is_join = join.operator == "Concat" and join.attributes["axis"] in (1, -1)
+        is_join = join.operator in ("Concat", "FeatureVectorizer") and join.attributes.get("axis", 1) in (
+            1,
+            -1,
+        )
         if not is_join or sorted(join.inputs) != sorted(names) or shapes or shape[1:] != (1,):
             raise ChipfitError(f"it has several inputs ({', '.join(names)}), and a chipfit model has one.")
         self.shapes[join.output] = (shape[0], len(names))
         return join.output, join.inputs
+
+
+def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
+    return {entry.name: helper.get_attribute_value(entry) for entry in node.attribute}
 
 
 def _needed(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
@@ -147,10 +160,14 @@ def _input_shape(value: onnx.ValueInfoProto) -> Shape:
         kind = TensorProto.DataType.Name(tensor.elem_type).lower()
         raise ChipfitError(f"its input {value.name!r} is of type {kind}, and chipfit takes floats.")
     sizes = [max(axis.dim_value, 0) for axis in tensor.shape.dim]
+    if len(sizes) == 1 and sizes[0]:
+        # One sample, with no batch axis.
+        return (sizes[0],)
     if not 2 <= len(sizes) <= 4 or not all(sizes[1:]):
         shown = ", ".join(str(axis.dim_value or axis.dim_param or "?") for axis in tensor.shape.dim)
         raise ChipfitError(
             f"its input {value.name!r} has shape ({shown}), and chipfit takes a batch axis and then one to "
             "three axes of fixed size."
         )
-    return (sizes[0] or _SOME_BATCH, *sizes[1:])
+    # A board takes one sample at a time, so that is what a free batch size stands for.
+    return (sizes[0] or 1, *sizes[1:])

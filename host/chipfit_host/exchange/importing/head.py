@@ -1,4 +1,4 @@
-"""The end of a classifier, which makes probabilities and a label of scores. chipfit needs no layers for it."""
+"""The end of a classifier, which turns scores into probabilities and a label. It needs no layers."""
 
 import math
 from dataclasses import dataclass
@@ -57,7 +57,8 @@ def _role(chain: Chain, head: Head, node: Node, given: list[str | None]) -> str 
         case "Concat", ["complements", "probabilities"]:
             return "probabilities"
         case "ArgMax", ["scores" | "probabilities" | "logarithms"]:
-            return "index" if len(chain.shape) == 2 and settings.get("axis") in (1, -1) else None
+            is_over_classes = chain.shape[settings.get("axis", 0) :] == (chain.sample_size,)
+            return "index" if is_over_classes else None
         case "Binarizer", ["probabilities"] if settings.get("threshold") == 0.5:
             return "label"
         case "ArrayFeatureExtractor", ["index"]:

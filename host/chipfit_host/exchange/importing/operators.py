@@ -16,12 +16,12 @@ from chipfit_host.exchange.importing.head import softmax_width
 
 def _dense(chain: Chain, node: Node) -> None:
     settings, weight, bias = node.attributes, chain.graph.constant(node, 1), chain.graph.constant(node, 2)
-    if settings.get("transA") or weight.ndim != 2 or len(chain.shape) < 2:
+    if settings.get("transA") or weight.ndim != 2 or chain.shape[-1:] != chain.sample(node)[-1:]:
         raise node.refusal("product other than of each sample and one matrix")
     weight = settings.get("alpha", 1) * (weight if settings.get("transB") else weight.T)
     chain.add(node, cf.Dense(*weight.shape[::-1], bias=False), weight)
     if bias is not None:
-        chain.scale(node, addend=settings.get("beta", 1) * bias)
+        chain.add_bias(node, settings.get("beta", 1) * bias)
 
 
 def _arithmetic(chain: Chain, node: Node) -> None:
@@ -32,7 +32,7 @@ def _arithmetic(chain: Chain, node: Node) -> None:
     if node.operator == "Sub":
         chain.scale(node, *((1.0, -other) if is_first else (-1.0, other)))
     elif node.operator == "Add":
-        chain.scale(node, addend=other)
+        chain.add_bias(node, other)
     else:
         chain.scale(node, factor=other if node.operator == "Mul" else 1 / other)
 
@@ -44,7 +44,7 @@ def _gelu(chain: Chain, node: Node) -> None:
 
 
 def _softmax(chain: Chain, node: Node) -> None:
-    if softmax_width(chain, node) != chain.shape[-1] or len(chain.shape) < 2:
+    if softmax_width(chain, node) != chain.sample(node)[-1]:
         raise node.refusal("Softmax over any axis but the last")
     chain.add(node, cf.Softmax())
 
@@ -57,7 +57,8 @@ def _batch_norm(chain: Chain, node: Node) -> None:
     if node.attributes.get("training_mode"):
         raise node.refusal("prediction by a batch's own statistics: export after model.eval()")
     gain, shift, mean, variance = (chain.graph.constant(node, place) for place in range(1, 5))
-    if (before := chain.last(cf.Standardize)) and np.all(before.values[0] == 1):
+    # Export takes the mean away beforehand.
+    if (before := chain.last(node, cf.Standardize)) and np.all(before.values[0] == 1):
         mean = mean - chain.steps.pop().values[1]
     kind = cf.BatchNorm2D if len(chain.shape) == 4 else cf.BatchNorm1D
     eps, kept = node.attributes.get("epsilon", 1e-5), node.attributes.get("momentum", 0.9)

@@ -27,9 +27,9 @@ def conv(chain: Chain, node: Node) -> None:
 
 
 def pool(chain: Chain, node: Node) -> None:
-    if node.attributes.get("ceil_mode"):
-        raise node.refusal("pooling with ceil_mode")
     kernel, stride, padding = _window(chain, node, tuple(node.attributes["kernel_shape"]))
+    if node.attributes.get("ceil_mode") and np.any(np.subtract(chain.shape[2:], kernel) % stride):
+        raise node.refusal("pooling of a partial window, as ceil_mode asks for")
     if any(padding):
         raise node.refusal("pooling with padding")
     chain.add(node, _LAYERS[node.operator][len(kernel) - 1](_size(kernel), _size(stride)))
@@ -59,9 +59,21 @@ def reduce(chain: Chain, node: Node) -> None:
 
 
 def pad(chain: Chain, node: Node) -> None:
-    """PyTorch puts an empty one before average pooling."""
-    if any(chain.graph.setting(node, "pads", 1)):
-        raise node.refusal("padding but a convolution's own, of zeros")
+    """Zeros around the input of a convolution join its own padding."""
+    graph, rank = chain.graph, len(chain.shape)
+    pads = graph.setting(node, "pads", 1)
+    if not any(pads):
+        # PyTorch puts such a one before average pooling.
+        return
+    if (mode := node.attributes.get("mode", b"constant").decode()) != "constant":
+        raise node.refusal(f"padding in mode {mode}")
+    user = next((later for later in graph.nodes if node.output in later.inputs), node)
+    is_around = len(pads) == 2 * rank and not any(pads[:2] + pads[rank : rank + 2]) and min(pads) >= 0
+    is_for_conv = user.operator == "Conv" and user.attributes.get("auto_pad", b"NOTSET") == b"NOTSET"
+    is_zeros = not np.any(graph.setting(node, "value", 2, 0))
+    if not (is_around and is_for_conv and is_zeros) or graph.constant(node, 3) is not None:
+        raise node.refusal("padding but of zeros before a convolution")
+    user.attributes["pads"] = np.add(user.attributes.get("pads", 0), pads[2:rank] + pads[rank + 2 :]).tolist()
 
 
 def transpose(chain: Chain, node: Node) -> None:

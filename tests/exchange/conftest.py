@@ -1,0 +1,77 @@
+import numpy as np
+import onnx
+import pytest
+
+from chipfit_host.board import BoardOptions, open_board
+from chipfit_host.errors import ChipfitError
+from chipfit_host.exchange.importing import read_model
+
+
+class Board:
+    """A virtual board with compiled kernels, which takes and gives files in the test's folder."""
+
+    def __init__(self, link, folder):
+        self.link, self.folder = link, folder
+        link.exec("import chipfit as cf\nfrom array import array")
+
+    def put(self, x):
+        """Makes the samples `rows`, each flat."""
+        self.link.put("x", np.asarray(x, np.float32).tobytes())
+        self.link.exec(
+            f"with open('x', 'rb') as file: x, n = array('f', file.read()), {np.size(x[0])}\n"
+            "rows = [x[at : at + n] for at in range(0, len(x), n)]"
+        )
+
+    def make(self, source):
+        """The file of the `model` that this code makes."""
+        self.link.exec(source + "\nmodel.save('made.cfit')")
+        (path := self.folder / "made.cfit").write_bytes(self.link.get("made.cfit"))
+        return path
+
+    def answers(self, path, x, method="scores"):
+        """What the model in a file answers for each sample. Signals are channel-major, as in ONNX."""
+        self.link.put("model.cfit", path.read_bytes())
+        self.link.exec("model = cf.load('model.cfit')")
+        self.put(x.transpose(0, 2, 1) if self.link.eval("model.is_signal") else x)
+        self.link.exec(
+            "n = model.input_shape[0]\n"
+            "if model.is_signal: rows = [[x[at : at + n] for at in range(0, len(x), n)] for x in rows]"
+        )
+        convert = "" if method == "classify" else "list"
+        return np.array(self.link.eval(f"[{convert}(model.{method}(x)) for x in rows]"))
+
+
+@pytest.fixture(scope="session")
+def _exchange_link():
+    with open_board(BoardOptions()) as link:
+        yield link
+
+
+@pytest.fixture
+def board(_exchange_link, tmp_path):
+    return Board(_exchange_link, tmp_path)
+
+
+@pytest.fixture
+def imported(tmp_path):
+    """The model that an ONNX file gives, and its .cfit file."""
+
+    def imported(file, **options):
+        onnx.save(file, tmp_path / "in.onnx")
+        model = read_model(tmp_path / "in.onnx", **options)
+        model.save(tmp_path / "imported.cfit")
+        return model, tmp_path / "imported.cfit"
+
+    return imported
+
+
+@pytest.fixture
+def refusal(imported):
+    """The message with which an ONNX file is refused."""
+
+    def refusal(file, **options):
+        with pytest.raises(ChipfitError, match=r"^Cannot import \S+in\.onnx: [^\n]+$") as caught:
+            imported(file, **options)
+        return str(caught.value).partition(": ")[2]
+
+    return refusal
