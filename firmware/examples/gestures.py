@@ -35,6 +35,8 @@ class Hand:
             "shake": (math.sin(5 * turn), 0, 0),
             "circle": (math.sin(turn), math.sin(turn / 2) ** 2, 0),
             "lift": (0, 0, math.sin(turn)),
+            "jab": (0, 3 * math.sin(3 * turn), 0),
+            "no movement": (0, 0, 0),
         }[self.gesture]
         return [self.force * x + noise(), self.force * y + noise(), 1 + self.force * z + noise()]
 
@@ -58,7 +60,7 @@ except ImportError:
     read = hand.read
 
 
-def taught_model() -> "cf.LDA":
+def taught_model() -> "cf.LDA | None":
     try:
         return cf.load(PATH)
     except OSError:
@@ -67,22 +69,26 @@ def taught_model() -> "cf.LDA":
         return cf.teach("lda", read, rate_hz, window, PATH, commands=hand and hand.lesson())
 
 
-def next_gesture() -> str:
-    period_us, due = round(1e6 / model.rate_hz), time.ticks_us()  # type: ignore
-    while not window.push(read()):
-        due = time.ticks_add(due, period_us)  # type: ignore
-        time.sleep_us(max(time.ticks_diff(due, time.ticks_us()), 0))  # type: ignore
-    return model.classify(window) or "no gesture that I know"
-
-
-model = None
-while not model:
-    model = taught_model()
+while not (model := taught_model()):
+    print("Teach two gestures at least, and save.")
 window = model.window()
 
+
+def next_gesture(model: "cf.LDA", patience: int) -> str:
+    """Waits for a burst, for at most so many readings, and names it."""
+    period_us, due = round(1e6 / rate_hz), time.ticks_us()
+    for _ in range(patience):
+        if window.push(read()):
+            return model.classify(window) or "a movement that I do not know"
+        due = time.ticks_add(due, period_us)
+        time.sleep_us(max(time.ticks_diff(due, time.ticks_us()), 0))
+    return "no movement"
+
+
 if hand:
-    for hand.gesture in ("lift", "shake", "circle", "shake"):
-        print(f"made {hand.gesture}, saw {next_gesture()}")
+    for hand.gesture in ("lift", "shake", "no movement", "circle", "jab"):
+        hand.rest()
+        print(f"made {hand.gesture}, saw {next_gesture(model, 500)}")
 else:
     while True:
-        print(next_gesture())
+        print(next_gesture(model, 1000))

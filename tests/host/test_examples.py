@@ -78,7 +78,8 @@ def test_gestures_go_on_after_a_reboot(chipfit, board_port):
         second = terminal.reboot(REPL)
     assert "Saved gestures.cfit" in first and "learn" not in second
     for output in (first, second):
-        assert re.findall(r"made (\w+), saw \1", output) == ["lift", "shake", "circle", "shake"]
+        assert re.findall(r"made (.+), saw \1", output) == ["lift", "shake", "no movement", "circle"]
+        assert "made jab, saw a movement that I do not know" in output
 
 
 def test_gestures_from_a_sensor(board_port):

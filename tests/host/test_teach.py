@@ -79,6 +79,7 @@ def test_teaching_goes_on_after_reboots(boot, model):
     assert "trained, saved as model.cfit" in greeting and "type train" in greeting
     type_.play("""
         teach> predict 45 4.2
+        The samples have changed since it was trained: type train.
         plum
         teach> train
         Trained: it gets 5 of its 5 samples right.
@@ -99,11 +100,22 @@ def test_no_sample_counts_twice_and_a_given_model_is_taught_in_place(boot):
     assert (
         type_("model.count('apple'), model.count('plum'), model.classify([45, 4])", REPL) == "(2, 3, 'plum')"
     )
-    type_("cf.teach(cf.load('model.cfit'))")
-    type_("train")
-    type_("save")
-    type_("quit", REPL)
-    assert type_("cf.load('model.cfit').count('plum')", REPL) == "3"
+    for start in ("cf.teach(model)", "cf.teach(cf.load('model.cfit'))", "cf.teach('lda')", "cf.teach()"):
+        type_(start)
+        type_("learn plum 46 4")
+        type_("train")
+        type_("quit", REPL)
+    assert type_("cf.teach(model, commands=['train']).count('plum')", REPL).endswith("\n7")
+    assert type_("cf.teach(commands=['train']).count('plum')", REPL).endswith("\n7")
+
+
+def test_sefr_names_a_class_between_two_others_and_save_takes_in_every_sample(boot):
+    type_ = boot()
+    for line in ("learn cold 5", "learn hot 35", "save", "learn mild 20"):
+        type_(line)
+    assert type_("save") == "Trained and refined: it gets 3 of its 3 samples right.\nSaved model.cfit."
+    type_.reboot()
+    assert [type_(f"predict {celsius}") for celsius in (8, 18, 23, 31)] == ["cold", "mild", "mild", "hot"]
 
 
 @pytest.mark.parametrize(
@@ -223,6 +235,7 @@ def test_reset_and_load_destroy_nothing(boot):
         The samples have changed since it was trained: type train.
         Backups: 2
         teach> predict 150 7
+        The samples have changed since it was trained: type train.
         apple
         teach> load 2
         What was here is now backup 3.
@@ -332,7 +345,7 @@ def test_a_full_flash_loses_nothing(port, chipfit):
     chipfit("deploy", "--port", port)
     with Terminal(port) as type_:
         type_.keys("\r6 * 7\r", "42\r\n" + REPL)
-        type_("import chipfit as cf; cf.teach(read=lambda: [1] * 4000)")
+        type_("import chipfit as cf; cf.teach(read=lambda: [1] * 1000)")
         *kept, last = type_("learn a x1000").splitlines()
         assert last == "Error: the flash is full."
         assert type_("status").endswith(kept[-1])
@@ -343,12 +356,12 @@ def test_it_goes_on_from_chipfit_train(board_port, chipfit, kind):
     prepare(board_port)
     chipfit("train", IRIS, "--model", kind, "--port", board_port)
     lines = ["predict 5.1 3.5 1.4 0.2", "learn giant 12 8 1 5", "learn giant 12.5 8 1.2 5.2", "train"]
-    if kind == "mlp":
-        lines += ["learn setosa 5 3.4 1.5 0.2", "learn versicolor 5.9 2.8 4.3 1.3"]
-        lines += ["learn virginica 6.6 3 5.6 2", "train"]
+    lines += ["learn setosa 5 3.4 1.5 0.2", "learn versicolor 5.9 2.8 4.3 1.3"]
+    lines += ["learn virginica 6.6 3 5.6 2", "train"]
     lines += ["predict 12.2 8 1.1 5.1", "predict 7.2 3.2 6 2.3", "save"]
     transcript = chipfit("teach", "--port", board_port, input="\n".join(lines)).stdout
     assert ("forget setosa, versicolor, virginica: learn some of each" in transcript) == (kind == "mlp")
+    assert ("With 5 samples of every class it will be refined" in transcript) == (kind == "sefr")
     answers = [exchange.splitlines()[1] for exchange in transcript.split(PROMPT + "predict")[1:]]
     assert answers == ["setosa", "giant", "virginica"]
     assert "trained, saved as model.cfit" in chipfit("teach", "--port", board_port).stdout

@@ -1,6 +1,5 @@
 """The console's commands, and what they say."""
 
-import gc
 from array import array
 
 from chipfit import TYPE_CHECKING, module
@@ -13,6 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _PROMPT = "teach> "
+_BEHIND = "The samples have changed since it was trained: type train."
 _LONGEST_LABEL = 64
 _WITH_ARGUMENTS = ("learn", "predict", "load", "help")
 _WITHOUT = ("train", "watch", "undo", "status", "save", "reset", "purge")
@@ -24,7 +24,7 @@ train                  train on all the samples
 predict [v1 v2 ...]    name the class of these values, or of the sensor's
 watch                  predict from the sensor until Ctrl-C
 status                 show the model and its classes
-save                   write the model to its file; samples are kept without it
+save                   train if need be, and write the model; samples need no saving
 load [N]               go back to the saved model, or to backup N
 reset                  start again; the saved model and the samples become a backup
 purge                  delete the backups
@@ -68,7 +68,6 @@ class Console:
             except UnicodeError:
                 print("Error: that line is not UTF-8.")
             except MemoryError as error:
-                gc.collect()
                 print(f"Error: out of memory ({error}).")
             except OSError as error:
                 print("Error: the flash is full." if error.errno == 28 else f"Error: OSError {error}.")
@@ -93,13 +92,16 @@ class Console:
             getattr(self, command)()
         return True
 
+    def _signal_shape(self) -> tuple | None:
+        model, window = self.lesson.model, self.lesson.window
+        return model.input_shape if model and model.is_signal else window and window.shape
+
     def _typed(self, text: str) -> "Any":
         """Values; or for a signal, readings with semicolons between them."""
-        model, shape = self.lesson.model, self.lesson.shape
-        if not (model.is_signal if model else shape) or shape[0] == 1:  # type: ignore
+        channels, length = self._signal_shape() or (1, 0)
+        if channels == 1:
             return parsing.numbers(text)
         readings = [parsing.numbers(part) for part in text.rstrip("; ").split(";")]
-        channels, length = shape  # type: ignore
         if len(readings) != length or any(len(reading) != channels for reading in readings):
             raise ValueError(f"expected {length} readings of {channels} values, with ; between readings")
         return readings
@@ -115,11 +117,8 @@ class Console:
         return module("train.console.sensor").samples(self.read, rate_hz, window, are_apart)
 
     def _flat(self, x: "Any") -> array:
-        model, window = self.lesson.model, self.lesson.window
-        if model:
-            values = model.sample(x)
-        else:
-            values = signal(x, window.shape) if window else floats(x)
+        model, shape = self.lesson.model, self._signal_shape()
+        values = signal(x, shape) if shape else floats(x, model and model.n_features)
         parsing.check_range(values)
         return values
 
@@ -144,14 +143,20 @@ class Console:
         print(f"Took back a sample of {name}, which has {self.lesson.store.count(name)} left.")
 
     def train(self) -> None:
-        right, count = self.lesson.train(), len(self.lesson.store)
-        refined = " and refined" if getattr(self.lesson.model, "refined", False) else ""
-        print(f"Trained{refined}: it gets {right} of its {_counted(count, 'sample')} right.")
+        lesson = self.lesson
+        was_refined = getattr(lesson.model, "refined", False)
+        right, count = lesson.train(), len(lesson.store)
+        is_refined = getattr(lesson.model, "refined", False)
+        how = "Trained and refined" if is_refined else "Trained"
+        print(f"{how}: it gets {right} of its {_counted(count, 'sample')} right.")
+        if lesson.kind == "sefr" and not is_refined and (was_refined or right < count):
+            print("With 5 samples of every class it will be refined, which is more accurate.")
 
-    def _need_model(self) -> "Any":
+    def _need_model(self) -> None:
         if not self.lesson.is_trained():
             self.train()
-        return self.lesson.model
+        elif self.lesson.is_behind():
+            print(_BEHIND)
 
     def _answer(self, x: "Any") -> str:
         model = self.lesson.model
@@ -174,11 +179,10 @@ class Console:
 
     def status(self) -> None:
         lesson, model, store = self.lesson, self.lesson.model, self.lesson.store
-        shape = lesson.shape
         text = kinds.title(lesson.kind)
-        if shape and (model.is_signal if model else lesson.window):
+        if shape := self._signal_shape():
             text += f", {_counted(shape[0], 'channel')} by {shape[1]} readings"
-        elif shape:
+        elif model:
             text += ", " + _counted(model.n_features, "value")
         if model and model.columns:
             text += f" ({', '.join(model.columns[:8])}{', ...' if len(model.columns) > 8 else ''})"
@@ -191,17 +195,17 @@ class Console:
         for name in lesson.classes():
             print(f"  {name}: {_counted(store.count(name), 'sample')}")
         if lesson.is_trained() and lesson.is_behind():
-            print("The samples have changed since it was trained: type train.")
+            print(_BEHIND)
         if backups := store.backups():
             print("Backups: " + ", ".join(str(number) for number in backups))
 
     def save(self) -> None:
-        self._need_model()
         lesson = self.lesson
+        if lesson.is_behind() or not lesson.is_trained():
+            self.train()
         if backup := lesson.save():
             print(f"What {lesson.store.path} held is now backup {backup}.")
-        later = ", as it was last trained: type train to take in the rest" if lesson.is_behind() else ""
-        print(f"Saved {lesson.store.path}{later}.")
+        print(f"Saved {lesson.store.path}.")
 
     def load(self, text: str) -> None:
         store, number = self.lesson.store, None

@@ -4,7 +4,7 @@ from binascii import crc32
 
 import chipfit
 from chipfit import TYPE_CHECKING
-from chipfit.checks import expect, whole
+from chipfit.checks import NOTES, expect, whole
 
 if TYPE_CHECKING:
     from typing import Any
@@ -19,8 +19,8 @@ def checked_kind(kind: "Any") -> "Any":
     """A kind is "sefr", "lda", "mlp", or an MLP's hidden sizes."""
     if isinstance(kind, (list, tuple)):
         return tuple(whole("hidden size", size) for size in kind)
-    expect(kind in ("sefr", "lda", "mlp"), "model", 'a model, "sefr", "lda", "mlp" or hidden sizes', kind)
-    return kind
+    expect(kind in (None, "sefr", "lda", "mlp"), "model", 'a model, "sefr", "lda", "mlp" or sizes', kind)
+    return kind or "sefr"
 
 
 def kind_of(model: "Any") -> "Any":
@@ -37,11 +37,12 @@ def title(kind: "Any") -> str:
     return kind.upper() if isinstance(kind, str) else f"Network with hidden sizes {list(kind)}"
 
 
-def check_teachable(model: "Any") -> None:
+def teachable(model: "Any") -> "Any":
     kind = getattr(model, "kind", "dataset")
     is_regression = kind == "network" and not model.classes and model.classes is not model.unnamed
     came = "regression" if is_regression else kind
     expect(came in ("sefr", "lda", "network"), "model", "a SEFR, an LDA or a network of classes", came)
+    return model
 
 
 def make(kind: "Any", shape: tuple) -> "Any":
@@ -58,18 +59,18 @@ def blank_like(model: "Any") -> "Any":
     else:
         layers = [type(layer)(*layer.settings) for layer in model.layers]
         blank = chipfit.Sequential(layers, model.shape, model.seed, model.features)
-    for name in ("columns", "rate_hz", "hop", "trigger"):
-        setattr(blank, name, getattr(model, name))
+    fill_notes(blank, model)
     return blank
+
+
+def fill_notes(model: "Any", other: "Any") -> None:
+    for name in NOTES:
+        setattr(model, name, getattr(model, name) or getattr(other, name))
 
 
 def design(model: "Any") -> tuple:
     """What stays the same as a model learns and gains classes."""
     return kind_of(model), [type(layer).__name__ for layer in getattr(model, "layers", ())]
-
-
-def own_layers(model: "Any") -> list:
-    return [type(layer) for layer in getattr(model, "layers", ())]
 
 
 def is_trained(model: "Any") -> bool:
@@ -101,7 +102,7 @@ def known_classes(model: "Any") -> list[str]:
 def name_classes(model: "Any", names: list[str]) -> None:
     """New names claim the outputs that have none, and then add more."""
     known = known_classes(model)
-    classes = list(model.classes or ("0", "1"))
+    classes: list[str] = list(model.classes or ("0", "1"))
     # A label such as 1 belongs at the output of that number.
     free = [place for place, name in enumerate(classes) if name not in known and name not in names]
     new = [name for name in names if name not in classes]
@@ -112,8 +113,8 @@ def name_classes(model: "Any", names: list[str]) -> None:
         model.add_class(name)
 
 
-def fit(model: "Any", data: "Any") -> None:
-    """Trains a base model on the samples, on top of all that it knows."""
+def fit(model: "Any", data: "Any") -> int:
+    """Trains a base model on the samples, on top of all that it knows. Returns how many it gets right."""
     is_network = model.kind == "network"
     if is_trained(model):
         lacking = [x for x in known_classes(model) if x not in data.classes]
@@ -121,17 +122,34 @@ def fit(model: "Any", data: "Any") -> None:
         if lacking and (is_network or not model.statistics.counts[-1]):
             raise ValueError(f"training would make the model forget {', '.join(lacking)}: learn some of each")
     name_classes(model, data.classes)
-    if not is_network:
+    if is_network:
+        epochs = max(_LEAST_EPOCHS, _LEAST_STEPS // -(-len(data) // _BATCH))
+        chipfit.Trainer(model, chipfit.Adam(_RATE)).fit(
+            data, epochs=epochs, verbose=False, on_epoch=lambda _, history: history.loss[-1] < _GOOD_LOSS
+        )
+    else:
         model.fit(data)
-        return
-    epochs = max(_LEAST_EPOCHS, _LEAST_STEPS // -(-len(data) // _BATCH))
-    chipfit.Trainer(model, chipfit.Adam(_RATE)).fit(
-        data, epochs=epochs, batch_size=_BATCH, verbose=False, on_epoch=_is_fitted
-    )
+    right = _right(model, data)
+    if model.kind == "sefr" and not model.refined and right < len(data):
+        return _refine_if_better(model, data, right) if data.n_classes == model.n_outputs else right
+    return right
 
 
-def _is_fitted(epoch: int, history: "Any") -> bool:
-    return history.loss[-1] < _GOOD_LOSS
+def _right(model: "Any", data: "Any") -> int:
+    answers = zip(model.predictions(data), data.answers)
+    return sum(model.classes[best] == data.classes[label] for best, label in answers)
+
+
+def _refine_if_better(model: "Any", data: "Any", right: int) -> int:
+    """Few samples are usually not refined on, but plain SEFR never names a class that lies between two."""
+    model.begin_refine()
+    for x, label in data.samples():
+        model.answer("refine", x, model.classes.index(data.classes[label]), True)
+    model.end_refine()
+    if (refined := _right(model, data)) > right:
+        return refined
+    model.train()
+    return right
 
 
 def take_over(model: "Any", other: "Any") -> None:

@@ -30,22 +30,22 @@ def samples(read: "Any", rate_hz: float | None, window: "Any", are_apart: bool) 
 class _Clock:
     def __init__(self, rate_hz: float) -> None:
         self.rate_hz, self.period_us = rate_hz, round(1e6 / rate_hz)
-        self.due = time.ticks_us()  # type: ignore
+        self.due = time.ticks_us()
         self.readings = self.missed = 0
         self.is_resuming = True
 
     def wait(self) -> None:
-        now = time.ticks_us()  # type: ignore
-        early_us = time.ticks_diff(self.due, now)  # type: ignore
+        now = time.ticks_us()
+        early_us = time.ticks_diff(self.due, now)
         if early_us > 0:
             # Whole milliseconds leave the processor to other tasks.
-            time.sleep_ms(early_us // 1000)  # type: ignore
-            time.sleep_us(max(time.ticks_diff(self.due, time.ticks_us()), 0))  # type: ignore
+            time.sleep_ms(early_us // 1000)
+            time.sleep_us(max(time.ticks_diff(self.due, time.ticks_us()), 0))
         elif early_us < -self.period_us:
             # Catching up would bunch the readings. The pause after a window is no fault of the sensor's.
             self.due = now
             self.missed += 0 if self.is_resuming else -early_us // self.period_us
-        self.due = time.ticks_add(self.due, self.period_us)  # type: ignore
+        self.due = time.ticks_add(self.due, self.period_us)
         self.readings += 1
         self.is_resuming = False
 

@@ -1,26 +1,26 @@
 """What the console keeps in flash. Samples are only appended, and backups only renamed, to spare it.
 
-STEM.samples/values     the samples as float32, one after another
-STEM.samples/labels     their shape, then a label a line; a sample counts once its label is there
-STEM.samples/base.cfit  the model as it was before these samples
-STEM.samples/models     the fingerprint of the base, and of each model saved from it, with its samples' stamp
+STEM.samples/values      the samples as float32, one after another
+STEM.samples/labels      their shape, then a label a line; a sample counts once its label is there
+STEM.samples/baseN.cfit  a model as it was before these samples
+STEM.samples/origins     a line for each model made here: its fingerprint, its base, its samples' stamp
 """
 
+import gc
 import os
 from array import array
 from binascii import crc32
 
 from chipfit import TYPE_CHECKING
-from chipfit.checks import size_of
+from chipfit.checks import expect, size_of
 from chipfit.dataset import Dataset
 from chipfit.engine import zeros
 
 if TYPE_CHECKING:
     from typing import Any
 
+NO_SAMPLES = "0"
 _BACKUP = ".old"
-# More than this stays in flash while a model trains.
-_MOST_BYTES_IN_RAM = 16384
 
 
 def exists(path: str) -> bool:
@@ -55,13 +55,12 @@ class Store:
     start = 0
 
     def __init__(self, path: str) -> None:
-        self.path = path
-        self.stem = path[:-5] if path.endswith(".cfit") else path
+        parent = path.rpartition("/")[0]
+        expect(not parent or exists(parent), "path", "one in a folder that exists", path)
+        self.path, self.stem = path, path[:-5] if path.endswith(".cfit") else path
         self.folder = self.stem + ".samples"
-        self.base = self.folder + "/base.cfit"
-        self._values, self._labels, self._models = (
-            self.folder + x for x in ("/values", "/labels", "/models")
-        )
+        self._values, self._labels = self.folder + "/values", self.folder + "/labels"
+        self._origins = self.folder + "/origins"
         self.refresh()
 
     def refresh(self) -> None:
@@ -118,7 +117,7 @@ class Store:
     def stamp(self) -> str:
         """Tells these samples from those before a `learn` or an `undo`."""
         if not len(self):
-            return "0"
+            return NO_SAMPLES
         with self.open() as file:
             file.seek(self._offset(len(self) - 1))
             last = file.read(self._offset(1))
@@ -132,24 +131,30 @@ class Store:
 
     def dataset(self) -> Dataset:
         data = Dataset.of(self.shape, len(self), classes=self.names, answers=self.labels, extent=self)  # type: ignore
-        if self._offset(len(self)) <= _MOST_BYTES_IN_RAM:
+        # More than a small part of the heap stays in flash while a model trains.
+        if self._offset(len(self)) <= gc.mem_free() // 16:
             data.values = zeros(len(self) * data.n_features)
             with self.open() as file:
                 file.readinto(data.values)
         return data
 
-    def models(self) -> dict[str, str]:
-        return dict(line.split() for line in _lines(self._models)) if exists(self.base) else {}  # type: ignore
+    def origin(self, fingerprint: str = "") -> tuple[str | None, str]:
+        """The base that a model was made from, and the stamp of its samples. By default, the latest one's."""
+        for line in reversed(_lines(self._origins)):
+            model, base, stamp = line.split()
+            if fingerprint in ("", model):
+                return base, stamp
+        return None, NO_SAMPLES
 
-    def set_base(self, model: "Any", fingerprint: str) -> None:
+    def note_origin(self, fingerprint: str, base: str, stamp: str) -> None:
+        _append_line(self._origins, f"{fingerprint} {base} {stamp}")
+
+    def add_base(self, model: "Any", fingerprint: str) -> str:
         self._make_folder()
-        _replace_lines(self._models, [])
-        model.save(self.base)
-        self.note_model(fingerprint, "0")
-
-    def note_model(self, fingerprint: str, stamp: str) -> None:
-        if self.models().get(fingerprint) != stamp:
-            _append_line(self._models, f"{fingerprint} {stamp}")
+        base = f"base{len(_lines(self._origins))}.cfit"
+        model.save(f"{self.folder}/{base}")
+        self.note_origin(fingerprint, base, NO_SAMPLES)
+        return base
 
     def backups(self) -> list[int]:
         folder, slash, name = (self.stem + _BACKUP).rpartition("/")
@@ -180,6 +185,7 @@ class Store:
         for backup, path in zip(self._backup_paths(number), (self.path, self.folder)):
             if exists(backup):
                 os.rename(backup, path)
+        self.refresh()
 
     def delete(self, number: int) -> None:
         model_path, folder = self._backup_paths(number)
