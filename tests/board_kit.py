@@ -48,10 +48,10 @@ def orders(count, epochs):
     return found
 
 
-def blobs(count=12, names=("a", "b", "c")):
-    """Rows of three features, and their labels: each class lies along an axis of its own."""
+def blobs(count=12, names=("a", "b", "c"), width=3):
+    """Rows, exact in float32, and their labels: each class lies along every third axis."""
     rows = [
-        [4.0 * (row % len(names) == axis) + (row * 7 + axis * 3) % 11 / 8 for axis in range(3)]
+        [4.0 * (row % len(names) == axis % 3) + (row * 7 + axis * 3) % 11 / 8 for axis in range(width)]
         for row in range(count)
     ]
     return rows, [names[row % len(names)] for row in range(count)]
@@ -95,6 +95,10 @@ class Noise:
     def uniform(self):
         self.state = self.state * 48271 % 2147483647
         return self.state / 2147483647
+
+    def choice(self, items):
+        self.uniform()
+        return items[self.state % len(items)]
 
     def normal(self):
         return math.sqrt(-2 * math.log(self.uniform())) * math.cos(2 * math.pi * self.uniform())

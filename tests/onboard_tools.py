@@ -1,55 +1,36 @@
-"""Helpers for scenarios. The `board` fixture's boards get this file from `equipped`, so it is MicroPython too."""
+"""Adds to `board_kit` what the fault tests need: a specimen of each kind, and ways to disturb it."""
 
 import gc
 import math
 import os
 
-import chipfit as cf
+from board_kit import batches, blobs, cf, lists
 
 NAMES = ["température", "振動 \U0001f600", "a,\"b'\\\n\x00"]
-NETWORKS = ("mlp", "regression", "binary", "cnn", "image", "attention", "features")
-MODELS = NETWORKS + ("sefr", "lda", "novelty")
+MODELS = ("mlp", "regression", "binary", "cnn", "image", "attention", "features", "sefr", "lda", "novelty")
 DATASETS = ("floats", "bytes", "shorts", "targets", "signals", "unlabelled", "empty")
 
 
 def equipped(board):
-    """Runs on the computer: lets the board's scenarios import this module."""
+    """Runs on the computer: makes the names of both modules globals of the board's scenarios."""
+    import subprocess
+
+    import mpy_cross
+
     if board.name != "cpython":
-        with open(__file__, "rb") as source:
-            board.put("onboard_tools.py", source.read())
+        # As bytecode, which a board with little heap can import. Files outlive a reset.
+        for name in () if hasattr(board.link, "has_tools") else ("board_kit", "onboard_tools"):
+            source = os.path.join(os.path.dirname(__file__), name + ".py")
+            board.put(name + ".mpy", subprocess.check_output([mpy_cross.mpy_cross, "-o", "-", source]))
+        board.link.has_tools = True
+        board.link.exec("from board_kit import *; from onboard_tools import *")
     return board
 
 
-class Random:
-    """The same numbers on every interpreter, within a board's small ints."""
-
-    def __init__(self, seed):
-        self.state = seed % 65536 + 1
-
-    def below(self, limit):
-        self.state = self.state * 4099 % 65537
-        return self.state % limit
-
-    def choice(self, items):
-        return items[self.below(len(items))]
-
-    def noise(self):
-        """Within half of one, and exact in float32."""
-        return self.below(1024) / 1024 - 0.5
-
-
-def blobs(count=12, width=4, seed=1):
-    """Rows and labels of three classes that lie apart."""
-    random = Random(seed)
-    labels = [row % 3 for row in range(count)]
-    return [[2 * (i % 3 == label) + random.noise() for i in range(width)] for label in labels], labels
-
-
 def dataset(kind):
-    rows, labels = blobs(12, 16 if kind == "signals" else 4)
-    names = [NAMES[label] for label in labels]
+    rows, names = blobs(12, NAMES, 16 if kind == "signals" else 4)
     if kind in ("bytes", "shorts"):
-        rows = [[math.floor(x * (20 if kind == "bytes" else 2000)) for x in row] for row in rows]
+        rows = [[(x - 1) * (16 if kind == "bytes" else 2000) for x in row] for row in rows]
     if kind == "signals":
         data = cf.Dataset(rows, names, shape=(2, 8))
         data.columns, data.hop, data.trigger = ["x", "y"], 3, 1.5
@@ -67,16 +48,15 @@ def dataset(kind):
 def data_for(kind):
     """What a model of this kind learns from."""
     if kind == "binary":
-        rows, labels = blobs()
-        return cf.Dataset(rows, ["yes" if label else "no" for label in labels])
+        return cf.Dataset(*blobs(12, ("no", "yes"), 4))
     if kind == "image":
-        return cf.Dataset(*blobs(6, 16), shape=(1, 4, 4))
+        return cf.Dataset(*blobs(6, (0, 1, 2), 16), shape=(1, 4, 4))
     return dataset({"regression": "targets", "cnn": "signals", "features": "signals"}.get(kind, "floats"))
 
 
 def untrained(kind):
     if kind in ("mlp", "regression", "binary"):
-        return cf.MLP([4, 3, {"mlp": 3, "regression": 2, "binary": 1}[kind]], seed=7)
+        return cf.MLP([4, 3, {"mlp": 3, "regression": 2, "binary": 1}[kind]], seed=1)
     if kind == "cnn":
         return cf.CNN1D(2, 8, 3, filters=(2,), kernels=(3,), hidden=3)
     if kind == "image":
@@ -90,7 +70,8 @@ def untrained(kind):
         return cf.Sequential(layers, (1, 4, 4))
     if kind == "attention":
         layers = [cf.Dense(4, 4), cf.GELU(), cf.Reshape(2, 2), cf.Attention(2, 2), cf.LayerNorm(2), cf.Tanh()]
-        return cf.Sequential(layers + [cf.Flatten(), cf.BatchNorm1D(4), cf.Sigmoid(), cf.Dense(4, 3)])
+        layers += [cf.Flatten(), cf.BatchNorm1D(4), cf.Sigmoid(), cf.Dense(4, 3)]
+        return cf.Sequential(layers)
     if kind == "features":
         features = cf.Features(2, 8)
         return cf.MLP([features.n_features, 3], features=features)
@@ -114,12 +95,12 @@ def trained(kind):
     return model
 
 
-def made(kind):
+def specimen(kind):
     return trained(kind) if kind in MODELS else dataset(kind)
 
 
 def sample_for(kind):
-    row = blobs(1, 16 if kind in ("cnn", "features", "image") else 4, seed=5)[0][0]
+    row = blobs(14, width=16 if kind in ("cnn", "features", "image") else 4)[0][-1]
     return [row[step::8] for step in range(8)] if kind in ("cnn", "features") else row
 
 
@@ -127,9 +108,9 @@ def contents(data, batch=5):
     """A dataset's samples and answers, as lists."""
     data.reset()
     rows, answers = [], []
-    while pair := data.next_batch(batch):
-        rows += [list(row) for row in pair[0]]
-        answers += [y if isinstance(y, int) else list(y) for y in pair[1] or ()]
+    for x, y in batches(data, batch):
+        rows += lists(x)
+        answers += lists(y) if data.n_targets else y or []
     return rows, answers
 
 
@@ -139,6 +120,8 @@ def read(path):
 
 
 def write(path, content):
+    # Some file systems wait for the disk when a file is overwritten.
+    outcome(os.remove, path)
     with open(path, "wb") as file:
         file.write(content)
 
@@ -164,38 +147,54 @@ def is_finite(model):
     return all(math.isfinite(x) for values in model.get_weights() for x in values)
 
 
-def heap_used():
-    # A stale pointer on the stack can hold garbage through one collection.
-    gc.collect()
-    gc.collect()
-    return gc.mem_alloc()
-
-
-def allocated_by(call, *arguments):
-    """Every byte that a call allocates, garbage included."""
-    gc.collect()
-    gc.disable()
-    try:
-        before = gc.mem_alloc()
-        call(*arguments)
-        return gc.mem_alloc() - before
-    finally:
-        gc.enable()
-
-
 def with_heap_left(size, call, *arguments):
     """Calls with all the heap taken but one block of this size."""
     gc.collect()
-    ballast, block = None, gc.mem_free()
-    spare = [bytearray(size)]
-    while block > 200:
+    spare, ballast, block = [bytearray(size)], None, gc.mem_free()
+    while block > 32:
         try:
             ballast = (ballast, bytearray(block))
         except MemoryError:
-            block = block * 3 // 4
+            block //= 2
     spare.clear()
     gc.collect()
     return call(*arguments)
+
+
+def at_every_jump(callback, call, *arguments):
+    """Makes a call with a scheduled callback run wherever the interpreter would take one, or a Ctrl-C."""
+    import micropython
+
+    errors, is_running = [], [True]
+
+    def again(_):
+        if is_running:
+            if (error := outcome(callback)) != "ok":
+                errors.append(error)
+            micropython.schedule(again, None)
+
+    micropython.schedule(again, None)
+    try:
+        result = call(*arguments)
+    finally:
+        is_running.clear()
+    assert not errors, errors[0]
+    return result
+
+
+class Guards:
+    """Each call fills gaps in the heap with a pattern, which must be whole at the end of the `with` block."""
+
+    def __enter__(self):
+        self.blocks = []
+        return self
+
+    def __call__(self, _=None):
+        gc.collect()
+        self.blocks += [b"\xa5" * size for size in (255, 191, 63, 15) for _ in range(6)]
+
+    def __exit__(self, *_):
+        assert all(set(block) == {0xA5} for block in self.blocks), "a write outside a buffer"
 
 
 def load_and_use(content):
@@ -231,7 +230,4 @@ def is_refusal(error):
 def numbered(data, batch=16):
     """For each row, four times its first value plus its label."""
     data.reset()
-    codes = []
-    while pair := data.next_batch(batch):
-        codes += [4 * int(row[0]) + label for row, label in zip(*pair)]
-    return codes
+    return [4 * int(row[0]) + label for x, y in batches(data, batch) for row, label in zip(x, y)]  # noqa: B905

@@ -2,7 +2,19 @@
 
 import pytest
 
-from onboard_tools import equipped
+from board_kit import Noise, array, blobs, cf
+from onboard_tools import (
+    NAMES,
+    dataset,
+    equipped,
+    fit,
+    is_refusal,
+    outcome,
+    snapshot,
+    specimen,
+    trained,
+    untrained,
+)
 
 INF, NAN = float("inf"), float("nan")
 BAD_VALUES = [NAN, INF, -INF, 1e39, -(10**40), 10**400, None, "1", [1]]
@@ -68,18 +80,13 @@ TAKING_VALUES = {
 @pytest.mark.parametrize("name", ["cpython", "compiled"])
 def test_every_entry_point_refuses_and_changes_nothing(board_named, name, calls, values):
     def scenario(calls, values):
-        from array import array
-
-        import chipfit as cf
-        from onboard_tools import is_refusal, made, outcome, snapshot
-
         # An array('f') takes the short way, straight into native code.
         values = values + [
             array("f", x) for x in values if isinstance(x, list) and outcome(array, "f", x) == "ok"
         ]
         faults = []
         for kind, expressions in calls.items():
-            names = {"cf": cf, "it": made(kind), "x": array("f", [1, 2, 3, 4])}
+            names = {"cf": cf, "it": specimen(kind), "x": array("f", [1, 2, 3, 4])}
             for expression in expressions:
                 before = snapshot(names["it"])
                 for names["bad"] in values:
@@ -96,14 +103,8 @@ def test_every_entry_point_refuses_and_changes_nothing(board_named, name, calls,
 @pytest.mark.parametrize("is_fresh", [True, False])
 def test_a_dataset_that_is_refused_teaches_nothing(board, is_fresh):
     def scenario(is_fresh):
-        from array import array
-
-        import chipfit as cf
-        from onboard_tools import NAMES, blobs, fit, is_refusal, outcome, snapshot, trained, untrained
-
         def datasets(kind):
-            rows, labels = blobs()
-            names = [NAMES[label] for label in labels]
+            rows, names = blobs(12, NAMES, 4)
             answers = {"targets": [row[:2] for row in rows]} if kind == "regression" else {"labels": names}
             yield "narrow", cf.Dataset([row[:3] for row in rows], **answers)
             yield "empty", cf.Dataset([], [])
@@ -131,9 +132,6 @@ def test_a_dataset_that_is_refused_teaches_nothing(board, is_fresh):
 
 def test_a_refused_reading_leaves_no_trace_in_a_window(board):
     def scenario(trigger):
-        import chipfit as cf
-        from onboard_tools import outcome
-
         results = []
         for junk in ([], [[1, float("nan")], [1], [float("inf"), 1], [1, "2"]]):
             window, windows = cf.Window(2, 4, trigger=trigger), []
@@ -152,11 +150,10 @@ def test_a_refused_reading_leaves_no_trace_in_a_window(board):
 @pytest.mark.parametrize("kind", ["mlp", "sefr", "lda"])
 def test_awkward_data_trains_as_well_as_plain_data(compiled, kind):
     def scenario(kind):
-        import chipfit as cf
-        from onboard_tools import blobs, fit, untrained
-
         def accuracy(change, keep=90):
-            (rows, labels), (tests, wanted) = blobs(90), blobs(90, seed=2)
+            noise, (rows, labels) = Noise(1), blobs(180, (0, 1, 2), 4)
+            rows = [[x + noise.uniform() for x in row] for row in rows]
+            tests, wanted = rows[90:], labels[90:]
             kept = [row for row in range(90) if labels[row] != 2 or row < keep]
             data = cf.Dataset([change(rows[row]) for row in kept], [labels[row] for row in kept])
             model = cf.MLP([4, 16, 3]) if kind == "mlp" else untrained(kind)
@@ -183,9 +180,6 @@ def test_awkward_data_trains_as_well_as_plain_data(compiled, kind):
 @pytest.mark.parametrize("has_batch_norm", [False, True])
 def test_divergence_stops_with_advice_and_finite_weights(compiled, optimizer, has_batch_norm):
     def scenario(optimizer, has_batch_norm):
-        import chipfit as cf
-        from onboard_tools import dataset, is_finite, outcome
-
         middle = [cf.BatchNorm1D(8)] if has_batch_norm else []
         model = cf.Sequential([cf.Dense(4, 8)] + middle + [cf.LeakyReLU(), cf.Dense(8, 2)])
         trainer = cf.Trainer(model, eval("cf." + optimizer, {"cf": cf}))
@@ -200,9 +194,6 @@ def test_divergence_stops_with_advice_and_finite_weights(compiled, optimizer, ha
 
 def test_scores_that_overflow_are_refused(board):
     def scenario():
-        import chipfit as cf
-        from onboard_tools import outcome
-
         network, linear = cf.Sequential([cf.Dense(2, 2)]), cf.SEFR(2, 2)
         calls = []
         for model in (network, linear):

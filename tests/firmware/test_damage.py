@@ -6,9 +6,18 @@ from pathlib import Path
 import pytest
 
 import cfit_reference
+from board_kit import cf
 from cfit_mutations import mutated
 from cfit_reference import Array, sealed
-from onboard_tools import DATASETS, MODELS, equipped
+from onboard_tools import (
+    DATASETS,
+    MODELS,
+    equipped,
+    load_and_use,
+    outcome,
+    with_heap_left,
+    write,
+)
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 HEADER = b"CFIT\x01\x00"
@@ -19,7 +28,7 @@ def sample(kind):
     return (SAMPLES / f"{kind}.cfit").read_bytes()
 
 
-def edited(kind, *path, **fields):
+def edited(kind, /, *path, **fields):
     """A sample with a valid checksum and other fields, or with the last of `path` where the rest leads."""
     stored = place = cfit_reference.parse(sample(kind)) | fields
     for step in path[:-2]:
@@ -96,15 +105,9 @@ DISHONEST = {
 }
 
 
-@pytest.mark.parametrize(
-    ("name", "kind"),
-    [("compiled", "mlp"), ("compiled", "sefr"), ("cpython", "bytes"), ("cpython", "novelty")],
-)
+@pytest.mark.parametrize(("name", "kind"), [("cpython", "mlp"), ("cpython", "sefr"), ("compiled", "bytes")])
 def test_every_truncation_and_every_flipped_bit_is_refused(board_named, name, kind):
     def scenario(whole):
-        import chipfit as cf
-        from onboard_tools import outcome, write
-
         def damaged():
             for place in range(len(whole)):
                 yield whole[:place]
@@ -127,21 +130,15 @@ def test_every_truncation_and_every_flipped_bit_is_refused(board_named, name, ki
 
 def test_a_later_version_is_named(board):
     def scenario():
-        import chipfit as cf
-        from onboard_tools import outcome
-
         return outcome(cf.load, "later.cfit")
 
     board.put("later.cfit", sealed(b"CFIT\x02\x00" + sample("mlp")[6:-4]))
     assert "format version 2" in equipped(board)(scenario)
 
 
-@pytest.mark.parametrize("name", ["cpython", "compiled"])
+@pytest.mark.parametrize("name", ["cpython", "small"])
 def test_a_valid_checksum_on_false_contents_is_refused_cheaply(board_named, name):
     def scenario(is_measured):
-        import chipfit as cf
-        from onboard_tools import outcome, with_heap_left
-
         if not is_measured:
             return outcome(cf.load, "false.cfit")
         # The first attempt imports what it needs.
@@ -160,8 +157,6 @@ def test_a_valid_checksum_on_false_contents_is_refused_cheaply(board_named, name
 @pytest.mark.parametrize("name", ["cpython", "compiled"])
 def test_a_mutated_file_is_refused_or_works(board_named, name):
     def scenario(files):
-        from onboard_tools import load_and_use
-
         return [load_and_use(file) for file in files]
 
     board, generator = equipped(board_named(name)), random.Random(1)

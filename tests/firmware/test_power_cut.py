@@ -2,7 +2,15 @@
 
 import pytest
 
-from onboard_tools import equipped
+from board_kit import cf
+from onboard_tools import (
+    equipped,
+    outcome,
+    read,
+    snapshot,
+    specimen,
+    trained,
+)
 
 FLASH = '''
 import errno
@@ -63,13 +71,11 @@ def test_power_fails_at_every_write_of_a_save(with_flash, old, new):
 
         from ram_flash import Flash, formatted
 
-        from onboard_tools import made, outcome, read, snapshot
-
-        thing, path = made(new), "/flash/model.cfit"
+        thing, path = specimen(new), "/flash/model.cfit"
         names = {snapshot(thing): "new"}
         with formatted(24) as before:
             if old:
-                made(old).save(path)
+                specimen(old).save(path)
                 names[read(path)] = "old"
         survivors, saving = [], ""
         while saving != "ok":
@@ -94,9 +100,6 @@ def test_a_full_disk_keeps_the_old_file_and_no_litter(with_flash):
         import os
 
         from ram_flash import formatted
-
-        import chipfit as cf
-        from onboard_tools import outcome, read, snapshot, trained
 
         old, new, results = trained("sefr"), cf.MLP([20, 30, 3]), []
         names = {snapshot(old): "old", snapshot(new): "new"}

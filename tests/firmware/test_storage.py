@@ -8,26 +8,37 @@ import numpy as np
 import pytest
 
 import cfit_reference
+from board_kit import array, blobs, cf
 from cfit_reference import Array
-from onboard_tools import DATASETS, MODELS, NAMES, equipped
+from onboard_tools import (
+    DATASETS,
+    MODELS,
+    NAMES,
+    contents,
+    data_for,
+    equipped,
+    fit,
+    outcome,
+    read,
+    sample_for,
+    snapshot,
+    specimen,
+    trained,
+    untrained,
+)
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 KINDS = MODELS + DATASETS
-NOTES = {"columns": None, "target_columns": None, "hop": None, "trigger": None}
+NOTES = {"columns": None, "target_columns": None, "hop": None, "trigger": None, "rate_hz": None}
 
 
 def save_each(kinds):
-    from onboard_tools import made
-
     for kind in kinds:
-        made(kind).save(kind + ".cfit")
+        specimen(kind).save(kind + ".cfit")
 
 
 def behaviour(kinds):
     """What each file gives once it is loaded, and whether saving it again gives the same bytes."""
-    import chipfit as cf
-    from onboard_tools import MODELS, contents, read, sample_for, snapshot
-
     results = {}
     for kind in kinds:
         thing = cf.load(kind + ".cfit")
@@ -65,9 +76,6 @@ def test_files_of_version_1_still_load(board):
 
 def test_a_loaded_model_answers_and_learns_as_the_saved_one(board):
     def scenario(kinds):
-        import chipfit as cf
-        from onboard_tools import data_for, fit, sample_for, snapshot, trained
-
         differences = []
         for kind in kinds:
             model, x = trained(kind), sample_for(kind)
@@ -87,9 +95,6 @@ def test_a_loaded_model_answers_and_learns_as_the_saved_one(board):
 
 def test_names_frozen_layers_and_window_settings_are_kept(board):
     def scenario():
-        import chipfit as cf
-        from onboard_tools import trained
-
         for kind in ("mlp", "features", "regression"):
             trained(kind).save(kind + ".cfit")
         mlp, signal, regression = [cf.load(kind + ".cfit") for kind in ("mlp", "features", "regression")]
@@ -110,11 +115,8 @@ def test_names_frozen_layers_and_window_settings_are_kept(board):
 @pytest.mark.parametrize("kind", ["sefr", "lda"])
 def test_a_reboot_in_mid_stream_changes_nothing(board, kind):
     def scenario(kind):
-        import chipfit as cf
-        from onboard_tools import blobs, snapshot, untrained
-
         steady, rebooted = untrained(kind), untrained(kind)
-        for place, (row, label) in enumerate(zip(*blobs(30))):
+        for place, (row, label) in enumerate(zip(*blobs(30, (0, 1, 2), 4))):
             for model in (steady, rebooted):
                 model.learn([x / 3 + 1000 for x in row], label)
             if place % 10 == 0:
@@ -131,8 +133,6 @@ def test_a_reboot_in_mid_stream_changes_nothing(board, kind):
 
 def test_a_network_written_from_the_specification_predicts(board):
     def scenario(x):
-        import chipfit as cf
-
         model = cf.load("written.cfit")
         return list(model.scores(x)), model.classify(x)
 
@@ -143,7 +143,7 @@ def test_a_network_written_from_the_specification_predicts(board):
         ["ReLU", [], 0, []],
     ]
     model = {"classes": ["a", "b", "c"], "unnamed": 0, "squash": "softmax"}
-    model |= dict.fromkeys(("features", "statistics", "rate_hz"))
+    model |= dict.fromkeys(("features", "statistics"))
     network = {
         "kind": "network",
         "shape": [2],
@@ -154,14 +154,12 @@ def test_a_network_written_from_the_specification_predicts(board):
     }
     board.put("written.cfit", cfit_reference.write(NOTES | model | network))
     expected = np.maximum(np.array(weight) @ ((np.array([5, 1.5]) - mean) * factor) + bias, 0)
-    assert board(scenario, [5, 1.5]) == (list(expected), "a")
+    assert equipped(board)(scenario, [5, 1.5]) == (list(expected), "a")
 
 
 @pytest.mark.parametrize("kind", ["sefr", "lda"])
 def test_a_linear_model_reads_as_the_specification_says(kind):
-    from onboard_tools import blobs, sample_for
-
-    rows, labels = map(np.array, blobs())
+    rows, labels = map(np.array, blobs(12, (0, 1, 2), 4))
     fields = cfit_reference.parse((SAMPLES / f"{kind}.cfit").read_bytes())
     origin, low, high, spread, sums, _, counts = (np.array(x.values()) for x in fields["statistics"])
     deviations = rows - np.array([rows[labels == label].mean(0) for label in labels])
@@ -179,11 +177,6 @@ def test_a_linear_model_reads_as_the_specification_says(kind):
 
 def test_datasets_take_the_narrowest_form_that_loses_nothing(board):
     def scenario(values):
-        from array import array
-
-        import chipfit as cf
-        from onboard_tools import contents, snapshot
-
         grown = cf.Dataset([[values[0]]])
         for value in values[1:]:
             grown.append([value])
@@ -216,9 +209,6 @@ def test_datasets_take_the_narrowest_form_that_loses_nothing(board):
 
 def test_a_layer_of_ones_own_loads_only_when_it_is_named(board):
     def scenario():
-        import chipfit as cf
-        from onboard_tools import outcome
-
         class Gain(cf.Layer):
             def __init__(self, size):
                 self.settings, self.parameters = (size,), (cf.Parameter((size,), 3.0),)
@@ -236,12 +226,9 @@ def test_a_layer_of_ones_own_loads_only_when_it_is_named(board):
 
 def test_save_never_writes_what_load_would_refuse(board):
     def scenario(cases):
-        import chipfit as cf
-        from onboard_tools import made, outcome, read
-
         faults = []
         for kind, name, value in cases:
-            thing = made(kind)
+            thing = specimen(kind)
             thing.save("good.cfit")
             good = read("good.cfit")
             if outcome(setattr, thing, name, value) != "ok":

@@ -4,8 +4,16 @@ import numpy as np
 import pytest
 
 import cfit_reference
+from board_kit import cf, in_use
 from cfit_reference import Array
-from onboard_tools import equipped
+from onboard_tools import (
+    dataset,
+    equipped,
+    fit,
+    numbered,
+    outcome,
+    snapshot,
+)
 
 ROWS, WIDTH = 1500, 48
 
@@ -21,7 +29,7 @@ def sorted_by_class(tag="f"):
     values = (rows - offset).astype(int if tag == "H" else float).ravel().tolist()
     fields = {"kind": "dataset", "shape": [WIDTH], "rows": ROWS, "offset": offset, "n_targets": 0}
     fields |= {"values": Array.of(tag, values), "answers": Array.of("H", labels), "classes": ["a", "b", "c"]}
-    fields |= dict.fromkeys(("columns", "target_columns", "hop", "trigger"))
+    fields |= dict.fromkeys(("columns", "target_columns", "hop", "trigger", "rate_hz"))
     return cfit_reference.write(fields), rows, labels
 
 
@@ -40,12 +48,9 @@ def small(board_named):
 @pytest.mark.parametrize("tag", ["f", "H"])
 def test_a_sorted_file_trains_as_well_as_in_ram(board_named, tag):
     def scenario():
-        import chipfit as cf
-        from onboard_tools import heap_used
-
-        before = heap_used()
+        before = in_use()
         train, test = cf.load("large.cfit").split(0.2)
-        held = heap_used() - before
+        held = in_use() - before
         trainer = cf.Trainer(cf.MLP([48, 16, 3]), cf.Adam(3e-3))
         history = trainer.fit(train, val=test, epochs=4, verbose=False)
         return held, history.val_accuracy[-1], history.val_loss[-1]
@@ -63,9 +68,6 @@ def test_a_sorted_file_trains_as_well_as_in_ram(board_named, tag):
 
 def test_batches_hold_every_row_once_with_its_label_and_mix_the_classes(small):
     def scenario(seed, size):
-        import chipfit as cf
-        from onboard_tools import numbered
-
         data = cf.load("large.cfit")
         if seed is not None:
             data.shuffle(seed)
@@ -85,8 +87,6 @@ def test_batches_hold_every_row_once_with_its_label_and_mix_the_classes(small):
 
 def test_splits_are_those_made_in_ram_and_can_be_saved(small, compiled):
     def scenario():
-        import chipfit as cf
-
         train, test = cf.load("large.cfit").split(0.2, seed=3)
         test.save("test.cfit")
         train.split(0.1)[1].save("val.cfit")
@@ -104,9 +104,6 @@ def test_splits_are_those_made_in_ram_and_can_be_saved(small, compiled):
 
 def test_one_pass_models_learn_the_same_from_a_stream(small, compiled):
     def scenario():
-        import chipfit as cf
-        from onboard_tools import fit, snapshot
-
         return snapshot(fit(cf.SEFR(48, 3), cf.load("large.cfit")))
 
     equipped(compiled).put("large.cfit", FILE)
@@ -115,9 +112,6 @@ def test_one_pass_models_learn_the_same_from_a_stream(small, compiled):
 
 def test_a_split_survives_being_saved_over_its_own_file(small):
     def scenario():
-        import chipfit as cf
-        from onboard_tools import numbered, outcome
-
         train, test = cf.load("large.cfit").split(0.2)
         before = numbered(train)
         train.save("large.cfit")
@@ -130,9 +124,6 @@ def test_a_split_survives_being_saved_over_its_own_file(small):
 
 def test_append_works_where_the_rows_fit_and_else_loses_nothing(small):
     def scenario():
-        import chipfit as cf
-        from onboard_tools import numbered, outcome
-
         data = cf.load("large.cfit")
         few = data.split(0.02)[1]
         before = numbered(few)
@@ -152,9 +143,6 @@ def test_a_file_that_changes_gives_an_error_and_never_other_rows(small, is_delet
     def scenario(is_deleted, is_mid_pass):
         import os
 
-        import chipfit as cf
-        from onboard_tools import dataset, outcome
-
         data = cf.load("large.cfit")
         if is_mid_pass:
             data.next_batch(16)
@@ -169,9 +157,6 @@ def test_a_file_that_changes_gives_an_error_and_never_other_rows(small, is_delet
 
 def test_nan_in_a_streamed_file_never_reaches_a_model(small):
     def scenario():
-        import chipfit as cf
-        from onboard_tools import fit, outcome, snapshot
-
         results = []
         for model in (cf.SEFR(48, 3), cf.MLP([48, 3])):
             before = snapshot(model)
