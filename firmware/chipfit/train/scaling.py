@@ -3,7 +3,7 @@
 import math
 from array import array
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, module
 from chipfit.checks import expect
 from chipfit.engine import Given, core, zeros
 from chipfit.engine.tape import Tape, Tensor

@@ -398,10 +398,10 @@ class _Translator:
 
     def arithmetic(self, op: ast.operator, left_node: ast.expr, right_node: ast.expr) -> Value:
         left, right = self.expression(left_node), self.expression(right_node)
-        if isinstance(op, ast.Add | ast.Sub) and isinstance(right, Var) and right.type is float:
-            if product := self.take_back(right, "mul"):
-                fused = "fma" if isinstance(op, ast.Add) else "fms"
-                return self.emit(fused, float, self.typed(left, float), *product.args)
+        may_fuse = isinstance(op, ast.Add | ast.Sub) and isinstance(right, Var) and right.type is float
+        if may_fuse and (product := self.take_back(right, "mul")):
+            fused = "fma" if isinstance(op, ast.Add) else "fms"
+            return self.emit(fused, float, self.typed(left, float), *product.args)
         return self.binary(op, left, right)
 
     def binary(self, op: ast.operator, left: Any, right: Any) -> Value:
