@@ -216,6 +216,10 @@ def load_and_use(content):
         uses = [lambda: thing.predict(x), lambda: thing.predict_proba(x), lambda: thing.classify(x)]
         if hasattr(thing, "train"):
             uses += [lambda: thing.learn(x, 0), thing.train]
+        if hasattr(thing, "layers"):
+            y = [0 if thing.classes else [0.5] * thing.n_outputs] * 2
+            uses.append(lambda: cf.Trainer(thing, cf.Adam()).step([x, x], y))
+    uses.append(lambda: thing.save("mutated.cfit"))
     for use in uses:
         error = outcome(use)
         if error != "ok" and not error.startswith("ValueError"):

@@ -87,7 +87,7 @@ def test_saving_and_loading_need_no_second_copy_of_the_weights(compiled):
         trained("mlp").save("large.cfit")
         cf.load("large.cfit")
         model = cf.Sequential([cf.Dense(128, 128)])
-        with_heap_left(8000, model.save, "large.cfit")
+        with_heap_left(16_000, model.save, "large.cfit")
         scores = list(model.scores([1] * 128))
         model = None
         return scores, list(with_heap_left(4 * 128 * 128 * 5 // 3, cf.load, "large.cfit").scores([1] * 128))

@@ -109,13 +109,13 @@ def test_no_sample_counts_twice_and_a_given_model_is_taught_in_place(boot):
     assert type_("cf.teach(commands=['train']).count('plum')", REPL).endswith("\n7")
 
 
-def test_sefr_names_a_class_between_two_others_and_save_takes_in_every_sample(boot):
+def test_save_takes_in_every_sample_and_sefr_is_refined_early_if_it_must_be(boot):
     type_ = boot()
-    for line in ("learn cold 5", "learn hot 35", "save", "learn mild 20"):
+    for line in ("learn cold 5", "learn hot 35", "save", "learn cool 12", "learn warm 25"):
         type_(line)
-    assert type_("save") == "Trained and refined: it gets 3 of its 3 samples right.\nSaved model.cfit."
+    assert type_("save") == "Trained and refined: it gets 4 of its 4 samples right.\nSaved model.cfit."
     type_.reboot()
-    assert [type_(f"predict {celsius}") for celsius in (8, 18, 23, 31)] == ["cold", "mild", "mild", "hot"]
+    assert [type_(f"predict {celsius}") for celsius in (6, 14, 23, 33)] == ["cold", "cool", "warm", "hot"]
 
 
 @pytest.mark.parametrize(

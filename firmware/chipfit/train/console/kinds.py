@@ -141,7 +141,7 @@ def _right(model: "Any", data: "Any") -> int:
 
 
 def _refine_if_better(model: "Any", data: "Any", right: int) -> int:
-    """Few samples are usually not refined on, but plain SEFR never names a class that lies between two."""
+    """Refining on few samples does harm as a rule, but helps where plain SEFR gets even those wrong."""
     model.begin_refine()
     for x, label in data.samples():
         model.answer("refine", x, model.classes.index(data.classes[label]), True)

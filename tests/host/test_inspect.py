@@ -1,0 +1,109 @@
+"""`chipfit inspect`, and with it the options for reading data. tests/readers covers the reader itself."""
+
+from pathlib import Path
+
+import pytest
+
+import chipfit as cf
+from command_kit import IRIS, facts, output, read_csv, refusal, write_tones
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def written(text):
+    Path("data.csv").write_text(text, encoding="utf-8")
+    return "data.csv"
+
+
+def test_a_log():
+    log = written("time;ax;ay;Label\n0;0,5;-1;auf\n10;0,25;2;auf\nSensor is ready\n\n20;1,5;3;zu\n")
+    expected = {
+        "columns": ["ax", "ay"],
+        "rows": 3,
+        "first_row": [0.5, -1],
+        "label": "Label",
+        "classes": ["auf", "zu"],
+        "recordings": 2,
+        "skipped_lines": [4],
+    }
+    assert facts("inspect", log).items() >= expected.items()
+    assert output("inspect", log).splitlines()[1:] == [
+        "Left out: time (a time or an id); line 4 (text).",
+        "First row: 0.5, -1",
+        "Rows by class: auf 2, zu 1",
+    ]
+
+
+TABLE = "id,a,b,kind\n1,0.5,7.5,x\n2,0.25,6.5,y\n"
+RECORDINGS = "a,b\n" + "0.5,1.5\n0.1,2.5\n0.7,0.5\n0.2,1.5\n\n" * 3
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("1.5,2.5\n0.5,3.5\n", [], {"columns": None, "label": None, "classes": None}),
+        (TABLE, ["--keep", "id", "--ignore", "3"], {"columns": ["id", "a"]}),
+        (TABLE, ["--label", "id"], {"label": "id", "classes": ["1", "2"]}),
+        (TABLE, ["--target", "b"], {"columns": ["a"], "targets": ["b"]}),
+        ("a;b\n1,250;3\n2,500;7\n", ["--decimal", "comma"], {"first_row": [1.25, 3]}),
+        ("a;b\n1,250;3\n2,500;7\n", ["--decimal", "point"], {"first_row": [1250, 3]}),
+        ("a,b\n1.5,2.5\n,0.5\n0.5,1.5\n", ["--skip-bad-rows"], {"rows": 2, "skipped_lines": [3]}),
+        (RECORDINGS, [], {"samples": 3, "shape": [2, 4]}),
+        (RECORDINGS, ["--rows"], {"samples": 12, "shape": [2]}),
+        (RECORDINGS, ["--window", "2", "--hop", "2"], {"samples": 6, "shape": [2, 2]}),
+        (RECORDINGS, ["--channels", "1"], {"samples": 12, "shape": [1, 2]}),
+    ],
+    ids=range(11),
+)
+def test_options(text, options, expected):
+    assert facts("inspect", written(text), *options).items() >= expected.items()
+
+
+def test_a_dataset_is_saved_and_shown():
+    header, *rows = read_csv(IRIS)
+    output("inspect", IRIS, "--out", "iris.cfit")
+    data = cf.load("iris.cfit")
+    stored = [[*(f"{value:.1f}" for value in x), data.classes[label]] for x, label in data.samples()]
+    assert stored == rows
+    result = facts("inspect", "iris.cfit")
+    assert (result["kind"], result["rows"], result["columns"]) == ("dataset", 150, header[:4])
+
+
+def test_a_dataset_of_windows_trains_as_its_text_does():
+    tones = write_tones("tones.csv", {"slow": 16, "fast": 5}, 400)
+    output("inspect", tones, "--window", 32, "--out", "tones.cfit")
+    stored, text = facts("train", "tones.cfit"), facts("train", tones, "--window", 32)
+    # 48 windows, less one at each cut, which would overlap both sides.
+    assert stored["training_samples"] + stored["test_samples"] == 46
+    assert stored["loss"] == text["loss"]
+
+
+def test_a_model():
+    model = cf.MLP([4, 8, 2])
+    model.classes = ["open", "\x1b[2Jshut"]
+    model.save("m.cfit")
+    result = facts("inspect", "m.cfit")
+    assert (result["kind"], result["shape"], result["classes"]) == ("network", [4], model.classes)
+    assert result["parameters"] == 4 * 8 + 8 + 8 * 2 + 2
+    text = output("inspect", "m.cfit")
+    assert "58 parameters" in text
+    assert "\x1b" not in text
+
+
+def test_mistakes():
+    assert "line 3" in refusal("inspect", written("a,b\n1.5,2.5\n,0.5\n0.5,1.5\n"))
+    assert "data.csv" in refusal("inspect", written(""))
+    assert "would be lost" in refusal("inspect", written(TABLE), "--out", "data.csv")
+    Path("junk.cfit").write_bytes(b"junk")
+    assert "not a .cfit file" in refusal("inspect", "junk.cfit")
+    assert "settled" in refusal("inspect", "junk.cfit", "--label", "a")
+
+
+def test_a_table_needs_nothing_heavy(chipfit):
+    imports = chipfit("inspect", IRIS, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    imported = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"numpy", "llvmlite", "mpremote", "rich", "matplotlib"}

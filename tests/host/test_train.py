@@ -1,0 +1,303 @@
+"""`chipfit train`, on a virtual board with the heap of an S3 without PSRAM."""
+
+import json
+import os
+import re
+import signal
+from contextlib import suppress
+from statistics import mean
+from xml.etree import ElementTree
+
+import pytest
+import serial
+
+import chipfit as cf
+from chipfit_host.board import BoardOptions, serve_virtual_board
+from chipfit_host.link.link import Link
+from command_kit import (
+    DATA,
+    IRIS,
+    attempt,
+    facts,
+    output,
+    read_csv,
+    refusal,
+    signal_data,
+    write_blobs,
+    write_csv,
+    write_tones,
+)
+
+SPECIES = ["setosa", "versicolor", "virginica"]
+
+
+@pytest.fixture(scope="module")
+def board():
+    with serve_virtual_board(BoardOptions(profile="generic-s3")) as port:
+        yield port
+
+
+@pytest.fixture
+def train(board):
+    return lambda *arguments: facts("train", *arguments, "--port", board)
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def files_on(port):
+    with Link(port) as link:
+        return set(link.eval("__import__('os').listdir('/')"))
+
+
+@pytest.mark.parametrize("heap", [[], ["--heap", "220k"]], ids=["8M", "220k"])
+def test_digits(chipfit, heap):
+    result = json.loads(chipfit("train", DATA / "digits.csv", "--json", *heap).stdout)
+    assert (result["backend"], result["rows"], result["features"]) == ("x64", 1797, 64)
+    assert (result["classes"], result["board_path"]) == (list("0123456789"), "/model.cfit")
+    assert result["accuracy"] >= 0.95
+    assert result["seconds"] > 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "key", "least"),
+    [
+        ([IRIS], "accuracy", 0.91),
+        ([DATA / "wine.csv"], "accuracy", 0.95),
+        ([DATA / "breast_cancer.csv"], "accuracy", 0.95),
+        ([DATA / "digits.csv"], "accuracy", 0.96),
+        ([DATA / "airfoil.csv", "--target", "sound_db", "--epochs", 100], "r2", 0.82),
+    ],
+    ids=["iris", "wine", "breast cancer", "digits", "airfoil"],
+)
+def test_defaults_on_tables(train, arguments, key, least):
+    assert mean(train(*arguments, "--seed", seed)[key] for seed in range(5)) >= least
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "least"), [("gestures", [], 0.91), ("exercises.csv", ["--window", 128], 0.94)]
+)
+def test_defaults_on_signals(train, name, options, least):
+    assert mean(train(signal_data(name), *options, "--seed", seed)["accuracy"] for seed in range(5)) >= least
+
+
+LIVE = """
+import random
+import chipfit as cf
+
+model, data = cf.load("taught.cfit"), cf.load("gestures.cfit")
+
+def still(gravity, count, noise=0.01):
+    jitter = lambda: random.uniform(-noise, noise)
+    return [[g + jitter() for g in gravity] + [100 * jitter() for _ in range(3)] for _ in range(count)]
+
+random.seed(1)
+poses = (0, 0, 1), (0, 1, 0), (1, 0, 0), (0, 0, -1)
+assert {model.classify(still(pose, 119, noise)) for pose in poses for noise in (0, 0.01)} == {None}
+window, aligned, right = model.window(), 0, 0
+for x, label in data.samples():
+    gesture = [[x[channel * 119 + t] for channel in range(6)] for t in range(119)]
+    for reading in still(gesture[-1][:3], 150) + gesture:
+        if window.push(reading):
+            aligned += window.values() == x
+            right += model.classify(window) == data.classes[label]
+print(aligned, right)
+"""
+
+
+def test_live_windows_start_as_the_recorded_gestures_did(train, tmp_path):
+    gestures = signal_data("gestures")
+    train(gestures, "--out", "taught.cfit")
+    (tmp_path / "live.py").write_text(LIVE)
+    aligned, right = map(int, output("run", "live.py", "--data", "taught.cfit", "--data", gestures).split())
+    assert min(aligned, right) >= 0.9 * 120
+
+
+@pytest.mark.parametrize("kind", ["sefr", "lda"])
+def test_one_pass_models(train, kind):
+    result = train(DATA / "wine.csv", "--model", kind, "--out", "model.cfit")
+    assert result["accuracy"] >= 0.94
+    assert cf.load("model.cfit").kind == kind
+
+
+@pytest.mark.parametrize(("kind", "window"), [("mlp", 32), ("sefr", 32), ("cnn", 32), ("cnn", 8)])
+def test_windows_of_a_continuous_recording(train, kind, window):
+    tones = write_tones("tones.csv", {"slow": 16, "fast": 5})
+    assert (
+        train(tones, "--model", kind, "--window", window, "--hop", 20, "--out", "m.cfit")["accuracy"] > 0.95
+    )
+    model = cf.load("m.cfit")
+    assert (model.input_shape, model.hop, model.columns) == ((2, window), 20, ["ax", "ay"])
+
+
+def test_rows_that_are_signals(train):
+    _, *readings = read_csv(write_tones("tones.csv", {"slow": 16, "fast": 5}))
+    parts = [readings[at : at + 32] for at in range(0, len(readings), 32)]
+    rows = [[*(x for x, _, _ in part), *(y for _, y, _ in part), part[0][2]] for part in parts]
+    assert train(write_csv("rows.csv", rows), "--channels", 2, "--out", "m.cfit")["accuracy"] == 1
+    assert cf.load("m.cfit").input_shape == (2, 32)
+
+
+def test_novelty_learns_unlabelled_rows_as_normal(board):
+    rows = [row[:3] for row in read_csv(write_blobs("blob.csv", ["any"], 200))]
+    text = output("train", write_csv("running.csv", rows), "--model", "novelty", "--port", board)
+    assert "False alarms 0.0% (0 of 40)" in text
+
+
+def test_novelty_learns_no_faults(train, board):
+    data = write_blobs("motor.csv", ["Normal", "rattle", "stall"], 50)
+    result = train(data, "--model", "novelty", "--out", "m.cfit")
+    assert (result["training_samples"], result["confusion"]) == (40, [[10, 0], [0, 100]])
+    assert facts("evaluate", "m.cfit", data, "--port", board)["confusion"] == [[50, 0], [0, 100]]
+
+
+def test_the_options_reach_the_model(train):
+    def weights(*options):
+        train(IRIS, "--epochs", 2, "--hidden", "6,5", "--out", "m.cfit", *options)
+        return [list(values) for values in cf.load("m.cfit").get_weights()]
+
+    first = weights()
+    assert list(map(len, first)) == [4 * 6, 6, 6 * 5, 5, 5 * 3, 3]
+    assert weights() == first
+    for option in ("--seed", 1), ("--lr", 0.01), ("--batch-size", 8):
+        assert weights(*option) != first
+
+
+def test_a_test_file_is_matched_by_name(train):
+    header, *rows = read_csv(IRIS)
+    # Another order of columns and of classes, and a class missing.
+    test = write_csv("test.csv", [row[::-1] for row in [header, *rows[100:], *rows[:50]]])
+    result = train(IRIS, "--test", test)
+    assert (result["training_samples"], result["classes"]) == (150, SPECIES)
+    assert list(map(sum, result["confusion"])) == [50, 0, 50]
+    assert result["accuracy"] > 0.95
+
+
+@pytest.mark.parametrize("kind", ["mlp", "sefr", "lda"])
+def test_training_on_adds_a_class(train, kind):
+    header, *rows = read_csv(IRIS)
+    train(write_csv("two.csv", [header, *rows[50:]]), "--model", kind, "--out", "m.cfit")
+    result = train(write_csv("all.csv", [row[::-1] for row in [header, *rows]]), "--from", "m.cfit")
+    assert (result["model"], result["classes"]) == (kind, ["versicolor", "virginica", "setosa"])
+    assert result["accuracy"] >= 0.9
+
+
+def test_training_on_keeps_what_was_learnt(train, board):
+    fresh = train(IRIS, "--epochs", 1)["loss"]
+    train(IRIS, "--out", "m.cfit")
+    assert train(IRIS, "--from", "m.cfit", "--epochs", 1)["loss"] < fresh / 5
+    some = write_csv("some.csv", read_csv(IRIS)[:101])
+    assert "--allow-forgetting" in refusal("train", some, "--from", "m.cfit", "--port", board)
+    assert train(some, "--from", "m.cfit", "--allow-forgetting")["classes"] == SPECIES
+
+
+def test_the_report_in_words(board):
+    rows = [
+        ["id", "a", "label"],
+        ["Booting the sensor"],
+        *([n, n % 2 + n / 99, "ab"[n % 2]] for n in range(40)),
+    ]
+    text = output("train", write_csv("log.csv", rows), "--epochs", 200, "--port", board)
+    assert "40 rows of 1 feature (a)" in text
+    assert "Left out: id (a time or an id); line 2" in text
+    losses = [float(loss) for loss in re.findall(r"epoch +\d+/200  loss (\S+)", text)]
+    assert len(losses) == 5
+    assert losses == sorted(losses, reverse=True)
+    assert "Accuracy 100.0% (8 of 8)" in text
+
+
+def test_a_terminal_gets_a_bar_and_ctrl_c_tidies_up(chipfit, board):
+    before = files_on(board)
+    screen, terminal = os.openpty()
+    arguments = "train", IRIS, "--epochs", 10**7, "--port", board, "--json"
+    process = chipfit.start(*arguments, stderr=terminal, env={"TERM": "xterm", "COLUMNS": "120"})
+    os.close(terminal)
+    shown = b""
+    while not re.search(rb"Training.*epoch +\d+/10000000  loss \d", shown):
+        shown += os.read(screen, 4096)
+    process.send_signal(signal.SIGINT)
+    with suppress(OSError):
+        while more := os.read(screen, 4096):
+            shown += more
+    os.close(screen)
+    assert (process.wait(), process.stdout.read()) == (130, "")
+    assert b"Traceback" not in shown
+    assert files_on(board) == before
+
+
+def test_the_model_stays_on_the_board_and_replaces_none(train, board, tmp_path):
+    before = files_on(board)
+    paths = [train(IRIS, "--epochs", n, "--out", f"{n}.cfit")["board_path"] for n in (1, 2)]
+    assert files_on(board) - before == {path[1:] for path in paths}
+    assert train(IRIS, "--epochs", 3, "--out", "3.cfit", "--board-path", "/mine.cfit")["board_path"]
+    with Link(board) as link:
+        stored = [link.get(path) for path in [*paths, "/mine.cfit"]]
+    assert stored == [(tmp_path / f"{n}.cfit").read_bytes() for n in (1, 2, 3)]
+
+
+def test_bytes_on_the_wire(train, monkeypatch):
+    sent, write = [], serial.Serial.write
+    monkeypatch.setattr(
+        serial.Serial, "write", lambda port, data: sent.append(len(data)) or write(port, data)
+    )
+    train(DATA / "digits.csv", "--epochs", 1)
+    # A byte for each pixel and each label.
+    assert 1 < sum(sent) / (1797 * 65) <= 1.5
+
+
+def test_a_plot_keeps_labels_as_text(train, tmp_path):
+    names = ["$5-$10", "<b>&\\x", "geöffnet"]
+    train(write_blobs("odd.csv", names), "--epochs", 30, "--plot", "run.svg")
+    texts = {element.text for element in ElementTree.parse("run.svg").iterfind(".//{*}text")}
+    assert texts >= {*names, "Loss", "Test accuracy", "Accuracy 100.0% (12 of 12)"}
+    train(DATA / "airfoil.csv", "--target", 6, "--epochs", 1, "--plot", "run.png")
+    assert (tmp_path / "run.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_short_heap_drops_only_the_curve():
+    result = attempt("train", DATA / "digits.csv", "--epochs", 3, "--heap", "205k", "--json")
+    assert json.loads(result.out)["accuracy"] > 0.9
+
+
+def test_python_kernels_learn_the_same(train):
+    slow = facts("train", IRIS, "--epochs", 2, "--kernels", "python")
+    assert slow["backend"] == "python"
+    assert slow["loss"] == pytest.approx(train(IRIS, "--epochs", 2)["loss"], rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--lr", "inf"], "--lr must be"),
+        (["--lr", "0"], "--lr must be"),
+        (["--hidden", "big"], "--hidden takes"),
+        (["--hidden", "2000"], "too little memory"),
+        (["--lr", "1e12", "--hidden", "8,8,8"], "diverged"),
+        (["--model", "cnn"], "--window"),
+        (["--label", "colour"], "colour"),
+        (["--target", "1", "--model", "sefr"], "not amounts"),
+        (["--from", IRIS], "not a model"),
+        (["--out", IRIS], "would be lost"),
+        (["--out", "nowhere/m.cfit"], "no folder"),
+        (["--plot", "run.bmp"], ".png"),
+        (["--board-path", "/nowhere/m.cfit"], "/nowhere"),
+        (["--test", DATA / "wine.csv"], "lacks 4 columns"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else value[0],
+)
+def test_mistakes_get_one_message_and_leave_nothing(board, options, message):
+    before = files_on(board)
+    assert message in refusal("train", IRIS, *options, "--port", board)
+    assert files_on(board) == before
+
+
+@pytest.mark.parametrize(("switch", "message"), [("0", "cannot train"), ("false", "must be 0 or 1")])
+def test_the_training_switch(chipfit, switch, message):
+    assert message in chipfit.fails("train", IRIS, env={"TINY_AI_TRAINING_ENABLED": switch})
+
+
+def test_a_board_without_the_package(port):
+    assert "`chipfit deploy`" in refusal("train", IRIS, "--port", port)
+    assert not files_on(port)
