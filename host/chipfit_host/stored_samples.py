@@ -81,9 +81,8 @@ def _match_answers(path: Path, table: Table, model: ModelInputs, new_classes: bo
     if model.classes and not new_classes:
         for name in table.classes or ():
             if name not in model.classes:
-                raise ChipfitError(
-                    f"{path}: the model has no class {show(name)}. It knows {listing(list(model.classes), 12)}."
-                )
+                known = listing(list(model.classes), 12)
+                raise ChipfitError(f"{path}: the model has no class {show(name)}. It knows {known}.")
 
 
 def _positions(path: Path, wanted: Sequence[str], columns: list[str]) -> list[int]:

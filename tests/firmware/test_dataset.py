@@ -116,7 +116,8 @@ def test_append_builds_a_dataset_from_nothing(board):
         return found
 
     assert run(board, scenario) == [
-        (["x", "y"], [0, 1, 0]), (["0", "1"], [1, 0, 1]), ([], None), ([], [[0.5], [2], [3]]), ([], [[1, 2]] * 3),
+        (["x", "y"], [0, 1, 0]), (["0", "1"], [1, 0, 1]), ([], None),
+        ([], [[0.5], [2], [3]]), ([], [[1, 2]] * 3),
     ]  # fmt: skip
 
 

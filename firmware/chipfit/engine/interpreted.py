@@ -23,7 +23,7 @@ def before_allocating(size: int) -> None:
 class Code:
     def __init__(self, operations: tuple) -> None:
         # As in a native program, a float has 32 bits.
-        self.operations = [
+        self.operations: list[list[Any]] = [
             [array("f", (x,))[0] if isinstance(x, float) else x for x in operation]
             for operation in operations
         ]

@@ -107,7 +107,7 @@ def train(
     check_plot(plot, [*inputs, start])
     recipe = None if old else recipes.recipe_for(kind, samples, sizes, seed)
 
-    settings = {}
+    settings: dict[str, Any] = {}
     if kind in (Kind.MLP, Kind.CNN):
         batch_size = batch_size or _BATCH_SIZE
         epochs = epochs or recipes.default_epochs(len(training), batch_size)

@@ -33,10 +33,10 @@ class Buffer:
 
 
 class Place(NamedTuple):
-    """buffer[index + offset]"""
+    """buffer[position + offset]"""
 
     buffer: Buffer
-    index: Var | None
+    position: Var | None
     offset: int
 
 

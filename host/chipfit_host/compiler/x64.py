@@ -224,7 +224,7 @@ class _Module:
         element = place.buffer.element
         stored = "float" if element.type is float else f"i{8 * element.size}"
         pointer = self.compute(f"inttoptr i64 {self.read(place.buffer.address)} to ptr")
-        index = self.compute(f"add nsw i64 {self.read(place.index or 0)}, {place.offset}")
+        index = self.compute(f"add nsw i64 {self.read(place.position or 0)}, {place.offset}")
         return stored, self.compute(f"getelementptr inbounds {stored}, ptr {pointer}, i64 {index}")
 
     def operation(self, name: str, *args: Any) -> str:

@@ -26,7 +26,7 @@ def coalesce(blocks: list[BasicBlock]) -> None:
     names: dict[Register, Register] = {}
     for block in sorted(blocks, key=lambda block: -block.depth):
         for move in filter(_is_move, block.code):
-            kept, dropped = (names.get(register, register) for register in move.operands)
+            kept, dropped = (names.get(register, register) for register in move.writes + move.reads)
             is_free = all(register.number is None and not register.fetch for register in (kept, dropped))
             if is_free and kept is not dropped and dropped not in conflicts[kept]:
                 names = {old: kept if new is dropped else new for old, new in names.items()} | {dropped: kept}

@@ -121,7 +121,9 @@ class _Selector:
         for op in ops:
             assignments[op.result].append(op)
         places = [op.args[0] for op in ops if op.name in ("load", "store")]
-        pending = [(place.index, place.buffer) for place in places if place.buffer.address in self.parameters]
+        pending = [
+            (place.position, place.buffer) for place in places if place.buffer.address in self.parameters
+        ]
         while pending:
             index, buffer = pending.pop()
             if isinstance(index, Var) and index not in self.parameters and buffer not in self.pointers[index]:
@@ -193,7 +195,7 @@ class _Selector:
 
     def access(self, names: dict[tuple[type, int], str], register: Register, place: Place) -> None:
         element = place.buffer.element
-        pointer, offset = self.pointer(place.buffer, place.index or 0), place.offset
+        pointer, offset = self.pointer(place.buffer, place.position or 0), place.offset
         if not 0 <= offset < 256:
             pointer, offset = self.add(Register("a"), pointer, offset, element.size), 0
         self.emit(names[element], register, pointer, offset * element.size)
