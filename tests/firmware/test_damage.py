@@ -1,5 +1,6 @@
 """A damaged or dishonest .cfit file is refused clearly, before it costs much memory."""
 
+import os
 import random
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from onboard_tools import (
 SAMPLES = Path(__file__).parents[1] / "samples"
 HEADER = b"CFIT\x01\x00"
 NAN, HUGE = float("nan"), 2**22
+MUTANTS_OF_EACH_KIND = int(os.environ.get("CHIPFIT_FUZZ_EXAMPLES", 15))
 
 
 def sample(kind):
@@ -156,11 +158,11 @@ def test_a_valid_checksum_on_false_contents_is_refused_cheaply(board_named, name
 
 @pytest.mark.parametrize("name", ["cpython", "compiled"])
 def test_a_mutated_file_is_refused_or_works(board_named, name):
-    def scenario(files):
-        return [load_and_use(file) for file in files]
+    def scenario(file):
+        return load_and_use(file)
 
     board, generator = equipped(board_named(name)), random.Random(1)
     outcomes = []
     for kind in MODELS + DATASETS:
-        outcomes += board(scenario, [mutated(sample(kind), generator) for _ in range(15)])
+        outcomes += [board(scenario, mutated(sample(kind), generator)) for _ in range(MUTANTS_OF_EACH_KIND)]
     assert set(outcomes) == {"refused", "loaded"}
