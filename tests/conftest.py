@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -39,6 +40,8 @@ class Program:
             cwd=self.folder,
             env={**os.environ, "TINY_AI_TRAINING_ENABLED": "1", **(env or {})},
             text=True,
+            # A shell's background jobs ignore Ctrl-C, and would pass that on.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             **pipes | streams,
         )
         self.started.append(process)

@@ -8,7 +8,6 @@ from chipfit import module
 _X = (0.5, -1.5, 2.0)
 _WEIGHTS = ((0.3, -0.2, 0.1), (-0.4, 0.6, 0.9))
 _BIASES = (0.05, -0.1)
-_RATE = 0.5
 
 
 def run() -> str:
@@ -20,16 +19,13 @@ def run() -> str:
     model.set_weights([_WEIGHTS, _BIASES])
     logits = [_BIASES[c] + sum(_WEIGHTS[c][i] * _X[i] for i in range(3)) for c in range(2)]
     chances = [math.exp(logit) / sum(map(math.exp, logits)) for logit in logits]
-    _compare("scores", model.scores(_X), logits)
-    _compare("probabilities", model.predict_proba(_X), chances)
+    compare("scores", model.scores(_X), logits)
+    compare("probabilities", model.predict_proba(_X), chances)
     if chipfit.TRAINING_ENABLED:
-        loss = module("train.trainer").Trainer(model, module("train.optimizers").Adam(_RATE)).step([_X], [1])
-        _compare("loss", [loss], [-math.log(chances[1])])
-        # Adam's first step moves every parameter by the rate, against its gradient.
-        _compare("update", model.get_weights()[1], [_BIASES[0] - _RATE, _BIASES[1] + _RATE])
+        module("train.selftest").check_a_step(model, _X, chances[1])
     return module("engine").backend()
 
 
-def _compare(name: str, got: object, wanted: list[float]) -> None:
+def compare(name: str, got: object, wanted: list[float]) -> None:
     if not all(abs(a - b) < 1e-4 for a, b in zip(got, wanted)):  # type: ignore
         raise RuntimeError(f"the kernels give wrong {name}: {got}, not {wanted}")

@@ -1,6 +1,7 @@
 """Training and predicting on a board. The computer only sends files and listens."""
 
 import itertools
+import posixpath
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -71,7 +72,15 @@ def _remove_scratch(link: "Link") -> None:
     )
 
 
-def unused_model_path(link: "Link") -> str:
+def model_path(link: "Link", wanted: str | None) -> str:
+    """The one wanted, checked now so that no training is lost to it; or else an unused one."""
+    if wanted:
+        folder = posixpath.dirname(wanted)
+        try:
+            link.exec(f"__import__('os').listdir({folder!r})")
+        except BoardError:
+            raise ChipfitError(f"The board has no folder {folder} to save the model in.") from None
+        return wanted
     taken = {name.lower() for name in link.eval("__import__('os').listdir('/')")}
     names = itertools.chain(["model.cfit"], (f"model-{number}.cfit" for number in itertools.count(2)))
     return "/" + next(name for name in names if name not in taken)

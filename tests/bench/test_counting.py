@@ -23,11 +23,14 @@ def test_the_count_is_that_of_single_steps(tmp_path, monkeypatch):
     require("qemu-xtensa")
     with metered() as meter:
         work = Workload("mlp-small", BATCH)
+        # The very first sample takes a longer path, and the meter lets one run stand for all.
+        work.fit(1)
         meter.start()
         work.fit(1)
         counted = meter.stop().total.instructions
 
     work, log, image = Workload("mlp-small", BATCH), tmp_path / "log", firmware_image()
+    work.fit(1)
     # QEMU's name for it changed in 8.1.
     monkeypatch.setenv("QEMU_SINGLESTEP", "1")
     monkeypatch.setenv("QEMU_ONE_INSN_PER_TB", "1")

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from board_kit import allocated, blobs, cf, in_use
+from board_kit import allocated, blobs, cf, gc, in_use
 from onboard_tools import (
     MODELS,
     at_every_jump,
@@ -83,14 +83,16 @@ def test_a_model_that_does_not_fit_says_what_it_needs(tight, call):
 
 def test_saving_and_loading_need_no_second_copy_of_the_weights(compiled):
     def scenario():
+        # As importing sets it on a small heap.
+        gc.threshold(5000)
         # Loads the code.
         trained("mlp").save("large.cfit")
         cf.load("large.cfit")
-        model = cf.Sequential([cf.Dense(128, 128)])
+        model = cf.Sequential([cf.Dense(1024, 16)])
         with_heap_left(16_000, model.save, "large.cfit")
-        scores = list(model.scores([1] * 128))
+        scores = list(model.scores([1] * 1024))
         model = None
-        return scores, list(with_heap_left(4 * 128 * 128 * 5 // 3, cf.load, "large.cfit").scores([1] * 128))
+        return scores, list(with_heap_left(4 * 1024 * 16 * 5 // 3, cf.load, "large.cfit").scores([1] * 1024))
 
     saved, loaded = equipped(compiled)(scenario)
     assert saved == loaded

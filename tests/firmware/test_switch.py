@@ -45,7 +45,7 @@ def test_no_function_or_class_of_training_is_named_in_the_built_files(builds):
     assert len(full - used_elsewhere) > 100
     assert lean - used_elsewhere == set()
     core = {"Trainer", "SGD", "Adam", "Backward", "cross_entropy", "adam", "sgd", "observe", "end_refine"}
-    assert core <= full and not core & lean
+    assert (core - full, core & lean) == (set(), set())
     assert [path for path in builds[1] if "train" in path] == []
 
 

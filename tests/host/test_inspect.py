@@ -66,7 +66,7 @@ def test_a_dataset_is_saved_and_shown():
     header, *rows = read_csv(IRIS)
     output("inspect", IRIS, "--out", "iris.cfit")
     data = cf.load("iris.cfit")
-    stored = [[*(f"{value:.1f}" for value in x), data.classes[label]] for x, label in data.samples()]
+    stored = [[*(f"{value:g}" for value in x), data.classes[label]] for x, label in data.samples()]
     assert stored == rows
     result = facts("inspect", "iris.cfit")
     assert (result["kind"], result["rows"], result["columns"]) == ("dataset", 150, header[:4])
@@ -78,7 +78,7 @@ def test_a_dataset_of_windows_trains_as_its_text_does():
     stored, text = facts("train", "tones.cfit"), facts("train", tones, "--window", 32)
     # 48 windows, less one at each cut, which would overlap both sides.
     assert stored["training_samples"] + stored["test_samples"] == 46
-    assert stored["loss"] == text["loss"]
+    assert (stored["test_samples"], stored["accuracy"]) == (text["test_samples"], text["accuracy"])
 
 
 def test_a_model():

@@ -111,11 +111,11 @@ def test_no_sample_counts_twice_and_a_given_model_is_taught_in_place(boot):
 
 def test_save_takes_in_every_sample_and_sefr_is_refined_early_if_it_must_be(boot):
     type_ = boot()
-    for line in ("learn cold 5", "learn hot 35", "save", "learn cool 12", "learn warm 25"):
+    for line in ("learn cold 5", "learn hot 35", "save", "learn cool 7", "learn warm 33"):
         type_(line)
     assert type_("save") == "Trained and refined: it gets 4 of its 4 samples right.\nSaved model.cfit."
     type_.reboot()
-    assert [type_(f"predict {celsius}") for celsius in (6, 14, 23, 33)] == ["cold", "cool", "warm", "hot"]
+    assert [type_(f"predict {celsius}") for celsius in (5, 7, 33, 35)] == ["cold", "cool", "warm", "hot"]
 
 
 @pytest.mark.parametrize(

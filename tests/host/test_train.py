@@ -101,7 +101,7 @@ for x, label in data.samples():
     gesture = [[x[channel * 119 + t] for channel in range(6)] for t in range(119)]
     for reading in still(gesture[-1][:3], 150) + gesture:
         if window.push(reading):
-            aligned += window.values() == x
+            aligned += bytes(window.values()) == bytes(x)
             right += model.classify(window) == data.classes[label]
 print(aligned, right)
 """

@@ -50,18 +50,18 @@ class Layout:
             if block == len(pool) or len(pool[block]) < size:
                 pool[block : block + 1] = [zeros(size)]
         self.pool = pool
-        linked, previous = [], None
+        linked, previous = [], []
         for operation in self.tape.operations:
-            arguments = [self.buffer(x) for x in operation]
-            is_relu_in_place = operation[0] == network.relu and arguments[1] is arguments[2]
+            # In place, to spare the heap a second copy.
+            operation[:] = [self.buffer(x) for x in operation]
             if (
-                is_relu_in_place
+                operation[0] == network.relu
                 and any(previous is other for other in self.tape.rectifiable)
-                and linked[-1][1] is arguments[1]
+                and previous[1] is operation[1] is operation[2]
             ):
-                linked[-1][-1] = 1
+                previous[-1] = 1
             else:
-                linked.append(arguments)
+                linked.append(operation)
             previous = operation
         return linked
 

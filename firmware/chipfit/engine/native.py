@@ -20,7 +20,7 @@ def start() -> str:
     """Loads the core kernels, or says why it cannot."""
     machine = getattr(sys.implementation, "_machine", "")
     # The ESP32-S2 has the same instruction set but for the FPU.
-    if not NAME or _mpy & 0x3FF != _MPY_VERSION or machine.replace("-", "").endswith("S2"):
+    if not NAME or _mpy & 0x3FF != _MPY_VERSION or "ESP32S2" in machine.replace("-", ""):
         return "there are no compiled kernels for this chip or firmware"
     try:
         if not _arrays_look_as_expected():
@@ -62,18 +62,23 @@ def before_allocating(size: int) -> None:
 def link(operations: tuple, address_of: "Any" = None) -> array:
     address_of = address_of or __import__("uctypes").addressof
     given = [x for operation in operations for x in operation if isinstance(x, Given)]
-    header = [len(given)]
-    words = []
+    header, at = 1, 1 + 2 * len(given)
+    # Allocated once: a growing list would need several times as much, just when the heap is fullest.
+    size = at + sum(len(x.typecode) for x in given) + sum(map(len, operations)) + len(operations) + 1
+    words = array("l", range(size))
+    words[0], words[-1] = len(given), 0
     for operation in operations:
-        start = len(words)
-        words += [operation[0], 0]
+        start, words[at] = at, operation[0]
+        at += 2
         for x in operation[1:]:
             if isinstance(x, Given):
-                header += [ord(x.typecode or "\0"), 1 + 2 * len(given) + len(words)]
-                words += [0, 0] if x.typecode else [0]
+                words[header], words[header + 1] = ord(x.typecode or "\0"), at
+                header += 2
+                at += len(x.typecode)
             elif isinstance(x, float):
-                words += struct.unpack("i", struct.pack("f", x))
+                words[at] = struct.unpack("i", struct.pack("f", x))[0]
             else:
-                words.append(x if isinstance(x, int) else address_of(x))
-        words[start + 1] = len(words) - start
-    return array("l", header + words + [0])
+                words[at] = x if isinstance(x, int) else address_of(x)
+            at += 1
+        words[start + 1] = at - start
+    return words

@@ -29,7 +29,8 @@ class Backward:
 
     def record(self, outputs: Tensor, gradient: Tensor) -> None:
         self.give(outputs, gradient)
-        for name, y, inputs, details in reversed(self.tape.rules):
+        while self.tape.rules:
+            name, y, inputs, details = self.tape.rules.pop()
             if y in self.written:
                 rule = _RULES.get(name) or getattr(module("train.layers"), name)
                 rule(self, self.gradients[y], y, inputs[0], *details)

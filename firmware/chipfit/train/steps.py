@@ -1,6 +1,7 @@
 """Training steps and evaluation, as programs that fit the heap."""
 
 from array import array
+from struct import calcsize
 
 from chipfit import TYPE_CHECKING
 from chipfit.checks import expect, refusal
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 # Left free for the interpreter, the history and a callback.
 _SPARE_BYTES = 3000
+_WORDS_TO_RECORD_A_LAYER = 600
 
 
 class Steps:
@@ -68,7 +70,7 @@ class Steps:
             if not any([dataset.release() for dataset in releasable]):
                 if rows == 1 or self.mixes_samples:
                     self.most_rows = 1 << 24
-                    raise self._shortage(rows)
+                    raise no_room_to_train(self.model, self.optimizer, batch)
                 self.most_rows = (rows + 1) // 2
 
     def _allocate(self, data: "Any", batch: int, val: "Any") -> None:
@@ -86,25 +88,6 @@ class Steps:
             for rows in _parts(len(val), min(batch, self.most_rows)):
                 self.passes.program(val, rows, self.record_judging)
         bytearray(_SPARE_BYTES)
-
-    def _shortage(self, rows: int) -> MemoryError:
-        self.optimizer.updating([])
-        for parameter in self.model.parameters():
-            parameter.keep_gradient(False)
-        Layer.revision += 1
-        weights = sum(x.size for layer in self.model.layers if not layer.frozen for x in layer.parameters)
-        # Values on the way forward, and about as many again on the way back.
-        tape, x, values = Tape(), Tensor((rows,) + self.model.shape), 0
-        for layer in self.model.layers:
-            x = layer.forward(tape, x)
-            values += x.size
-        needed = (
-            4 * (weights * (1 + self.optimizer.moments) + values + rows * self.model.n_features)
-            + _SPARE_BYTES
-        )
-        if self.mixes_samples:
-            return shortage(needed, "BatchNorm needs each batch in one pass: use a smaller batch_size")
-        return shortage(needed, "Use a smaller model, frozen layers, SGD")
 
     def epoch(self, data: "Any", mapping: "Any", batch: int, seed: int) -> float:
         """The mean loss."""
@@ -147,6 +130,28 @@ class Steps:
                     raise
                 self.passes.clear()
                 rows = (rows + 1) // 2
+
+
+def no_room_to_train(model: "Any", optimizer: "Any", batch: int) -> MemoryError:
+    """Frees what training had taken, and estimates the least that it needs."""
+    optimizer.updating([])
+    Layer.revision += 1
+    tape, x, weights, values = Tape(True), Tensor((batch,) + model.shape), 0, model.n_features
+    for layer in model.layers:
+        for parameter in layer.parameters:
+            parameter.keep_gradient(False)
+            weights += 0 if layer.frozen else parameter.size
+    try:
+        for layer in model.layers:
+            x = layer.forward(tape, x)
+            values += x.size // batch
+    except MemoryError:
+        tape = Tape()  # Too short even to count the activations, which are the lesser part.
+    floats = weights * (1 + optimizer.moments) + values * (batch if tape.mixes_samples else 1)
+    needed = 4 * floats + calcsize("P") * _WORDS_TO_RECORD_A_LAYER * len(model.layers) + _SPARE_BYTES
+    if tape.mixes_samples:
+        return shortage(needed, "BatchNorm needs each batch in one pass: use a smaller batch_size")
+    return shortage(needed, "Use a smaller model, frozen layers, SGD")
 
 
 def failure(status: int) -> ValueError:

@@ -5,7 +5,7 @@ from chipfit.checks import expect, real, whole
 from chipfit.layers import Layer
 from chipfit.train import losses, matching, scaling
 from chipfit.train.optimizers import Optimizer
-from chipfit.train.steps import Steps
+from chipfit.train.steps import Steps, no_room_to_train
 
 if TYPE_CHECKING:
     from typing import Any
@@ -110,10 +110,13 @@ class Trainer:
             )
         train.check_values()
         inputs, val_inputs = scaling.inputs_of(model, train), val and scaling.inputs_of(model, val)
-        scaling.set_scaling(model, inputs, not classes, False)
-        losses.settle(model, loss, classes, train)
-        if mapping:
-            scaling.observe(model, inputs, mapping)
+        try:
+            scaling.set_scaling(model, inputs, not classes, False)
+            losses.settle(model, loss, classes, train)
+            if mapping:
+                scaling.observe(model, inputs, mapping)
+        except MemoryError:
+            raise no_room_to_train(model, self.optimizer, batch) from None
         best = config.patience and module("train.stopping").BestWeights(model, config.patience)
         history = History()
         steps: Any = None

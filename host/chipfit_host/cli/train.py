@@ -123,7 +123,7 @@ def train(
     if start:
         files[jobs.MODEL] = start.read_bytes()
     with open_board(board) as link, jobs.scratch_folder(link):
-        board_path = board_path or jobs.unused_model_path(link)
+        board_path = jobs.model_path(link, board_path)
         send(link, files)
         if not as_json:
             duration = f" for {counted(settings['epochs'], 'epoch')}" if settings else ""

@@ -46,6 +46,8 @@ class Machine:
     """The unix port's `machine` module, plus `reset`."""
 
     def reset(self) -> None:
+        # Under nohup the signal is ignored, until it gets its default action back.
+        libc.func("p", "signal", "ip")(_SIGHUP, None)
         libc.func("i", "raise", "i")(_SIGHUP)
 
     def __getattr__(self, name: str) -> object:
