@@ -1,6 +1,7 @@
 """Machine learning that trains on an ESP32-S3. Each name loads its module when it is first used."""
 
 import gc
+import sys
 
 __version__ = "0.1.0"
 
@@ -9,7 +10,7 @@ TRAINING_ENABLED = True
 
 # One string takes a fraction of a dictionary's memory.
 _HOMES = """
-engine: backend
+engine: backend preload
 storage: load
 dataset: Dataset
 models: Sequential MLP CNN1D
@@ -32,9 +33,23 @@ train.loop: cross_entropy cross_entropy_backward binary_ce binary_ce_backward
 train.loop: mse mse_backward mae mae_backward
 """
 
-# Left until the heap is full, garbage scatters what survives all over it, and then no large array fits.
-if hasattr(gc, "threshold") and gc.threshold() < 0:
-    gc.threshold(gc.mem_free() // 24)
+_garbage_bytes = hasattr(gc, "threshold") and gc.mem_free() // 24
+
+
+class Tidily:
+    """`with Tidily():` collects garbage early, for work that leaves small objects behind.
+
+    Left until the heap is full, garbage scatters those all over it, and then no large array fits.
+    """
+
+    def __enter__(self) -> None:
+        if _garbage_bytes:
+            self.usual = gc.threshold()
+            gc.threshold(_garbage_bytes)
+
+    def __exit__(self, *_: object) -> None:
+        if _garbage_bytes:
+            gc.threshold(self.usual)
 
 
 def module(path: str) -> "Any":
@@ -43,7 +58,10 @@ def module(path: str) -> "Any":
         raise AttributeError(
             "this build cannot train: it was made with TINY_AI_TRAINING_ENABLED=0 (--inference-only)"
         )
-    return __import__("chipfit." + path, None, None, ["*"])
+    if loaded := sys.modules.get("chipfit." + path):
+        return loaded
+    with Tidily():
+        return __import__("chipfit." + path, None, None, ["*"])
 
 
 def home_of(name: str) -> str:

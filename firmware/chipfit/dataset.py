@@ -2,9 +2,9 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, module
-from chipfit.checks import NOTES, expect, real, refusal, size_of, whole
-from chipfit.engine import Given, Program, execute, load_kernels, run, zeros
+from chipfit import TYPE_CHECKING, Tidily, module
+from chipfit.checks import LARGEST, NOTES, expect, real, refusal, size_of, whole
+from chipfit.engine import Given, Program, load_kernels, run, zeros
 
 if TYPE_CHECKING:
     from typing import Any
@@ -45,7 +45,8 @@ class Dataset:
         classes: "Any" = None,
     ) -> None:
         if X is not Dataset:
-            module("building").build(self, X, labels, targets, shape, classes)
+            with Tidily():
+                module("building").build(self, X, labels, targets, shape, classes)
 
     @staticmethod
     def of(shape: tuple, rows: int, like: "Any" = None, **fields: "Any") -> "Dataset":
@@ -151,9 +152,8 @@ class Dataset:
         if self.values is None:
             return module("stream").blocks(self, batch, seed)
         if self._order is None:
-            self._order = zeros(len(self), "i")
-        arrange(self._order, len(self), self.membership, seed)
-        return ((self._order, len(self), self.values, self.answers),)
+            self._order = Order(self._count, self.membership)
+        return ((self._order.arranged(seed), self._count, self.values, self.answers),)
 
     def fetching(self, x: "Any", rows: int) -> tuple[list, array]:
         """Operations that are given a block's order, a place in it and its values, and fill x from there."""
@@ -197,11 +197,22 @@ class Dataset:
         module("saving").save_dataset(self, path)
 
 
-def arrange(order: array, count: int, membership: tuple = _ALL_ROWS, seed: int | None = None) -> None:
-    execute(
-        (kernels.members, order, count) + membership,
-        (kernels.shuffle, order, 0 if seed is None else count, seed or 0),
-    )
+class Order:
+    """The numbers of the first `count` rows that are members. Its program is kept, as every epoch runs it."""
+
+    def __init__(self, count: int, membership: tuple = _ALL_ROWS) -> None:
+        self._rows = rows = zeros(count, "i")
+        listing = (kernels.members, rows, Given()) + membership
+        self._program = Program(listing, (kernels.shuffle, rows, Given(), Given()))
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def arranged(self, seed: int | None = None, most: int = LARGEST) -> array:
+        """Shuffled if there is a seed, in one reused array."""
+        count = min(most, len(self._rows))
+        run(self._program.code, count, 0 if seed is None else count, seed or 0)
+        return self._rows
 
 
 def _checked_seed(seed: int) -> int:

@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TRAINING_ENABLED, TYPE_CHECKING, module
+from chipfit import TRAINING_ENABLED, TYPE_CHECKING, Tidily, module
 from chipfit.checks import MOST_CLASSES, expect, refusal, size_of, whole
 from chipfit.engine import WRONG_ARGUMENT, Given, Program, core, run, small_zeros, zeros
 from chipfit.samples import floats, signal
@@ -80,7 +80,8 @@ class Model:
     def answer(self, answer: str, x: "Any", extra: "Any" = None, is_flat: bool = False) -> int:
         """Runs the program for a kind of answer on a sample, and gives its status."""
         if answer not in self._programs:
-            self._programs[answer] = Program(*self.record_answer(answer))
+            with Tidily():
+                self._programs[answer] = Program(*self.record_answer(answer))
         code = self._programs[answer].code
         takes_flat = is_flat or not self.is_signal or self.input_shape[0] == 1
         if answer == "predict" and takes_flat and not is_flat:

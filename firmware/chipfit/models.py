@@ -3,7 +3,7 @@
 from array import array
 
 import chipfit
-from chipfit import TYPE_CHECKING, home_of, module
+from chipfit import TYPE_CHECKING, Tidily, home_of, module
 from chipfit.checks import MOST_CLASSES, expect, refusal, whole
 from chipfit.engine import core, execute, zeros
 from chipfit.engine.buffers import Layout
@@ -58,10 +58,11 @@ class Sequential(Model):
         self.shape = (input_shape,) if isinstance(input_shape, int) else tuple(input_shape)
         whole("dimensions", len(self.shape), 1, 3)
         whole("layers", len(self.layers), 1, _MOST_LAYERS)
-        outputs = self.record(Tape(), Tensor((1,) + self.shape))
-        whole("outputs", outputs.size, 1, MOST_CLASSES)
-        for place, layer in enumerate(self.layers):
-            self.give_values(layer, place, stored and list(stored[place][3]))
+        with Tidily():
+            outputs = self.record(Tape(), Tensor((1,) + self.shape))
+            whole("outputs", outputs.size, 1, MOST_CLASSES)
+            for place, layer in enumerate(self.layers):
+                self.give_values(layer, place, stored and list(stored[place][3]))
         super().__init__(
             self.shape, outputs.size, features, len(self.shape) == 2 and bool(first and first.takes_signal)
         )

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 # Made once, as building a tuple would allocate.
 _NUMBERS = (float, int, bool)
 _NOT_SEQUENCES = (str, dict, set)
+_PLAIN = (list, tuple, array, memoryview)
 
 
 def is_number(x: "Any") -> bool:
@@ -28,15 +29,16 @@ def is_sequence(x: "Any") -> bool:
 
 def floats(x: "Any", size: int | None = None) -> array:
     """A new array of the numbers in a sequence, or in its rows."""
-    expect(is_sequence(x), "values", "a sequence of numbers", x, TypeError)
-    if len(x) and is_sequence(x[0]):
+    is_plain = type(x) in _PLAIN
+    if not (is_plain or is_sequence(x)):
+        expect(False, "values", "a sequence of numbers", x, TypeError)
+    if len(x) and type(x[0]) not in _NUMBERS and is_sequence(x[0]):
         values = floats(x[0])
         width = len(values)
         for row in range(1, len(x)):
             values.extend(floats(x[row], width))
     else:
         # An array takes bytes raw, and trusts any other sequence to stop where its length says.
-        is_plain = type(x) in (list, tuple, array, memoryview)
         try:
             values = array("f", x if is_plain else [x[i] for i in range(len(x))])
         except OverflowError:
@@ -49,7 +51,8 @@ def floats(x: "Any", size: int | None = None) -> array:
 def copy_row(row: array, x: "Any") -> array:
     """Fills an array from a sequence, or from a lone number, allocating nothing."""
     is_lone = isinstance(x, _NUMBERS)
-    expect(is_lone or is_sequence(x), "values", "a sequence of numbers", x, TypeError)
+    if not (is_lone or type(x) in _PLAIN or is_sequence(x)):
+        expect(False, "values", "a sequence of numbers", x, TypeError)
     count = 1 if is_lone else len(x)
     if count != len(row):
         raise ValueError(f"expected {len(row)} values, got {count}")

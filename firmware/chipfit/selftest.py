@@ -12,9 +12,7 @@ _BIASES = (0.05, -0.1)
 
 def run() -> str:
     """Compares the kernels with the same sums in plain Python. Returns the back end's name."""
-    for group in getattr(module("engine").core, "groups", "").split():
-        if chipfit.TRAINING_ENABLED or not group.startswith("train."):
-            module("engine").load_kernels(group)
+    module("engine").preload()
     model = module("models").Sequential([module("layers").Dense(3, 2)])
     model.set_weights([_WEIGHTS, _BIASES])
     logits = [_BIASES[c] + sum(_WEIGHTS[c][i] * _X[i] for i in range(3)) for c in range(2)]

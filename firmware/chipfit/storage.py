@@ -6,7 +6,7 @@ from array import array
 from binascii import crc32
 
 import chipfit
-from chipfit import TYPE_CHECKING, module
+from chipfit import TYPE_CHECKING, Tidily, module
 from chipfit.checks import MOST_CLASSES, NOTES, class_names, expect, real, size_of, whole
 from chipfit.engine import core, execute, item_size, zeros
 
@@ -21,7 +21,7 @@ _DEEPEST = 6
 
 def load(path: str, layers: "tuple | list" = ()) -> "Any":
     """The model or dataset in a file. `layers` are the classes of any layers of your own that it uses."""
-    with open(path, "rb") as file:
+    with open(path, "rb") as file, Tidily():
         try:
             reader = Reader(file, path)
             stored = reader.value(0)

@@ -5,7 +5,7 @@ all over the file and is then shuffled, so that a file sorted by class still giv
 """
 
 from chipfit import TYPE_CHECKING
-from chipfit.dataset import arrange
+from chipfit.dataset import Order
 from chipfit.engine import item_size, zeros
 
 if TYPE_CHECKING:
@@ -25,16 +25,17 @@ def blocks(data: "Any", batch: int, seed: int | None) -> "Any":
     if not data.pool or len(data.pool[0]) != capacity:
         data.pool = None
         answers = data.answers and zeros(capacity * (data.n_targets or 1), "f" if data.n_targets else "H")
-        runs = zeros(-(-data.n_stored // run_length), "i")
-        data.pool = (zeros(capacity, "i"), zeros(capacity * data.n_features, data.typecode), answers, runs)
+        runs = Order(-(-data.n_stored // run_length))
+        data.pool = (Order(capacity), zeros(capacity * data.n_features, data.typecode), answers, runs)
     return _fill(data, data.pool, run_length, seed)
 
 
 def _fill(data: "Any", pool: tuple, run_length: int, seed: int | None) -> "Any":
     order, values, answers, runs = pool
-    arrange(runs, len(runs), seed=seed)
     width, answer_width = data.n_features, data.n_targets or 1
-    stretches = (stretch for run in runs for stretch in _stretches(data, run * run_length, run_length))
+    stretches = (
+        stretch for run in runs.arranged(seed) for stretch in _stretches(data, run * run_length, run_length)
+    )
     row = end = 0
     for left in range(len(data), 0, -len(order)):
         filled, wanted = 0, min(left, len(order))
@@ -51,8 +52,7 @@ def _fill(data: "Any", pool: tuple, run_length: int, seed: int | None) -> "Any":
                         data.answers, row, count, answer_width
                     )
                 row, filled = row + count, filled + count
-        arrange(order, filled, seed=None if seed is None else seed % _SEEDS + left)
-        yield order, filled, values, answers
+        yield order.arranged(None if seed is None else seed % _SEEDS + left, filled), filled, values, answers
 
 
 def _rows(values: "Any", first: int, count: int, width: int) -> memoryview:

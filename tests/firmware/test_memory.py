@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from board_kit import allocated, blobs, cf, gc, in_use
+from board_kit import allocated, blobs, cf, in_use
 from onboard_tools import (
     MODELS,
     at_every_jump,
@@ -83,8 +83,8 @@ def test_a_model_that_does_not_fit_says_what_it_needs(tight, call):
 
 def test_saving_and_loading_need_no_second_copy_of_the_weights(compiled):
     def scenario():
-        # As importing sets it on a small heap.
-        gc.threshold(5000)
+        # As on a small heap.
+        cf._garbage_bytes = 5000
         # Loads the code.
         trained("mlp").save("large.cfit")
         cf.load("large.cfit")

@@ -8,7 +8,7 @@ import gc
 import sys
 from array import array
 
-from chipfit import TYPE_CHECKING, module
+from chipfit import TRAINING_ENABLED, TYPE_CHECKING, module
 
 if TYPE_CHECKING:
     from typing import Any
@@ -37,8 +37,8 @@ class Program:
         )
 
 
-class _Zeros:
-    """An array made from this is allocated once, at its full size, with no bytes object beside it."""
+class _Length:
+    """MicroPython allocates an array by its source's length, cleared, and then copies what that yields."""
 
     def __init__(self, count: int) -> None:
         self.count = count
@@ -47,15 +47,15 @@ class _Zeros:
         return self.count
 
     def __iter__(self) -> "Any":
-        # False for every int, without running any bytecode.
-        return map(callable, range(self.count))
+        return iter(())
 
 
 def zeros(count: int, typecode: str = "f") -> array:
     size = count * item_size(typecode)
     _back_end.before_allocating(size)
     try:
-        return array(typecode, _Zeros(count))
+        # Bytes, which CPython needs, would take as much memory again.
+        return array(typecode, _Length(count)) or array(typecode, bytes(size))
     except MemoryError:
         raise shortage(size, "Use a smaller model or less data") from None
 
@@ -67,7 +67,7 @@ def shortage(size: int, advice: str) -> MemoryError:
 
 
 def small_zeros(count: int) -> array:
-    """Floats, made faster than by `zeros`, but needing twice their memory for a moment."""
+    """A few floats, made faster than by `zeros`, but needing twice their memory for a moment."""
     return array("f", bytes(4 * count))
 
 
@@ -83,6 +83,13 @@ def execute(*operations: tuple) -> int:
 def load_kernels(group: str) -> "Any":
     """A group's kernels, by name. The group `train.x` is train/kernels/x.py; `x` is engine/kernels/x.py."""
     return _back_end.load(group)
+
+
+def preload() -> None:
+    """Loads all machine code now, while there is room for it."""
+    for group in getattr(core, "groups", "").split():
+        if TRAINING_ENABLED or not group.startswith("train."):
+            load_kernels(group)
 
 
 def backend() -> str:

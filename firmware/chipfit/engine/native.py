@@ -4,7 +4,7 @@ import struct
 import sys
 from array import array
 
-from chipfit import TRAINING_ENABLED, TYPE_CHECKING
+from chipfit import TYPE_CHECKING, module
 from chipfit.engine import Given
 
 if TYPE_CHECKING:
@@ -45,7 +45,10 @@ def _arrays_look_as_expected() -> bool:
 
 def load(group: str) -> "Any":
     """A module whose names stand for its kernels' addresses."""
-    return __import__(f"chipfit_{group.replace('.', '_')}_{NAME}")
+    try:
+        return __import__(f"chipfit_{group.replace('.', '_')}_{NAME}")
+    except MemoryError:
+        raise MemoryError("no room for machine code: call cf.preload() before making large arrays") from None
 
 
 def before_allocating(size: int) -> None:
@@ -54,9 +57,11 @@ def before_allocating(size: int) -> None:
     if NAME == "xtensawin" and _allocated < 40_000:
         _allocated += size
         if _allocated >= 40_000:
-            for group in load("core").groups.split():
-                if TRAINING_ENABLED or not group.startswith("train."):
-                    load(group)
+            import esp32
+
+            # If the heap has grown already, the little that is left goes only to kernels that are used.
+            if max(region[2] for region in esp32.idf_heap_info(esp32.HEAP_EXEC)) > 24_000:
+                module("engine").preload()
 
 
 def link(operations: tuple, address_of: "Any" = None) -> array:

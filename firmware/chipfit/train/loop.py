@@ -1,9 +1,10 @@
 """The pieces of a hand-written training loop: forward, the losses and their gradients, and backward."""
 
-from chipfit import TYPE_CHECKING
+from array import array
+
+from chipfit import TYPE_CHECKING, Tidily
 from chipfit.batches import Rows
 from chipfit.checks import expect, refusal
-from chipfit.dataset import arrange
 from chipfit.engine import Given, Program, core, run, small_zeros, zeros
 from chipfit.engine.buffers import Layout, tensors_in
 from chipfit.engine.tape import Tape, Tensor, holding
@@ -37,7 +38,8 @@ class Loop:
         if rows not in self.programs:
             if len(self.programs) > 1:
                 del self.programs[min(self.programs)]
-            self.programs[rows] = self._record(rows)
+            with Tidily():
+                self.programs[rows] = self._record(rows)
         inputs, forward, _, _ = self.programs[rows]
         outputs = Rows(small_zeros(rows * width), width)
         outputs.model = self.model
@@ -81,9 +83,7 @@ class _Loss:
         self.key = (name, model, rows, width, Layer.revision)
         self.outputs, self.targets = staging.Matrix(rows, width), staging.Matrix(rows, width)
         self.labels, self.totals = zeros(rows, "H"), zeros(1)
-        picked, same = zeros(rows, "i"), zeros(max(width, 2), "i")
-        arrange(picked, rows)
-        arrange(same, len(same))
+        picked, same = array("i", range(rows)), array("i", range(max(width, 2)))
         self.one_hot = Program(
             (kernels.one_hot, self.labels, rows, same, len(same), self.targets.values, picked, rows, width)
         )

@@ -1,6 +1,6 @@
 """Programs that fetch some rows of a dataset and work on them, sharing one pool of buffers."""
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, Tidily
 from chipfit.checks import expect, refusal
 from chipfit.engine import Given, Program, load_kernels, run
 from chipfit.engine.buffers import Layout
@@ -47,7 +47,8 @@ class Passes:
         if key not in self.programs:
             if len(self.programs) > 11:
                 self.programs = {}
-            self.programs[key] = Program(*self.layout(data, rows, record, needs_targets).link(self.pool))
+            with Tidily():
+                self.programs[key] = Program(*self.layout(data, rows, record, needs_targets).link(self.pool))
         return self.programs[key]
 
     def sweep(

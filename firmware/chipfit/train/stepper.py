@@ -5,10 +5,9 @@ from array import array
 from chipfit import TYPE_CHECKING
 from chipfit.checks import expect
 from chipfit.dataset import Dataset
-from chipfit.engine import run, zeros
+from chipfit.engine import zeros
 from chipfit.layers import Layer
 from chipfit.train import losses, matching, staging
-from chipfit.train.steps import failure
 
 if TYPE_CHECKING:
     from typing import Any
@@ -49,24 +48,20 @@ class _Stage:
         )
         self.block = self.data.blocks(rows)[0]
         self.mapping = array("i", range(max(model.n_outputs, 2)))
-        self.program = None
+        self.parts = []
 
     def step(self, x: "Any", y: "Any") -> float:
         trainer, rows = self.trainer, self.rows
-        order, _, values, answers = self.block
         self.inputs.take(x)
         if self.targets:
             self.targets.fill(y)
         else:
-            staging.fill_labels(answers, y, staging.classes_for(y, trainer.model))
+            staging.fill_labels(self.data.answers, y, staging.classes_for(y, trainer.model))
         steps = trainer.steps(self.loss)
         if steps is not self.steps:
             self._begin(steps, y)
         steps.totals[0] = 0
-        if not self.program:
-            steps.update(self.data, self.block, self.mapping, 0, rows)
-        elif status := run(self.program.code, order, 0, values, answers, self.mapping):
-            raise failure(status)
+        steps.update(self.parts, self.block, self.mapping, 0)
         return steps.totals[0] / rows
 
     def _begin(self, steps: "Any", y: "Any") -> None:
@@ -77,7 +72,4 @@ class _Stage:
             classes = staging.classes_for(y, model)
         steps.reserve(self.data, self.rows)
         losses.settle(model, self.loss, classes)
-        self.steps = steps
-        self.program = (
-            steps.program(self.data, self.rows, self.rows) if self.rows <= steps.most_rows else None
-        )
+        self.steps, self.parts = steps, steps.parts(self.data, self.rows)

@@ -3,7 +3,7 @@
 from array import array
 from struct import calcsize
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, Tidily
 from chipfit.checks import expect, refusal
 from chipfit.engine import NOT_FINITE, run, shortage, zeros
 from chipfit.engine.tape import Tape, Tensor
@@ -49,8 +49,13 @@ class Steps:
 
         return record
 
-    def program(self, data: "Any", rows: int, batch: int) -> "Any":
-        return self.passes.program(data, rows, self.recorder(batch, rows == batch), batch)
+    def parts(self, data: "Any", batch: int) -> list:
+        """For each pass of a step: its first row within the batch, and its program."""
+        parts = []
+        for done in range(0, batch, self.most_rows):
+            rows = min(batch - done, self.most_rows)
+            parts.append((done, self.passes.program(data, rows, self.recorder(batch, rows == batch), batch)))
+        return parts
 
     def record_judging(self, tape: Tape, x: Tensor, targets: Tensor) -> None:
         outputs = self.model.record(tape, x)
@@ -62,7 +67,8 @@ class Steps:
         """Allocates all that training needs. Short of memory, it streams the data, then splits batches."""
         while True:
             try:
-                self._allocate(data, batch, val)
+                with Tidily():
+                    self._allocate(data, batch, val)
                 return
             except MemoryError:
                 self.passes.clear()
@@ -79,39 +85,40 @@ class Steps:
         self.optimizer.updating(self.parameters)
         data.blocks(batch)
         for size in (batch, len(data) % batch):
-            for rows in _parts(size, self.most_rows):
-                self.program(data, rows, size)
+            self.parts(data, size)
         if batch > self.most_rows:
             self.optimizer.programs(self.parameters)
         if val:
             val.blocks(min(batch, self.most_rows))
-            for rows in _parts(len(val), min(batch, self.most_rows)):
+            most = min(batch, self.most_rows, len(val))
+            for rows in (most, len(val) % most or most):
                 self.passes.program(val, rows, self.record_judging)
         bytearray(_SPARE_BYTES)
 
     def epoch(self, data: "Any", mapping: "Any", batch: int, seed: int) -> float:
         """The mean loss."""
         self.totals[0] = 0
-        program = self.program(data, batch, batch) if batch <= self.most_rows else None
-        code = program and program.code
+        parts = self.parts(data, batch)
+        code = parts[0][1].code
         for block in data.blocks(batch, seed):
             order, count, values, answers = block
-            whole_batches = count - count % batch if code else 0
+            whole_batches = count - count % batch
             for first in range(0, whole_batches, batch):
-                if status := run(code, order, first, values, answers, mapping):
+                if batch > self.most_rows:
+                    self.update(parts, block, mapping, first)
+                elif status := run(code, order, first, values, answers, mapping):
                     raise failure(status)
-            for first in range(whole_batches, count, batch):
-                self.update(data, block, mapping, first, min(batch, count - first))
+            if whole_batches < count:
+                self.update(self.parts(data, count % batch), block, mapping, whole_batches)
         return self.totals[0] / len(data)
 
-    def update(self, data: "Any", block: tuple, mapping: "Any", first: int, batch: int) -> None:
+    def update(self, parts: list, block: tuple, mapping: "Any", first: int) -> None:
         """One step, in as many passes as it takes."""
         order, _, values, answers = block
-        is_split = batch > self.most_rows
+        is_split = len(parts) > 1
         if is_split:
             self.optimizer.zero_grad(self.parameters)
-        for done in range(0, batch, self.most_rows):
-            program = self.program(data, min(batch - done, self.most_rows), batch)
+        for done, program in parts:
             if status := run(program.code, order, first + done, values, answers, mapping):
                 raise failure(status)
         if is_split:
@@ -156,8 +163,3 @@ def no_room_to_train(model: "Any", optimizer: "Any", batch: int) -> MemoryError:
 
 def failure(status: int) -> ValueError:
     return ValueError(DIVERGED) if status == NOT_FINITE else refusal(status)
-
-
-def _parts(count: int, most: int) -> list[int]:
-    """The sizes that come up when so many rows are taken at most so many at a time."""
-    return [rows for rows in (min(count, most), count % most) if rows]

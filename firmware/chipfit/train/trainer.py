@@ -1,6 +1,6 @@
 """Trains a network on a dataset, and evaluates it."""
 
-from chipfit import TYPE_CHECKING, module
+from chipfit import TYPE_CHECKING, Tidily, module
 from chipfit.checks import expect, real, whole
 from chipfit.layers import Layer
 from chipfit.train import losses, matching, scaling
@@ -111,10 +111,11 @@ class Trainer:
         train.check_values()
         inputs, val_inputs = scaling.inputs_of(model, train), val and scaling.inputs_of(model, val)
         try:
-            scaling.set_scaling(model, inputs, not classes, False)
-            losses.settle(model, loss, classes, train)
-            if mapping:
-                scaling.observe(model, inputs, mapping)
+            with Tidily():
+                scaling.set_scaling(model, inputs, not classes, False)
+                losses.settle(model, loss, classes, train)
+                if mapping:
+                    scaling.observe(model, inputs, mapping)
         except MemoryError:
             raise no_room_to_train(model, self.optimizer, batch) from None
         best = config.patience and module("train.stopping").BestWeights(model, config.patience)
@@ -133,7 +134,8 @@ class Trainer:
                 history.val_loss.append(val_loss)
                 if classes:
                     history.val_accuracy.append(accuracy)
-            self.optimizer.lr *= config.lr_decay
+            if config.lr_decay != 1:
+                self.optimizer.lr *= config.lr_decay
             is_over = best and best.is_stale((history.val_loss or history.loss)[-1])
             if config.verbose and (epoch % config.print_every == 0 or epoch == config.epochs or is_over):
                 print(history)
