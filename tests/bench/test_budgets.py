@@ -6,7 +6,7 @@ import chipfit as cf
 from chipfit_host.bench import targets
 from chipfit_host.bench.counting import metered, profile_workload, work_bytes
 from chipfit_host.bench.targets import BUDGETS, WORKLOADS
-from chipfit_host.onboard.workloads import Noise, network
+from chipfit_host.onboard.workloads import Noise, Workload, network
 from outside_programs import require
 
 # Counted from the layers' sizes.
@@ -33,6 +33,11 @@ def test_working_memory(name):
     assert sum(map(len, network(name).get_weights())) == PARAMETERS[name]
     # Weights and Adam's two moments, at the least.
     assert 3 * 4 * PARAMETERS[name] < work_bytes(name) <= BUDGETS[name]["work_bytes"]
+
+
+def test_working_memory_when_the_heap_is_short():
+    # Weights, their gradients and Adam's two moments, at the least.
+    assert 4 * 4 * PARAMETERS["cnn1d"] < work_bytes("cnn1d", rows_a_pass=1) <= 135_000
 
 
 @pytest.mark.parametrize(
@@ -66,3 +71,19 @@ def test_products_with_all_sides_16_or_more(sides):
     ]
     assert len(costs) == 3
     assert max(costs) <= targets.MOST_INSTRUCTIONS_A_MULTIPLY_ADD
+
+
+def test_cnn1d_trains_from_flash_on_the_heap_of_a_board_without_psram(chipfit, tmp_path):
+    Workload("cnn1d").data.save(tmp_path / "noise.cfit")
+    (tmp_path / "train.py").write_text(
+        "import chipfit as cf\n"
+        "model = cf.CNN1D(1, 64, 3, filters=(8, 16), kernels=(5, 3), standardize=False)\n"
+        "print(*cf.Trainer(model, cf.Adam()).fit(cf.load('noise.cfit'), epochs=2, verbose=False).loss)"
+    )
+    short, ample = (
+        [*map(float, chipfit("run", "train.py", "--data", "noise.cfit", "--board", board).stdout.split())]
+        for board in ("generic-s3", "generic-s3-octal")
+    )
+    # A streamed file is shuffled in another order.
+    assert short == pytest.approx(ample, rel=0.02)
+    assert short[1] < short[0]

@@ -55,7 +55,7 @@ def test_ctrl_c_reaches_the_board(chipfit, script):
 
 @pytest.mark.parametrize(
     ("options", "heap"),
-    [([], 8 << 20), (["--board", "generic-s3"], 256 << 10), (["--heap", "220k"], 220 << 10)],
+    [([], 8 << 20), (["--board", "generic-s3"], 300 << 10), (["--heap", "220k"], 220 << 10)],
 )
 def test_the_heap_follows_the_options(chipfit, script, options, heap):
     result = chipfit("run", script("import gc; print(gc.mem_free() + gc.mem_alloc())"), *options)

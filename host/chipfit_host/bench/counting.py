@@ -83,18 +83,14 @@ def profile_workload(name: str) -> tuple[Profile, Profile]:
         return steps[0], meter.stop()
 
 
-def work_bytes(name: str) -> int:
-    """The size of every buffer that a step's program holds. Nothing need run to know that."""
-    sizes = []
-
-    def weigh(operations: programs.Operations, *_: object) -> int:
-        sizes.append(sum(len(x) * x.itemsize for x in programs.arrays_in(*operations)))
-        return 0
-
+def work_bytes(name: str, rows_a_pass: int = BATCH) -> int:
+    """The size of every buffer that a step's programs hold. Nothing need run to know that."""
+    held: list[Sequence[Any]] = []
     work = Workload(name, BATCH)
-    with programs.run_by(weigh):
-        work.fit(1)
-    return max(sizes)
+    work.trainer.steps("cross_entropy").most_rows = rows_a_pass
+    with programs.run_by(lambda operations, *_: held.extend(operations) or 0):
+        work.fit(2, lambda epoch, _: epoch == 1 and held.clear())
+    return sum(len(x) * x.itemsize for x in programs.arrays_in(*held))
 
 
 def describe(operation: Sequence[Any]) -> str:

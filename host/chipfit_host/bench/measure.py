@@ -15,7 +15,8 @@ Figures = dict[str, Any]
 Note = Callable[[str], None]
 
 _KEYS = (
-    *("xtensa_step", "xtensa_step_cycles", "xtensa_predict", "xtensa_predict_cycles", "work_bytes"),
+    *("xtensa_step", "xtensa_step_cycles", "xtensa_predict", "xtensa_predict_cycles"),
+    *("work_bytes", "least_work_bytes"),
     *("host_step_us", "host_predict_us", "python_step_us", "sklearn_step_us", "x64_step"),
     *("step_operations", "predict_operations"),
 )
@@ -36,7 +37,7 @@ def measure(
     timed_on = board and _time(workloads, board, note)
     note("Counting Xtensa instructions" if has_qemu() else f"No instruction counts: {QEMU_ADVICE}")
     for name, figures in workloads.items():
-        figures["work_bytes"] = work_bytes(name)
+        figures["work_bytes"], figures["least_work_bytes"] = work_bytes(name), work_bytes(name, 1)
         if has_qemu():
             for kind, profile in zip(("step", "predict"), profile_workload(name), strict=True):
                 figures |= _counts(kind, profile)

@@ -40,6 +40,8 @@ def summary(results: dict[str, Any]) -> str:
             ]
             marked = [f"{'OVER ' * (own > most)}{most:,}" for own, most in zip(ours, budgets, strict=True)]
             rows.append(["  budget", *marked])
+            if key == "work_bytes":
+                rows.append(["  chipfit, one sample a pass", *across("least_work_bytes")])
             if key.startswith("xtensa"):
                 rows.append(["  estimated cycles an instruction", *_ratios(across(f"{key}_cycles"), ours)])
     if board := results["board"]:

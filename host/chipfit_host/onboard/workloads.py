@@ -69,13 +69,25 @@ def times_us(name: str, samples: int, least_us: int) -> dict[str, float]:
         for _ in range(count):
             predict(sample)
 
-    def epochs(count: int) -> None:
-        # A longer history would fill a small heap.
-        for done in range(0, count, 50):
-            work.fit(min(count - done, 50))
+    epoch_us = min(_epoch_us(work, least_us) for _ in range(3 if least_us else 1))
+    return {"step_us": epoch_us / (samples // BATCH), "predict_us": each_us(predictions, least_us)}
 
-    steps = samples // BATCH
-    return {"step_us": each_us(epochs, least_us) / steps, "predict_us": each_us(predictions, least_us)}
+
+def _epoch_us(work: Workload, least_us: int) -> float:
+    """Of the epochs after the first, which also pays for what `fit` does only once."""
+    start = spent = rounds = 0
+
+    def is_enough(epoch: int, history: object) -> bool:
+        nonlocal start, spent, rounds
+        # A long history would fill a small heap.
+        history.loss.pop()
+        now = time.ticks_us()
+        start = now if epoch == 1 else start
+        spent, rounds = time.ticks_diff(now, start), epoch - 1
+        return spent > least_us
+
+    work.fit(1 << 24, is_enough)
+    return spent / rounds
 
 
 def each_us(repeat: object, least_us: int) -> float:
