@@ -104,7 +104,10 @@ class Noise:
         return math.sqrt(-2 * math.log(self.uniform())) * math.cos(2 * math.pi * self.uniform())
 
     def values(self, count):
-        return array("f", [self.uniform() - 0.5 for _ in range(count)])
+        values = array("f", range(count))
+        for i in range(count):
+            values[i] = self.uniform() - 0.5
+        return values
 
 
 def made(source):

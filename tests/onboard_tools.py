@@ -11,8 +11,8 @@ MODELS = ("mlp", "regression", "binary", "cnn", "image", "attention", "features"
 DATASETS = ("floats", "bytes", "shorts", "targets", "signals", "unlabelled", "empty")
 
 
-def equipped(board):
-    """Runs on the computer: makes the names of both modules globals of the board's scenarios."""
+def equipped(board, modules=("board_kit", "onboard_tools")):
+    """Runs on the computer: makes the names of these modules globals of the board's scenarios."""
     import subprocess
 
     import mpy_cross
@@ -23,7 +23,7 @@ def equipped(board):
             source = os.path.join(os.path.dirname(__file__), name + ".py")
             board.put(name + ".mpy", subprocess.check_output([mpy_cross.mpy_cross, "-o", "-", source]))
         board.link.has_tools = True
-        board.link.exec("from board_kit import *; from onboard_tools import *")
+        board.link.exec("\n".join(f"from {name} import *" for name in modules))
     return board
 
 

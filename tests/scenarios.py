@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-import board_kit
 from board_kit import batches, cf, lists, made, network, orders, weights_of
 from chipfit_host.errors import BoardError
+from onboard_tools import equipped
 from reference import training
 
 TESTS = Path(__file__).parent
@@ -19,8 +19,8 @@ TABLES = ["iris", "wine", "breast_cancer", "digits"]
 def run(board, scenario, *arguments):
     """Like `board(scenario, ...)`, with the kit's names as globals, and arrays passed as lists."""
     arguments = [x.tolist() if isinstance(x, np.ndarray) else x for x in arguments]
-    if board.name != "cpython" and not hasattr(board, "has_kit"):
-        board.link.exec(inspect.getsource(board_kit))
+    if not hasattr(board, "has_kit"):
+        equipped(board, ["board_kit"])
         board.has_kit = True
     try:
         return board(scenario, *arguments)

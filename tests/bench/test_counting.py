@@ -23,19 +23,17 @@ def test_the_count_is_that_of_single_steps(tmp_path, monkeypatch):
     require("qemu-xtensa")
     with metered() as meter:
         work = Workload("mlp-small", BATCH)
-        # The very first sample takes a longer path, and the meter lets one run stand for all.
-        work.fit(1)
+        batch = work.data.next_batch(BATCH)
         meter.start()
-        work.fit(1)
+        work.trainer.step(*batch)
         counted = meter.stop().total.instructions
 
     work, log, image = Workload("mlp-small", BATCH), tmp_path / "log", firmware_image()
-    work.fit(1)
     # QEMU's name for it changed in 8.1.
     monkeypatch.setenv("QEMU_SINGLESTEP", "1")
     monkeypatch.setenv("QEMU_ONE_INSN_PER_TB", "1")
     with emulator(image, ["-d", "exec,nochain", "-D", str(log)]) as run, programs.run_by(run):
-        work.fit(1)
+        work.trainer.step(*batch)
     addresses = re.findall(r"^Trace .*?\[\w+/(\w+)/", log.read_text(), re.MULTILINE)
     assert counted == sum(int(address, 16) in image.listing for address in addresses)
 

@@ -67,7 +67,9 @@ def test_values_come_back_exactly_and_after_an_append(compiled, values):
             lists(part) for part in cf.Dataset([values], targets=[values]).next_batch(1) + data.next_batch(2)
         ]
 
-    assert run(compiled, scenario, values) == [[values], [values], [values, [0.25, -7e4]], [values, [1, 2]]]
+    # A board prints only the digits that a float32 needs.
+    found = [np.float32(part).tolist() for part in run(compiled, scenario, values)]
+    assert found == [[values], [values], [values, [0.25, -7e4]], [values, [1, 2]]]
 
 
 def test_signals_are_held_channel_major(board):

@@ -72,7 +72,7 @@ def test_with_any_amount_of_heap_fit_trains_or_says_at_once_what_it_needs(tight,
 )
 def test_a_model_that_does_not_fit_says_what_it_needs(tight, call):
     def scenario(call):
-        cf.Sequential([cf.Dense(60, 100)]).save("large.cfit")
+        cf.Sequential([cf.Dense(600, 10)]).save("large.cfit")
         eval(call)
         return with_heap_left(16_000, outcome, eval, call)
 

@@ -331,7 +331,7 @@ def train_wide_batches(middle):
     """A batch of 48 has 300 kB of activations after the first layer alone."""
     model = network("Conv1D(1, 26, 5), " + middle + ", GlobalAvgPool(), Dense(26, 3)", (1, 64))
     noise = Noise(1)
-    data = cf.Dataset([noise.values(64) for _ in range(59)], [row % 3 for row in range(59)], shape=(1, 64))
+    data = cf.Dataset(noise.values(64 * 59), [row % 3 for row in range(59)], shape=(1, 64))
     trainer, before = cf.Trainer(model, cf.SGD(0.2, 0.9)), weights_of(model)
     try:
         history = trainer.fit(data, val=data, epochs=4, batch_size=48, verbose=False)

@@ -152,8 +152,10 @@ def no_room_to_train(model: "Any", optimizer: "Any", batch: int) -> MemoryError:
         for layer in model.layers:
             x = layer.forward(tape, x)
             values += x.size // batch
+            # Only the shapes matter.
+            tape.operations, tape.rectifiable = [], []
     except MemoryError:
-        tape = Tape()  # Too short even to count the activations, which are the lesser part.
+        pass  # Too short even to count the activations, which are the lesser part.
     floats = weights * (1 + optimizer.moments) + values * (batch if tape.mixes_samples else 1)
     needed = 4 * floats + calcsize("P") * _WORDS_TO_RECORD_A_LAYER * len(model.layers) + _SPARE_BYTES
     if tape.mixes_samples:

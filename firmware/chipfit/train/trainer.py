@@ -92,7 +92,10 @@ class Trainer:
     def fit(self, train: "Any", config: Config | None = None, val: "Any" = None, **fields: "Any") -> History:
         """Keywords override the Config's fields. A second call carries on where the first ended."""
         expect(config is None or isinstance(config, Config), "config", "a Trainer.Config", config, TypeError)
-        config = Config(**dict(config.__dict__ if config else {}, **fields))
+        with Tidily():
+            return self._fit(train, Config(**dict(config.__dict__ if config else {}, **fields)), val)
+
+    def _fit(self, train: "Any", config: Config, val: "Any") -> History:
         model, batch = self.model, config.batch_size
         loss, classes, mapping = self.match(train)
         batch, val_mapping = min(batch, len(train)), None
@@ -111,11 +114,10 @@ class Trainer:
         train.check_values()
         inputs, val_inputs = scaling.inputs_of(model, train), val and scaling.inputs_of(model, val)
         try:
-            with Tidily():
-                scaling.set_scaling(model, inputs, not classes, False)
-                losses.settle(model, loss, classes, train)
-                if mapping:
-                    scaling.observe(model, inputs, mapping)
+            scaling.set_scaling(model, inputs, not classes, False)
+            losses.settle(model, loss, classes, train)
+            if mapping:
+                scaling.observe(model, inputs, mapping)
         except MemoryError:
             raise no_room_to_train(model, self.optimizer, batch) from None
         best = config.patience and module("train.stopping").BestWeights(model, config.patience)

@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, module
+from chipfit import TYPE_CHECKING, Tidily, module
 from chipfit.samples import floats, signal
 from chipfit.train.console import kinds, parsing
 from chipfit.train.console.lesson import Lesson
@@ -82,14 +82,13 @@ class Console:
         command = word.lower()
         if command in ("quit", "exit"):
             return False
-        if command in _WITH_ARGUMENTS:
-            getattr(self, command)(rest)
-        elif command not in _WITHOUT:
+        takes_arguments = command in _WITH_ARGUMENTS
+        if not (takes_arguments or command in _WITHOUT):
             raise ValueError(f"there is no command '{word[:20]}'; help lists them")
-        elif rest:
+        if rest and not takes_arguments:
             raise ValueError(f"{command} takes nothing after it")
-        else:
-            getattr(self, command)()
+        with Tidily():
+            getattr(self, command)(*[rest] if takes_arguments else [])
         return True
 
     def _signal_shape(self) -> tuple | None:
