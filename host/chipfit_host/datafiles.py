@@ -2,7 +2,6 @@
 
 import tempfile
 from array import array
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,6 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from chipfit_host.readers import ModelInputs, Samples
-    from chipfit_host.sources import DataOptions
 
 _EXACT_IN_FLOAT32 = 1 << 24
 
@@ -58,18 +56,6 @@ def inputs_of(model: Any) -> "ModelInputs":
 def layers_of(model: Any) -> list[dict[str, Any]]:
     rows = chipfit.module("summary").layer_rows(model)
     return [{"name": name, "shape": shape, "parameters": count} for name, shape, count in rows]
-
-
-def dataset_bytes(
-    path: Path, options: "DataOptions | None" = None, tell: Callable[[str], None] | None = None
-) -> bytes:
-    """A data file or folder as a .cfit dataset. `tell` hears how it was read."""
-    from chipfit_host.sources import DataOptions, account_of, read_samples
-
-    samples = read_samples([path], options or DataOptions())
-    if tell:
-        tell(account_of(samples))
-    return encode(samples)
 
 
 def encode(samples: "Samples", *, name_columns: bool = True) -> bytes:

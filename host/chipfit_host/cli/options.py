@@ -3,6 +3,7 @@
 import functools
 import inspect
 import os
+import re
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
@@ -51,6 +52,12 @@ DataFiles = Annotated[
         "--data", metavar="FILE", exists=True, help="Put this data or model on the board as STEM.cfit."
     ),
 ]
+
+
+def layer_sizes(text: str) -> list[int]:
+    if not re.fullmatch(r"0|[1-9][0-9]{0,6}([, ]+[1-9][0-9]{0,6})*", text):
+        raise ChipfitError(f"--hidden takes layer sizes such as 32 or 64,32, or 0 for none, not {text!r}.")
+    return [int(size) for size in re.findall("[1-9][0-9]*", text)]
 
 
 def training_left_out(inference_only: bool) -> bool:

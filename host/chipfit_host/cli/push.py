@@ -45,11 +45,13 @@ def board_files(paths: Iterable[Path], options: "DataOptions | None" = None) -> 
 
 
 def _as_cfit(path: Path, options: "DataOptions | None") -> bytes:
-    from chipfit_host.datafiles import dataset_bytes, is_cfit
-    from chipfit_host.sources import refuse_options_for
+    from chipfit_host.datafiles import encode, is_cfit
+    from chipfit_host.sources import DataOptions, account_of, read_samples, refuse_options_for
 
     if not is_cfit(path):
-        return dataset_bytes(path, options, note)
+        samples = read_samples([path], options or DataOptions())
+        note(account_of(samples))
+        return encode(samples)
     if options:
         refuse_options_for(path, options)
     return path.read_bytes()

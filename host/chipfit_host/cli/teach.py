@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from chipfit_host.board import BoardOptions, open_board
-from chipfit_host.cli.options import on_board
+from chipfit_host.cli.options import layer_sizes, on_board
 from chipfit_host.cli.output import check_output, note, write_output
 from chipfit_host.cli.push import send
 from chipfit_host.errors import ChipfitError
@@ -106,9 +106,7 @@ def _kind(model: Kind | None, hidden: str | None) -> str | list[int] | None:
         return model and model.value
     if model not in (None, Kind.MLP):
         raise ChipfitError(f"--hidden shapes an MLP, so it does not go with --model {model}.")
-    from chipfit_host.cli.train import _layer_sizes
-
-    return _layer_sizes(hidden)
+    return layer_sizes(hidden)
 
 
 def _fetch(link: "Link", out: Path) -> None:

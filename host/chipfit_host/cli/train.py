@@ -1,6 +1,5 @@
 """`chipfit train`."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from enum import StrEnum
@@ -12,7 +11,7 @@ import typer
 from chipfit_host import datafiles, jobs, recipes
 from chipfit_host.board import BoardOptions, open_board
 from chipfit_host.cli.data_options import reads_data
-from chipfit_host.cli.options import Data, Json, on_board
+from chipfit_host.cli.options import Data, Json, layer_sizes, on_board
 from chipfit_host.cli.output import (
     byte_progress,
     check_output,
@@ -97,7 +96,7 @@ def train(
         )
     if lr is not None and not 0 < lr < _HIGHEST_LR:
         raise ChipfitError(f"--lr must be above 0 and below {_HIGHEST_LR:g}, not {lr:g}.")
-    sizes = _layer_sizes(_HIDDEN if hidden is None else hidden)
+    sizes = layer_sizes(_HIDDEN if hidden is None else hidden)
     old = start and datafiles.load_model(start)
     kind = _kind_to_train_on(old, model, hidden) if old else (model or Kind.MLP).value
     tell = note if as_json else say
@@ -163,12 +162,6 @@ def train(
         seconds=round(trained.seconds, 4),
         board_path=board_path,
     )
-
-
-def _layer_sizes(text: str) -> list[int]:
-    if not re.fullmatch(r"0|[1-9][0-9]{0,6}([, ]+[1-9][0-9]{0,6})*", text):
-        raise ChipfitError(f"--hidden takes layer sizes such as 32 or 64,32, or 0 for none, not {text!r}.")
-    return [int(size) for size in re.findall("[1-9][0-9]*", text)]
 
 
 def _kind_to_train_on(old: Any, wanted: Kind | None, hidden: str | None) -> str:
