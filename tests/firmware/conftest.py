@@ -22,6 +22,7 @@ BOARDS = {
     "compiled": BoardOptions(port=PORT),
     "python": BoardOptions(kernels="python"),
     "inference": BoardOptions(inference_only=True),
+    "ample": BoardOptions(),
     "small": BoardOptions(profile="generic-s3"),
 }
 

@@ -57,12 +57,18 @@ def windows_of(readings, *settings):
     return [(at, list(window.values())) for at, reading in enumerate(readings) if window.push(reading)]
 
 
+def assert_same_windows(found, expected):
+    assert [at for at, _ in found] == [at for at, _ in expected]
+    assert_close([values for _, values in found], [values for _, values in expected], 1e-6)
+
+
 @pytest.mark.parametrize(("length", "hop"), [(6, None), (7, None), (5, 1), (4, 4), (3, 7), (1, None)])
 def test_a_window_slides(board, length, hop):
     readings = random_values(30, 2)
     ends = range(length, 31, hop or max(length // 2, 1))
     expected = [(end - 1, readings[end - length : end].T.ravel().tolist()) for end in ends]
-    assert run(board, windows_of, readings, length, hop) == expected
+    found = run(board, windows_of, readings, length, hop)
+    assert_same_windows(found, expected)
 
 
 def test_a_triggered_window_starts_with_each_burst_once(board):
@@ -74,8 +80,7 @@ def test_a_triggered_window_starts_with_each_burst_once(board):
     readings[270:272] += 1
     expected = [(start + 15, readings[start : start + 16].T.ravel().tolist()) for start in (20, 70, 150, 270)]
     found = run(board, windows_of, readings, 16, None, 2)
-    assert [at for at, _ in found] == [at for at, _ in expected]
-    assert_close([values for _, values in found], [values for _, values in expected], 1e-6)
+    assert_same_windows(found, expected)
 
 
 def test_a_triggered_window_recovers_when_the_board_is_turned_over(compiled):

@@ -182,7 +182,8 @@ def test_datasets_take_the_narrowest_form_that_loses_nothing(board):
             grown.append([value])
         ways = (cf.Dataset([[x] for x in values]), cf.Dataset(array("f", values), shape=1), grown)
         grown.save("data.cfit")
-        return [snapshot(data) for data in ways], contents(cf.load("data.cfit"))[0]
+        loaded = array("f", [x for (x,) in contents(cf.load("data.cfit"))[0]])
+        return [snapshot(data) for data in ways], bytes(loaded)
 
     equipped(board)
     for values, tag in [
@@ -204,7 +205,7 @@ def test_datasets_take_the_narrowest_form_that_loses_nothing(board):
         fields = cfit_reference.parse(files[0])
         stored = [x + fields["offset"] if tag != "f" else x for x in fields["values"].values()]
         assert (fields["values"].tag, stored) == (tag, values)
-        assert [struct.pack("f", x) for (x,) in loaded] == [struct.pack("f", x) for x in values]
+        assert loaded == struct.pack(f"{len(values)}f", *values)
 
 
 def test_a_layer_of_ones_own_loads_only_when_it_is_named(board):

@@ -102,12 +102,13 @@ def test_splits_are_those_made_in_ram_and_can_be_saved(small, compiled):
     assert list(np.bincount(labels)) == [100, 100, 100]
 
 
-def test_one_pass_models_learn_the_same_from_a_stream(small, compiled):
+def test_one_pass_models_learn_the_same_from_a_stream(small, board_named):
     def scenario():
         return snapshot(fit(cf.SEFR(48, 3), cf.load("large.cfit")))
 
-    equipped(compiled).put("large.cfit", FILE)
-    assert small(scenario) == compiled(scenario)
+    ample = equipped(board_named("ample"))
+    ample.put("large.cfit", FILE)
+    assert small(scenario) == ample(scenario)
 
 
 def test_a_split_survives_being_saved_over_its_own_file(small):
