@@ -79,6 +79,7 @@ DISHONEST = {
     "sizes that overflow": network([65536, 65536], ["Flatten", [], 0, []]),
     "stride of zero": edited("image", "layers", 0, 1, 3, 0),
     "vast padding": edited("image", "layers", 0, 1, 4, 2**30),
+    "padding that pooling hides": edited("image", "layers", 0, 1, 4, [1, 32768]),
     "no heads": edited("attention", "layers", 3, 1, 1, 0),
     "NaN weight": edited("mlp", "layers", 1, 3, 0, floats(12, NAN)),
     "infinite bias": edited("sefr", biases=floats(3, float("inf"))),

@@ -1,7 +1,6 @@
 """A lack of memory shows early and clearly, nothing leaks, and costs grow in step with the data."""
 
 import inspect
-import os
 import re
 
 import pytest
@@ -26,8 +25,8 @@ SHORTAGE = re.compile(r"MemoryError: .*needs (\d+) more bytes.* and (\d+) are fr
 
 @pytest.fixture
 def tight(board_named):
-    """The real board, if there is one; else a small one, whose heap is quick to fill."""
-    return equipped(board_named("compiled" if os.environ.get("CHIPFIT_TEST_PORT") else "small"))
+    """Always virtual: a chip's heap is in several parts, and cannot be filled to an exact remainder."""
+    return equipped(board_named("small"))
 
 
 @pytest.mark.parametrize("has_batch_norm", [False, True])

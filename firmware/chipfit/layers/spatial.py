@@ -43,6 +43,8 @@ class Conv1D(_Windowed):
         self.settings = (whole("c_in", c_in), whole("c_out", c_out), kernel, stride, padding)
         self.kernel, self.stride = self.pair("kernel", kernel), self.pair("stride", stride)
         self.padding = self.pair("padding", padding, 0)
+        # More would only add outputs that see no input, and let a small file demand vast buffers.
+        whole("padding", max(self.padding), 0, max(self.kernel + (8,)))
         self.parameters = (xavier(c_out, c_in, *self.kernel[-self.dimensions :]), Parameter((c_out,)))
 
     def forward(self, tape: Tape, x: Tensor) -> Tensor:

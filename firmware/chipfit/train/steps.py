@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # Left free for the interpreter, the history and a callback.
 _SPARE_BYTES = 3000
-_WORDS_TO_RECORD_A_LAYER = 600
+_WORDS_TO_RECORD_A_LAYER = 850
 
 
 class Steps:
