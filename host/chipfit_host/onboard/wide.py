@@ -76,7 +76,7 @@ def layer(call: str, name: str, settings: tuple, shape: tuple, batch: int) -> "C
 
 def one_pass(call: str, name: str, features: int, classes: int) -> "Callable":
     model = getattr(cf, name)(features, classes)
-    data, x = _dataset(2 * classes + 1, model), _values(features)
+    data, x = _dataset(3 * classes + 1, model), _values(features)
     model.fit(data)
     if call == "refine":
         model.begin_refine()
