@@ -38,7 +38,8 @@ class Statistics:
 
     def distance(self, x: tuple, y: array, limit: float = 1e30) -> tuple:
         arrays = (y, self.origin, self.low, self.high, self.spread, self.sums, self.counts)
-        return (load_kernels("novelty").distance,) + x + arrays + self.sizes() + (limit,)
+        scratch = (zeros(len(self.counts)), zeros(len(self.counts)))
+        return (load_kernels("novelty").distance,) + x + arrays + scratch + self.sizes() + (limit,)
 
     def record_judgement(self, model: "Any", operations: list, x: tuple) -> tuple[list, tuple]:
         """Adds operations that end the program, with no class, on a strange sample."""

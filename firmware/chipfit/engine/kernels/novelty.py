@@ -10,7 +10,7 @@ _RISE_SHARE = 2 / 4.5
 
 def distance(
     x: Floats, size: int, y: Floats, origin: Floats, low: Floats, high: Floats, spread: Floats,
-    sums: Floats, counts: Ints, features: int, classes: int, limit: float,
+    sums: Floats, counts: Ints, per_sample: Floats, totals: Floats, features: int, classes: int, limit: float,
 ) -> int | None:  # fmt: skip
     """The root mean square of the features' z-scores, in the class where that is least.
 
@@ -28,25 +28,27 @@ def distance(
     share = 1.0 / float(max(counts[classes] - classes, 0) + 1)
     # A feature that never moved says nothing about classes; but for a lone "normal", its moving is news.
     still = 1e-6 if classes == 1 else 1e30
-    nearest = 1e30
-    rise = 0.0
     for c in range(classes):
-        if counts[c] > 0:
-            per_sample = 1.0 / float(counts[c])
-            at = c * features
-            total = 0.0
-            for i in range(features):
-                centre = origin[i]
-                reach = high[i] - low[i]
-                variance = (spread[i] + reach * reach * (1 / 16)) * share + reach * reach * (1 / 400)
-                variance = variance if variance > 1e-30 else min(still * (1e-6 + centre * centre), 1e30)
-                change = x[i] - centre - sums[at] * per_sample
-                deviation = min(abs(change), 1e15)
-                squared = min(rough_divide(deviation * deviation, min(variance, 1e36)), 1e24)
-                total += squared
-                rise = max(rise, squared if change > 0.0 else 0.0)
-                at += 1
-            nearest = min(nearest, total)
+        per_sample[c] = 1.0 / float(max(counts[c], 1))
+        totals[c] = 0.0 if counts[c] > 0 else 1e30
+    rise = 0.0
+    for i in range(features):
+        centre = origin[i]
+        reach = high[i] - low[i]
+        variance = (spread[i] + reach * reach * (1 / 16)) * share + reach * reach * (1 / 400)
+        variance = variance if variance > 1e-30 else min(still * (1e-6 + centre * centre), 1e30)
+        precision = rough_divide(1.0, min(variance, 1e36))
+        relative = min(max(x[i] - centre, -4e15), 4e15)
+        at = i
+        for c in range(classes):
+            change = relative - sums[at] * per_sample[c]
+            totals[c] += min(change * change * precision, 1e24)
+            at += features
+        upward = max(relative - sums[i] * per_sample[0], 0.0)
+        rise = max(rise, min(upward * upward * precision, 1e24))
+    nearest = 1e30
+    for c in range(classes):
+        nearest = min(nearest, totals[c])
     y[0] = sqrt(max(nearest / float(features), rise * (_RISE_SHARE * _RISE_SHARE) if classes == 1 else 0.0))
     if y[0] > limit:
         return classes + 1
