@@ -43,6 +43,7 @@ provide = command -v $(1) >/dev/null \
 tools:
 	@$(call provide,qemu-xtensa,qemu-user)
 	@$(call provide,llvm-mc-22,llvm-22)
+	@$(call provide,valgrind,valgrind)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-_PACKAGES = {"qemu-xtensa": "qemu-user", "llvm-mc-22": "llvm-22"}
+_PACKAGES = {"qemu-xtensa": "qemu-user", "llvm-mc-22": "llvm-22", "valgrind": "valgrind"}
 
 
 def require(program):

@@ -1,7 +1,6 @@
 """`chipfit bench`, as a user runs it."""
 
 import json
-import shutil
 
 import pytest
 
@@ -81,8 +80,6 @@ def test_every_wide_case_runs_on_a_board_and_leaves_no_file():
         assert link.eval("os.listdir()") == files
 
 
-@pytest.mark.skipif(
-    not shutil.which("valgrind"), reason="valgrind is optional: sudo apt-get install valgrind"
-)
 def test_x64_instructions_of_the_smallest_step_where_the_interpreter_counts_most():
+    require("valgrind")
     assert 10_000 < x64_step("mlp-small") <= BUDGETS["mlp-small"]["x64_step"]
