@@ -5,6 +5,7 @@ import pytest
 from board_kit import Noise, array, blobs, cf
 from onboard_tools import (
     NAMES,
+    data_for,
     dataset,
     equipped,
     fit,
@@ -190,6 +191,14 @@ def test_divergence_stops_with_advice_and_finite_weights(compiled, optimizer, ha
     error, is_finite, loading = equipped(compiled)(scenario, optimizer, has_batch_norm)
     assert error.startswith("ValueError: training diverged") and "lower the learning rate" in error
     assert (is_finite, loading) == (True, "ok")
+
+
+def test_a_loss_that_explodes_without_overflowing_is_divergence_too(board):
+    def scenario():
+        trainer, data = cf.Trainer(untrained("mlp"), cf.Adam(1e5)), data_for("mlp")
+        return outcome(lambda: trainer.fit(data, verbose=False))
+
+    assert "lower the learning rate" in equipped(board)(scenario)
 
 
 def test_scores_that_overflow_are_refused(board):

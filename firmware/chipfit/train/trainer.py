@@ -2,13 +2,16 @@
 
 from chipfit import TYPE_CHECKING, Tidily, module
 from chipfit.checks import expect, real, whole
-from chipfit.layers import Layer
+from chipfit.layers import Layer, Standardize
 from chipfit.train import losses, matching, scaling
-from chipfit.train.optimizers import Optimizer
+from chipfit.train.optimizers import DIVERGED, Optimizer
 from chipfit.train.steps import Steps, no_room_to_train
 
 if TYPE_CHECKING:
     from typing import Any
+
+# On standardised inputs a cross-entropy starts near 1. Adam can blow it up without ever overflowing.
+_HOPELESS_LOSS = 1e4
 
 
 class Config:
@@ -121,7 +124,7 @@ class Trainer:
         except MemoryError:
             raise no_room_to_train(model, self.optimizer, batch) from None
         best = config.patience and module("train.stopping").BestWeights(model, config.patience)
-        history = History()
+        history, standardizes = History(), isinstance(model.layers[0], Standardize)
         steps: Any = None
         for epoch in range(1, config.epochs + 1):
             # A callback may have frozen a layer.
@@ -131,6 +134,8 @@ class Trainer:
                 model.taught = sorted(set(list(model.taught) + taught))
             self.epochs_done += 1
             history.loss.append(steps.epoch(inputs, mapping, batch, self.epochs_done))
+            if history.loss[-1] > _HOPELESS_LOSS and loss in losses.OF_LOGITS and standardizes:
+                raise ValueError(DIVERGED)
             if val_inputs:
                 val_loss, accuracy = steps.judge(val_inputs, val_mapping, batch)
                 history.val_loss.append(val_loss)
