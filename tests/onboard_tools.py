@@ -21,7 +21,8 @@ def equipped(board, modules=("board_kit", "onboard_tools")):
         # As bytecode, which a board with little heap can import. Files outlive a reset.
         for name in () if hasattr(board.link, "has_tools") else ("board_kit", "onboard_tools"):
             source = os.path.join(os.path.dirname(__file__), name + ".py")
-            board.put(name + ".mpy", subprocess.check_output([mpy_cross.mpy_cross, "-o", "-", source]))
+            command = [mpy_cross.mpy_cross, "-s", name + ".py", "-o", "-", source]
+            board.put(name + ".mpy", subprocess.check_output(command))
         board.link.has_tools = True
         board.link.exec("\n".join(f"from {name} import *" for name in modules))
     return board
@@ -153,12 +154,18 @@ def with_heap_left(size, call, *arguments):
     spare, ballast, block = [bytearray(size)], None, gc.mem_free()
     while block > 32:
         try:
-            ballast = (ballast, bytearray(block))
+            ballast = [ballast, bytearray(block)]
         except MemoryError:
             block //= 2
     spare.clear()
     gc.collect()
-    return call(*arguments)
+    try:
+        return call(*arguments)
+    finally:
+        # The collector is conservative, so one stale pointer would keep the whole chain.
+        while ballast:
+            ballast[1] = None
+            ballast = ballast[0]
 
 
 def at_every_jump(callback, call, *arguments):

@@ -65,10 +65,8 @@ def test_a_chip_without_kernels_is_told_so(mpy, machine):
 
 
 def test_a_lack_of_memory_is_an_error_and_never_a_reason_to_fall_back(board_named):
-    def scenario(sizes):
-        errors = [with_heap_left(size, outcome, lambda: cf.backend()).split(":")[0] for size in sizes]
-        return errors, cf.backend()
+    def scenario(size):
+        return with_heap_left(size, outcome, lambda: cf.backend()).split(":")[0], cf.backend()
 
-    errors, backend = equipped(board_named("small"))(scenario, list(range(1000, 60_000, 3000)))
-    assert set(errors) == {"MemoryError", "ok"}
-    assert backend != "python"
+    results = {equipped(board_named("small"))(scenario, size) for size in range(1000, 60_000, 3000)}
+    assert results == {("MemoryError", "x64"), ("ok", "x64")}

@@ -338,13 +338,13 @@ def train_wide_batches(middle):
     except MemoryError as error:
         assert weights_of(model) == before
         return str(error), trainer.fit(data, epochs=1, batch_size=1, verbose=False).loss
-    return history.loss + history.val_loss + [weight for row in weights_of(model) for weight in row]
+    return bytes(array("f", history.loss + history.val_loss)) + b"".join(map(bytes, model.get_weights()))
 
 
 @pytest.mark.parametrize("middle", ["Tanh()", "Tanh(), Dropout(0.2)"])
 def test_a_short_heap_splits_batches_with_the_same_result(compiled, board_named, middle):
     whole, split = (run(board, train_wide_batches, middle) for board in (compiled, board_named("small")))
-    assert_close(split, whole, 1e-5)
+    assert_close(np.frombuffer(split, "f"), np.frombuffer(whole, "f"), 1e-5)
 
 
 def test_a_short_heap_refuses_to_split_batchnorm(board_named):

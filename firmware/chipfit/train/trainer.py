@@ -150,6 +150,9 @@ class Trainer:
                 break
         if best:
             best.restore()
+        if steps and batch > steps.most_rows:
+            # The passes took all the heap there was, and saving or predicting comes next.
+            steps.passes.clear()
         return history
 
     def step(self, x: "Any", y: "Any") -> float:
