@@ -1,5 +1,6 @@
 import pytest
 
+from chipfit_host.board import BoardOptions, serve_virtual_board
 from chipfit_host.link.link import Link
 from chipfit_host.virtual import VirtualBoard
 
@@ -14,3 +15,15 @@ def port():
 def link(port):
     with Link(port) as link:
         yield link
+
+
+@pytest.fixture(scope="module")
+def board_port():
+    """A board that has chipfit, and the heap of an S3 without PSRAM."""
+    with serve_virtual_board(BoardOptions(profile="generic-s3")) as port:
+        yield port
+
+
+@pytest.fixture
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

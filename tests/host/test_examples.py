@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from chipfit_host.board import BoardOptions, serve_virtual_board
 from console_kit import REPL, Terminal, prepare
 
 EXAMPLES = Path(__file__).parents[2] / "firmware/examples"
@@ -61,12 +60,6 @@ def test_regression(example):
 def test_novelty(example):
     alarms = dict(re.findall(r"(\w+): (\d+) alarms in 20", example("novelty.py")))
     assert alarms == {"healthy": "0", "whining": "20", "unbalanced": "20", "stopped": "20"}
-
-
-@pytest.fixture
-def board_port():
-    with serve_virtual_board(BoardOptions(profile="generic-s3")) as port:
-        yield port
 
 
 def test_gestures_go_on_after_a_reboot(chipfit, board_port):

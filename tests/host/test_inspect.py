@@ -7,10 +7,7 @@ import pytest
 import chipfit as cf
 from command_kit import IRIS, facts, output, read_csv, refusal, write_tones
 
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 def written(text):

@@ -10,6 +10,8 @@ import chipfit as cf
 from chipfit_host.board import BoardOptions, serve_virtual_board
 from command_kit import DATA, IRIS, facts, output, read_csv, refusal, write_blobs, write_csv, write_tones
 
+pytestmark = pytest.mark.usefixtures("in_own_folder")
+
 HEADER, *ROWS = read_csv(IRIS)
 SPECIES = ["setosa", "versicolor", "virginica"]
 
@@ -37,11 +39,6 @@ def expected(model):
     x = (np.array([row[:4] for row in ROWS], float) - centre) * scale
     scores = np.maximum(x @ w1.reshape(-1, 4).T + b1, 0) @ w2.reshape(3, -1).T + b2
     return [SPECIES[best] for best in scores.argmax(axis=1)]
-
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def test_standard_output_is_csv_alone(chipfit, model, expected):

@@ -10,7 +10,6 @@ import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import chipfit as cf
-from chipfit_host.board import BoardOptions, serve_virtual_board
 from console_kit import PROMPT, REPL, Terminal, prepare
 
 IRIS = Path(__file__).parents[2] / "firmware/examples/iris.csv"
@@ -34,12 +33,6 @@ def read():
     times[min(len(times), 1):] = [time.ticks_us()]
     return math.sin(pitch * step) + 0.05 * math.sin(step * step)
 """
-
-
-@pytest.fixture(scope="module")
-def board_port():
-    with serve_virtual_board(BoardOptions(profile="generic-s3")) as port:
-        yield port
 
 
 @pytest.fixture

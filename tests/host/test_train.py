@@ -12,7 +12,6 @@ import pytest
 import serial
 
 import chipfit as cf
-from chipfit_host.board import BoardOptions, serve_virtual_board
 from chipfit_host.link.link import Link
 from command_kit import (
     DATA,
@@ -28,23 +27,14 @@ from command_kit import (
     write_tones,
 )
 
+pytestmark = pytest.mark.usefixtures("in_own_folder")
+
 SPECIES = ["setosa", "versicolor", "virginica"]
 
 
-@pytest.fixture(scope="module")
-def board():
-    with serve_virtual_board(BoardOptions(profile="generic-s3")) as port:
-        yield port
-
-
 @pytest.fixture
-def train(board):
-    return lambda *arguments: facts("train", *arguments, "--port", board)
-
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def train(board_port):
+    return lambda *arguments: facts("train", *arguments, "--port", board_port)
 
 
 def files_on(port):
@@ -140,17 +130,17 @@ def test_rows_that_are_signals(train):
     assert cf.load("m.cfit").input_shape == (2, 32)
 
 
-def test_novelty_learns_unlabelled_rows_as_normal(board):
+def test_novelty_learns_unlabelled_rows_as_normal(board_port):
     rows = [row[:3] for row in read_csv(write_blobs("blob.csv", ["any"], 200))]
-    text = output("train", write_csv("running.csv", rows), "--model", "novelty", "--port", board)
+    text = output("train", write_csv("running.csv", rows), "--model", "novelty", "--port", board_port)
     assert "False alarms 0.0% (0 of 40)" in text
 
 
-def test_novelty_learns_no_faults(train, board):
+def test_novelty_learns_no_faults(train, board_port):
     data = write_blobs("motor.csv", ["Normal", "rattle", "stall"], 50)
     result = train(data, "--model", "novelty", "--out", "m.cfit")
     assert (result["training_samples"], result["confusion"]) == (40, [[10, 0], [0, 100]])
-    assert facts("evaluate", "m.cfit", data, "--port", board)["confusion"] == [[50, 0], [0, 100]]
+    assert facts("evaluate", "m.cfit", data, "--port", board_port)["confusion"] == [[50, 0], [0, 100]]
 
 
 def test_the_options_reach_the_model(train):
@@ -184,22 +174,22 @@ def test_training_on_adds_a_class(train, kind):
     assert result["accuracy"] >= 0.9
 
 
-def test_training_on_keeps_what_was_learnt(train, board):
+def test_training_on_keeps_what_was_learnt(train, board_port):
     fresh = train(IRIS, "--epochs", 1)["loss"]
     train(IRIS, "--out", "m.cfit")
     assert train(IRIS, "--from", "m.cfit", "--epochs", 1)["loss"] < fresh / 5
     some = write_csv("some.csv", read_csv(IRIS)[:101])
-    assert "--allow-forgetting" in refusal("train", some, "--from", "m.cfit", "--port", board)
+    assert "--allow-forgetting" in refusal("train", some, "--from", "m.cfit", "--port", board_port)
     assert train(some, "--from", "m.cfit", "--allow-forgetting")["classes"] == SPECIES
 
 
-def test_the_report_in_words(board):
+def test_the_report_in_words(board_port):
     rows = [
         ["id", "a", "label"],
         ["Booting the sensor"],
         *([n, n % 2 + n / 99, "ab"[n % 2]] for n in range(40)),
     ]
-    text = output("train", write_csv("log.csv", rows), "--epochs", 200, "--port", board)
+    text = output("train", write_csv("log.csv", rows), "--epochs", 200, "--port", board_port)
     assert "40 rows of 1 feature (a)" in text
     assert "Left out: id (a time or an id); line 2" in text
     losses = [float(loss) for loss in re.findall(r"epoch +\d+/200  loss (\S+)", text)]
@@ -208,10 +198,10 @@ def test_the_report_in_words(board):
     assert "Accuracy 100.0% (8 of 8)" in text
 
 
-def test_a_terminal_gets_a_bar_and_ctrl_c_tidies_up(chipfit, board):
-    before = files_on(board)
+def test_a_terminal_gets_a_bar_and_ctrl_c_tidies_up(chipfit, board_port):
+    before = files_on(board_port)
     screen, terminal = os.openpty()
-    arguments = "train", IRIS, "--epochs", 10**7, "--port", board, "--json"
+    arguments = "train", IRIS, "--epochs", 10**7, "--port", board_port, "--json"
     process = chipfit.start(*arguments, stderr=terminal, env={"TERM": "xterm", "COLUMNS": "120"})
     os.close(terminal)
     shown = b""
@@ -224,15 +214,15 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_tidies_up(chipfit, board):
     os.close(screen)
     assert (process.wait(), process.stdout.read()) == (130, "")
     assert b"Traceback" not in shown
-    assert files_on(board) == before
+    assert files_on(board_port) == before
 
 
-def test_the_model_stays_on_the_board_and_replaces_none(train, board, tmp_path):
-    before = files_on(board)
+def test_the_model_stays_on_the_board_and_replaces_none(train, board_port, tmp_path):
+    before = files_on(board_port)
     paths = [train(IRIS, "--epochs", n, "--out", f"{n}.cfit")["board_path"] for n in (1, 2)]
-    assert files_on(board) - before == {path[1:] for path in paths}
+    assert files_on(board_port) - before == {path[1:] for path in paths}
     assert train(IRIS, "--epochs", 3, "--out", "3.cfit", "--board-path", "/mine.cfit")["board_path"]
-    with Link(board) as link:
+    with Link(board_port) as link:
         stored = [link.get(path) for path in [*paths, "/mine.cfit"]]
     assert stored == [(tmp_path / f"{n}.cfit").read_bytes() for n in (1, 2, 3)]
 
@@ -287,10 +277,10 @@ def test_python_kernels_learn_the_same(train):
     ],
     ids=lambda value: value if isinstance(value, str) else value[0],
 )
-def test_mistakes_get_one_message_and_leave_nothing(board, options, message):
-    before = files_on(board)
-    assert message in refusal("train", IRIS, *options, "--port", board)
-    assert files_on(board) == before
+def test_mistakes_get_one_message_and_leave_nothing(board_port, options, message):
+    before = files_on(board_port)
+    assert message in refusal("train", IRIS, *options, "--port", board_port)
+    assert files_on(board_port) == before
 
 
 @pytest.mark.parametrize(("switch", "message"), [("0", "cannot train"), ("false", "must be 0 or 1")])
