@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from rich.cells import cell_len
 
 from chipfit_host.jobs import Predicted
+from chipfit_host.plural import counted
 from chipfit_host.readers.samples import Samples
-from chipfit_host.readers.text import count, listing
+from chipfit_host.readers.text import listing
 
 _WIDEST_TABLE = 100
 _MISTAKES_LISTED = 10
@@ -49,7 +50,7 @@ class ClassScore:
                 return "\n".join(lines)
         mistakes = [(pair, times) for pair, times in self.pairs.most_common() if pair[0] != pair[1]]
         return "\n".join(
-            f"{listing([true])} was taken for {listing([predicted])} {count(times, 'time')}"
+            f"{listing([true])} was taken for {listing([predicted])} {counted(times, 'time')}"
             for (true, predicted), times in mistakes[:_MISTAKES_LISTED]
         )
 

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from chipfit_host import datafiles
 from chipfit_host.errors import ChipfitError
+from chipfit_host.plural import counted
 from chipfit_host.readers import ModelInputs, Place, Table, names
 from chipfit_host.readers.samples import Samples
-from chipfit_host.readers.text import count, listing, show
+from chipfit_host.readers.text import listing, show
 
 
 class StoredSamples(Samples):
@@ -45,7 +46,7 @@ def samples_of(path: Path, data: Any, *, labelled: bool = True) -> Samples:
         table.label, table.labels = "its labels", [data.classes[index] for index in data.answers]
     groups, reach, note = rows, 1, ""
     if len(shape) == 2:
-        note = f"Each row is {count(shape[0], 'channel')} of {shape[1]} readings."
+        note = f"Each row is {counted(shape[0], 'channel')} of {shape[1]} readings."
         if data.hop:
             groups = _recordings(values.reshape(-1, *shape), data.hop, table.labels)
             reach = math.ceil(shape[1] / data.hop)
@@ -72,7 +73,7 @@ def read_stored_for_model(path: Path, model: ModelInputs, *, labelled: bool, new
 
 def _match_answers(path: Path, table: Table, model: ModelInputs, new_classes: bool) -> None:
     if len(table.target_values) != model.n_targets or bool(table.labels) != bool(model.classes):
-        wanted = "classes" if model.classes else count(model.n_targets, "amount")
+        wanted = "classes" if model.classes else counted(model.n_targets, "amount")
         raise ChipfitError(f"The model predicts {wanted}, which {path} does not give.")
     if model.n_targets > 1 and model.target_columns and table.columns:
         order = _positions(path, model.target_columns, table.target_columns)

@@ -1,9 +1,7 @@
 """Linear discriminant analysis in one pass. It keeps a value for each pair of features."""
 
-from array import array
-
 from chipfit import TYPE_CHECKING
-from chipfit.engine import zeros
+from chipfit.engine import small_zeros, zeros
 from chipfit.train.one_pass import OnePass, discriminant
 from chipfit.train.statistics import observation
 
@@ -25,7 +23,7 @@ class LDA(OnePass):
         samples = sums.counts[-1]
         # Each feature's range stands in for the variance that too few samples cannot show.
         doubt = min(features / samples, 8) ** 2 / 64 + 1e-7
-        ridge = array("f", bytes(4 * features))
+        ridge = small_zeros(features)
         for i in range(features):
             reach = sums.high[i] - sums.low[i]
             ridge[i] = 1e-4 * sums.spread[i] / samples + doubt * reach * reach if reach > 1e-12 else 1

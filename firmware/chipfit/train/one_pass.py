@@ -4,7 +4,7 @@ from array import array
 
 from chipfit import TYPE_CHECKING, module
 from chipfit.checks import class_index, expect
-from chipfit.engine import execute, load_kernels, run
+from chipfit.engine import execute, load_kernels, run, small_zeros
 from chipfit.sefr import TRAINED, UNTRAINED, LinearModel
 from chipfit.train.statistics import observation, observe_all
 
@@ -64,7 +64,7 @@ class OnePass(LinearModel):
         """Adds a class that wins nothing until it has samples. Returns its index."""
         growing = module("train.growing")
         classes, statistics = growing.with_class(self, name)
-        matrix = growing.extended(self.matrix, array("f", bytes(4 * len(statistics.origin))))
+        matrix = growing.extended(self.matrix, small_zeros(len(statistics.origin)))
         self.matrix, self.biases = matrix, growing.extended(self.biases, array("f", (-1e30,)))
         return growing.grow(self, classes, statistics)
 

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from chipfit_host.cli.options import InferenceOnly, Json, training_left_out
-from chipfit_host.cli.output import counted, report
+from chipfit_host.cli.output import report
+from chipfit_host.plural import counted
 
 
 def build(

@@ -4,7 +4,8 @@ from dataclasses import asdict
 
 from chipfit_host.board import BoardOptions, open_board
 from chipfit_host.cli.options import InferenceOnly, Json, RealPort, training_left_out
-from chipfit_host.cli.output import byte_progress, counted, report
+from chipfit_host.cli.output import byte_progress, report
+from chipfit_host.plural import counted
 
 
 def deploy(port: RealPort = "auto", inference_only: InferenceOnly = False, as_json: Json = False) -> None:

@@ -10,8 +10,9 @@ import typer
 from chipfit_host import datafiles
 from chipfit_host.cli.data_options import reads_data
 from chipfit_host.cli.options import Json
-from chipfit_host.cli.output import check_output, counted, report, write_output
+from chipfit_host.cli.output import check_output, report, write_output
 from chipfit_host.errors import ChipfitError
+from chipfit_host.plural import counted
 
 if TYPE_CHECKING:
     from chipfit_host.readers import Table

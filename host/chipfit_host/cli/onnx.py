@@ -10,8 +10,9 @@ from typing import Annotated, Any
 import typer
 
 from chipfit_host.cli.options import Json
-from chipfit_host.cli.output import check_output, counted, report, write_output
+from chipfit_host.cli.output import check_output, report, write_output
 from chipfit_host.errors import ChipfitError
+from chipfit_host.plural import counted
 
 
 def export(

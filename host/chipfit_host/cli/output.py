@@ -28,10 +28,6 @@ def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def check_output(path: Path | None, inputs: Iterable[Path | None]) -> None:
     """Refuses now what could not, or should not, be written once the work is done."""
     if path is None:

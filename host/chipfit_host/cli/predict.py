@@ -11,8 +11,9 @@ from chipfit_host import datafiles, jobs
 from chipfit_host.board import BoardOptions, open_board
 from chipfit_host.cli.data_options import reads_data
 from chipfit_host.cli.options import Data, Json, on_board
-from chipfit_host.cli.output import check_output, counted, note, progress, report, say, write_output
+from chipfit_host.cli.output import check_output, note, progress, report, say, write_output
 from chipfit_host.cli.push import send
+from chipfit_host.plural import counted
 
 if TYPE_CHECKING:
     from chipfit_host.link.link import Link

@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from chipfit_host.cli.options import Json, RealPort
-from chipfit_host.cli.output import counted, note, report
+from chipfit_host.cli.output import note, report
 from chipfit_host.errors import ChipfitError, LinkError
+from chipfit_host.plural import counted
 
 
 def record(

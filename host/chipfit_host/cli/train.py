@@ -12,19 +12,11 @@ from chipfit_host import datafiles, jobs, recipes
 from chipfit_host.board import BoardOptions, open_board
 from chipfit_host.cli.data_options import reads_data
 from chipfit_host.cli.options import Data, Json, layer_sizes, on_board
-from chipfit_host.cli.output import (
-    byte_progress,
-    check_output,
-    counted,
-    note,
-    progress,
-    report,
-    say,
-    write_output,
-)
+from chipfit_host.cli.output import byte_progress, check_output, note, progress, report, say, write_output
 from chipfit_host.cli.predict import Plot, check_plot, predict_test, score_text, write_plot
 from chipfit_host.cli.push import send
 from chipfit_host.errors import ChipfitError
+from chipfit_host.plural import counted
 
 if TYPE_CHECKING:
     from chipfit_host.link.link import Link

@@ -1,7 +1,6 @@
 """The keys and messages of MicroPython's REPL."""
 
 CTRL_A = b"\x01"
-CTRL_B = b"\x02"
 CTRL_C = b"\x03"
 CTRL_D = b"\x04"
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from chipfit_host.plural import counted
 from chipfit_host.readers import names
 from chipfit_host.readers.grid import Grid, is_divider
 from chipfit_host.readers.numbers import is_number, is_reading, stands_for_number
 from chipfit_host.readers.options import ReadOptions
 from chipfit_host.readers.records import Record, spread
 from chipfit_host.readers.shape import PLAIN_NAME, Shape, are_plain_names, is_filled
-from chipfit_host.readers.text import count
 
 
 def find_header(records: Sequence[Record], first: int, shape: Shape, options: ReadOptions) -> int | None:
@@ -67,8 +67,8 @@ def refuse_misfit_header(
     if len(cells) > 1:
         raise grid.error(
             above.line,
-            f"the header names {count(len(cells), 'column')}, but line {row.line} has "
-            f"{count(len(row.cells), 'value')}. Mend the header or remove it.",
+            f"the header names {counted(len(cells), 'column')}, but line {row.line} has "
+            f"{counted(len(row.cells), 'value')}. Mend the header or remove it.",
         )
     if may_be_one_column:
         raise grid.error(

@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from chipfit_host.plural import counted
 from chipfit_host.readers.grid import Grid, is_divider
 from chipfit_host.readers.header import find_header, late_header, refuse_misfit_header
 from chipfit_host.readers.numbers import is_number
 from chipfit_host.readers.options import ReadOptions
 from chipfit_host.readers.records import Record, find_separator, read_records
 from chipfit_host.readers.shape import COMMENT, Shape, is_filled
-from chipfit_host.readers.text import NOISE, count
+from chipfit_host.readers.text import NOISE
 
 _TOTAL = re.compile(r"\W*(?:grand )?(?:totals?|sum|summe|mean|average)\W*", re.I)
 _ONE_DECIMAL_COMMA = re.compile(r"\s*-?\d+,\d+\s*")
@@ -90,7 +91,7 @@ def _skip_misfits(grid: Grid, misfits: Sequence[Record], shape: Shape, options: 
     for line, _, cells in misfits:
         at_an_edge = line - 1 not in numbers or line + 1 not in numbers
         opens_a_log = not grid.names and bool(grid.lines) and line < grid.lines[0]
-        problem = f"{count(len(cells), 'value')} where other rows have {shape.width}"
+        problem = f"{counted(len(cells), 'value')} where other rows have {shape.width}"
         if (at_an_edge and len(cells) < shape.width) or opens_a_log:
             grid.skip(line, "cut off")
         elif options.skip_bad_rows:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from chipfit_host.errors import ChipfitError
+from chipfit_host.plural import counted
 from chipfit_host.readers import names
 from chipfit_host.readers.column import Column
 from chipfit_host.readers.files import Paths
@@ -21,7 +22,7 @@ from chipfit_host.readers.roles import (
 )
 from chipfit_host.readers.sheet import Sheet, read_sheet
 from chipfit_host.readers.table import Table
-from chipfit_host.readers.text import count, listing, show
+from chipfit_host.readers.text import listing, show
 
 _FEW_ROWS = 20
 
@@ -99,8 +100,8 @@ def _find_by_name(sheet: Sheet, roles: Roles, wanted: Sequence[str]) -> list[Col
             found[column] = name
     if missing:
         raise ChipfitError(
-            f"{sheet.title} lacks {count(len(missing), 'column')} that the model needs: {listing(missing)}. "
-            f"It has {listing(list(exact), 12)}."
+            f"{sheet.title} lacks {counted(len(missing), 'column')} that the model needs: "
+            f"{listing(missing)}. It has {listing(list(exact), 12)}."
         )
     for column, name in found.items():
         column.name = name
@@ -148,7 +149,7 @@ def _match_by_position(sheet: Sheet, roles: Roles, model: ModelInputs) -> None:
     wanted = f" ({listing(list(model.columns))})" if model.columns else ""
     advice = " Leave columns out with --ignore." if len(roles.features) > model.widths[0] else ""
     raise ChipfitError(
-        f"{sheet.place(0)}: {count(len(roles.features), 'column')} of features, but the model takes "
+        f"{sheet.place(0)}: {counted(len(roles.features), 'column')} of features, but the model takes "
         f"{' or '.join(map(str, model.widths))}{wanted}.{advice}"
     )
 
@@ -165,7 +166,7 @@ def _check_answers(sheet: Sheet, roles: Roles, model: ModelInputs, new_classes: 
         if len(roles.targets) != model.n_targets:
             wanted = f" ({listing(list(model.target_columns))})" if model.target_columns else ""
             raise ChipfitError(
-                f"The model predicts {count(model.n_targets, 'amount')}{wanted}, but {sheet.title} gives "
+                f"The model predicts {counted(model.n_targets, 'amount')}{wanted}, but {sheet.title} gives "
                 f"{len(roles.targets)}. Name each column with --target."
             )
     elif model.classes and roles.targets:

@@ -11,10 +11,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from chipfit_host.errors import ChipfitError
+from chipfit_host.plural import counted
 from chipfit_host.readers.grid import Place
 from chipfit_host.readers.matching import ModelInputs
 from chipfit_host.readers.table import Table
-from chipfit_host.readers.text import count, listing
+from chipfit_host.readers.text import listing
 from chipfit_host.readers.trigger import estimate_trigger
 
 _SHORTEST_RECORDING = 4
@@ -103,7 +104,7 @@ def make_samples(
     if channels is not None:
         if width % channels or width == channels:
             raise ChipfitError(
-                f"{table.title}: a row's {count(width, 'feature')} are not {count(channels, 'signal')} "
+                f"{table.title}: a row's {counted(width, 'feature')} are not {counted(channels, 'signal')} "
                 "of one length. If each row is one reading, pass --window instead of --channels."
             )
         return _rows(table, (channels, width // channels))
@@ -124,7 +125,7 @@ def samples_for_model(table: Table, model: ModelInputs) -> Samples:
     if len(model.shape) != 2 or len(table.features) != model.shape[0]:
         wanted = " or ".join(map(str, model.widths))
         raise ChipfitError(
-            f"{table.title}: {count(len(table.features), 'feature')}, but the model takes {wanted}."
+            f"{table.title}: {counted(len(table.features), 'feature')}, but the model takes {wanted}."
         )
     length = model.shape[1]
     if model.hop is not None:
@@ -170,7 +171,7 @@ def _holds_recordings(table: Table) -> bool:
 
 
 def _rows(table: Table, shape: tuple[int, ...]) -> Samples:
-    note = f"Each row is {count(shape[0], 'channel')} of {shape[1]} readings." if len(shape) == 2 else ""
+    note = f"Each row is {counted(shape[0], 'channel')} of {shape[1]} readings." if len(shape) == 2 else ""
     spans = [range(row, row + 1) for row in range(len(table))]
     return Samples(table, table.values, shape, spans, range(len(table)), note=note)
 
@@ -184,7 +185,7 @@ def _recordings(table: Table, length: int) -> Samples:
             channel[:] = np.interp(positions, np.arange(len(rows)), readings)
     shortest, longest = min(map(len, spans)), max(map(len, spans))
     resampled = "" if shortest == longest == length else f", resampled from {shortest} to {longest}"
-    note = f"Each of {count(len(spans), 'recording')} is a sample of {length} readings{resampled}."
+    note = f"Each of {counted(len(spans), 'recording')} is a sample of {length} readings{resampled}."
     return Samples(table, signals.reshape(len(spans), -1), signals.shape[1:], spans, groups, note=note)
 
 
@@ -203,10 +204,9 @@ def _windows(table: Table, length: int, hop: int) -> Samples:
         )
     groups, starts = zip(*found, strict=True)
     signals = sliding_window_view(table.values, length, axis=0)[list(starts)]
-    note = f"{count(len(starts), 'window')} of {length} readings, one every {hop}."
+    note = f"{counted(len(starts), 'window')} of {length} readings, one every {hop}."
     if short := [rows for _, rows in stretches if len(rows) < length]:
-        note += (
-            f" Too short for one: {count(len(short), 'recording')}, the first at {table.places[short[0][0]]}."
-        )
+        first = table.places[short[0][0]]
+        note += f" Too short for one: {counted(len(short), 'recording')}, the first at {first}."
     spans = [range(start, start + length) for start in starts]
     return Samples(table, signals.reshape(len(spans), -1), signals.shape[1:], spans, groups, hop, note=note)

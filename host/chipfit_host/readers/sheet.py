@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from chipfit_host.errors import ChipfitError
+from chipfit_host.plural import counted
 from chipfit_host.readers import names
 from chipfit_host.readers.column import Column
 from chipfit_host.readers.cutoff import drop_cut_rows
@@ -17,7 +18,7 @@ from chipfit_host.readers.layout import read_delimited
 from chipfit_host.readers.numbers import parse_columns
 from chipfit_host.readers.options import ReadOptions
 from chipfit_host.readers.pairs import holds_pairs, read_pairs
-from chipfit_host.readers.text import SAVE_AS_UTF8, count, listing, read_lines, show
+from chipfit_host.readers.text import SAVE_AS_UTF8, listing, read_lines, show
 
 
 @dataclass
@@ -69,7 +70,7 @@ def read_sheet(paths: Paths, options: ReadOptions) -> Sheet:
         if grid.names is None and len(grid.rows[0]) != len(lead.rows[0]):
             raise grid.error(
                 grid.lines[0],
-                f"{count(len(grid.rows[0]), 'column')}, but {lead.path} has {len(lead.rows[0])}.",
+                f"{counted(len(grid.rows[0]), 'column')}, but {lead.path} has {len(lead.rows[0])}.",
             )
         _append(sheet, grid, grid.names or lead.names or [""] * len(grid.rows[0]), options)
     return sheet

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from chipfit_host.errors import ChipfitError
+from chipfit_host.plural import counted
 from chipfit_host.readers.grid import Place, Skipped
-from chipfit_host.readers.text import count, listing
+from chipfit_host.readers.text import listing
 
 if TYPE_CHECKING:
     import numpy as np
@@ -56,7 +57,7 @@ class Table:
 
     @property
     def title(self) -> str:
-        return str(self.files[0]) if len(self.files) == 1 else count(len(self.files), "file")
+        return str(self.files[0]) if len(self.files) == 1 else counted(len(self.files), "file")
 
     def require_answers(self) -> None:
         """Raises unless there are targets or two classes, as training a new model needs."""
@@ -76,13 +77,13 @@ class Table:
     def describe(self) -> str:
         """A line on how the data was read, and a second if anything was left out. Plain text, not markup."""
         columns = listing(self.columns) if self.columns else "no header"
-        size = f"{count(len(self), 'row')} of {count(len(self.features), 'feature')}"
+        size = f"{counted(len(self), 'row')} of {counted(len(self.features), 'feature')}"
         read = f"{self.title}: {size} ({columns})"
         if len(self.recordings) > len(self.files):
-            read += f" in {count(len(self.recordings), 'recording')}"
+            read += f" in {counted(len(self.recordings), 'recording')}"
         if self.classes:
             source = listing([self.label]) if self.label else "the file names"
-            read += f"; {count(len(self.classes), 'class')} from {source} ({listing(self.classes)})."
+            read += f"; {counted(len(self.classes), 'class')} from {source} ({listing(self.classes)})."
         else:
             read += f"; target {listing(self.target_columns)}." if self.target_columns else "; no label."
         omissions = self._omissions()
@@ -94,7 +95,7 @@ class Table:
             columns.setdefault(reason, []).append(column)
         omissions = [f"{listing(names)} ({reason})" for reason, names in columns.items()]
         if self.header_line and self.header_line > 1:
-            omissions.append(f"{count(self.header_line - 1, 'line')} above the header")
+            omissions.append(f"{counted(self.header_line - 1, 'line')} above the header")
         lines: dict[str, list[str]] = {}
         for path, line, reason in self.skipped:
             lines.setdefault(reason, []).append(f"{path.name}:{line}" if self.files[1:] else str(line))

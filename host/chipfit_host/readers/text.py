@@ -58,11 +58,6 @@ def show(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:37] + "...")
 
 
-def count(number: int, noun: str) -> str:
-    plural = noun + ("es" if noun.endswith("s") else "s")
-    return f"{number:,} {noun if number == 1 else plural}"
-
-
 def listing(items: list[str], most: int = 6) -> str:
     shown = [item if item.isprintable() and len(item) <= 40 else show(item) for item in items[:most]]
     return ", ".join(shown) + (f" and {len(items) - most:,} more" if len(items) > most else "")
