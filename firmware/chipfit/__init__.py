@@ -11,7 +11,9 @@ TRAINING_ENABLED = True
 _IS_PACKED = False
 # Whether to run the kernels that use the S3's vector unit. `chipfit deploy` checks them first.
 USES_VECTORS = False
+PAGE_BITS = 6
 _homes = {}
+provided: "dict[int, Callable]" = {}
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,8 +77,28 @@ def seldom(function: "Function") -> "Function":
     return function
 
 
-def stand_in(unit: str, number: int) -> "Any":
-    return lambda *arguments, **options: module(f"{unit}~{number}").function(*arguments, **options)
+def setup(function: "Function") -> "Function":
+    """Marks one that only sets a job up. A build loads a module's together, and can unload them."""
+    return function
+
+
+def page_name(number: int) -> str:
+    """The build numbers the functions that it moves by their page; those that train are negative."""
+    return f"{'train' if number < 0 else ''}~{number >> PAGE_BITS}"
+
+
+def deferred(number: int) -> "Callable":
+    """A function that the build has moved to a page. Loading that also puts its methods in their classes."""
+    if number not in provided:
+        for own, function, owner, name, _ in module(page_name(number)).provides:
+            if owner:
+                setattr(owner, name, function)
+            provided[own] = function
+    return provided[number]
+
+
+def stand_in(number: int) -> "Callable":
+    return lambda *arguments, **options: deferred(number)(*arguments, **options)
 
 
 def home_of(name: str) -> str:
@@ -100,7 +122,11 @@ def named(name: str) -> "Any":
                 # Every build has this, so it fails only if the archives are of another.
                 load_member("names")
             raise AttributeError("chipfit has no " + name)
-        globals()[name] = getattr(module(home), name.lstrip("_"))
+        unit = module(home)
+        if hasattr(unit, "provides"):
+            # To remember it would keep it from being unloaded.
+            return getattr(unit, name.lstrip("_"))
+        globals()[name] = getattr(unit, name.lstrip("_"))
     return globals()[name]
 
 

@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, seldom
+from chipfit import TYPE_CHECKING, seldom, setup
 from chipfit.runtime import Given, Program, load_kernels, run, zeros
 from chipfit.runtime.checks import LARGEST, NOTES, expect, real, refusal, size_of, whole
 
@@ -70,11 +70,13 @@ class Dataset:
         data.hold(shape, rows, **fields)
         return data
 
+    @setup
     def take_notes(self, other: "Dataset") -> None:
         for name in NOTES + ("classes", "n_targets"):
             if (note := getattr(other, name)) is not None:
                 setattr(self, name, note)
 
+    @setup
     def hold(self, shape: tuple, rows: int, **fields: object) -> None:
         self.shape, self.n_features = shape, size_of(shape)
         self.n_stored = self._count = rows
@@ -82,6 +84,7 @@ class Dataset:
         for name in fields:
             setattr(self, name, fields[name])
 
+    @setup
     def part(self, sides: array, side: int, count: int) -> "Dataset":
         """The `count` stored rows for which `sides` holds this byte. It shares this dataset's arrays."""
         data, fields = Dataset(Dataset), self.__dict__
@@ -101,6 +104,7 @@ class Dataset:
     def has_labels(self) -> bool:
         return self.answers is not None and not self.n_targets
 
+    @setup
     def counts(self) -> array:
         """The number of samples in each class."""
         counts = zeros(len(self.classes), "i")
@@ -114,6 +118,7 @@ class Dataset:
         """As `counts`, but without labels all rows are one class."""
         return self.counts() if self.has_labels() else array("i", (self._count,))
 
+    @setup
     def check_fits(self, model: "Model") -> None:
         wanted = model.input_shape
         is_flat_for_it = len(self.shape) == 1 and not (model.is_signal and wanted[0] > 1)
@@ -125,6 +130,7 @@ class Dataset:
         if self.columns and model.columns and sorted(self.columns) == sorted(model.columns):
             expect(list(self.columns) == list(model.columns), "columns", model.columns, self.columns)
 
+    @setup
     def check_values(self) -> None:
         """So that learning need not stop halfway. The user may have changed an array that is not a copy."""
         check = Program((kernels.moderate, Given("f")))
@@ -136,7 +142,7 @@ class Dataset:
         if self.n_targets and (status := run(check.code, self.answers)):
             raise refusal(status)
 
-    @seldom
+    @setup
     def split(self, test_ratio: float, seed: int = 42, by: str = "random") -> "tuple[Dataset, Dataset]":
         """(train, test), with each class in proportion. Both share this dataset's samples.
 
@@ -197,6 +203,7 @@ class Dataset:
 
         return Stream(self, batch, pool_bytes)
 
+    @setup
     def blocks(self, batch: int, seed: int | None = None) -> "Iterable[Block]":
         """One pass, with a cursor of its own. Any file stays open, so no user's code may run meanwhile."""
         try:
@@ -206,11 +213,13 @@ class Dataset:
         cursor.keeps_open = True
         return cursor.blocks(seed)
 
+    @setup
     def fetching(self, x: "Any", rows: int) -> tuple[list[tuple], array]:
         """Operations that are given a block's order, a place in it and its values, and fill x from there."""
         picked = zeros(rows, "i")
         return [(kernels.pick, Given("i"), Given(), picked, rows), self.gathering(x, picked, rows)], picked
 
+    @setup
     def gathering(self, x: "Any", picked: array, rows: "Any") -> tuple:
         """The second of those. The arguments may be a tape's."""
         gather, width = getattr(kernels, _GATHER[self.typecode]), whole("n_features", self.n_features)
@@ -228,6 +237,7 @@ class Dataset:
                 row = order[place]
                 yield x, answers and (answers[row * width : (row + 1) * width] if width else answers[row])
 
+    @setup
     def release(self) -> bool:
         """Frees the samples' RAM if they can be streamed instead, and says whether it did."""
         is_in_use = self._batches is not None and self._batches.is_under_way
@@ -278,6 +288,7 @@ class Cursor:
 class Order:
     """The numbers of the first `count` rows that are members. Its program is kept, as every epoch runs it."""
 
+    @setup
     def __init__(self, count: int, membership: tuple = _ALL_ROWS) -> None:
         self._rows = rows = zeros(count, "i")
         self._count = count
@@ -294,6 +305,7 @@ class Order:
         return self._rows
 
 
+@setup
 def shares(sizes: array, ratio: float) -> array:
     """How many of each class to hold out. Fractions carry over, and each class keeps a sample."""
     wanted, due = sizes[:], 0.001

@@ -3,7 +3,11 @@
 from chipfit import TYPE_CHECKING, seldom
 from chipfit.engine.operation import Operation, Scale
 from chipfit.engine.product import Product
-from chipfit.engine.tensor import ONE, ZERO, Tensor, View, constant  # noqa: F401
+from chipfit.engine.tensor import ONE as ONE
+from chipfit.engine.tensor import ZERO as ZERO
+from chipfit.engine.tensor import Tensor as Tensor
+from chipfit.engine.tensor import View as View
+from chipfit.engine.tensor import constant as constant
 from chipfit.runtime.checks import expect
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import math
 from array import array
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, setup
 from chipfit.engine.operation import Rectify
 from chipfit.engine.tape import Tape
 from chipfit.engine.tensor import Tensor
@@ -121,6 +121,7 @@ class Layer(Watched):
         return layers, tensors
 
 
+@setup
 def _collect(values: "tuple | list", layers: list[Layer], tensors: list[Parameter], depth: int) -> None:
     if depth > _DEEPEST or len(layers) > MOST_LAYERS:
         raise ValueError(f"layers may be nested {_DEEPEST // 2} deep, and number {MOST_LAYERS}")
@@ -139,6 +140,7 @@ def _collect(values: "tuple | list", layers: list[Layer], tensors: list[Paramete
             _collect(_by_name(value) if isinstance(value, dict) else value, layers, tensors, depth + 1)
 
 
+@setup
 def _by_name(values: dict) -> list:
     return [
         values[name] for name in sorted(values, key=str) if name not in ("parameters", "state", "revisions")
@@ -148,6 +150,7 @@ def _by_name(values: dict) -> list:
 class Dense(Layer):
     takes_signal = False
 
+    @setup
     def __init__(self, n_in: int, n_out: int, bias: bool = True) -> None:
         self.settings = (whole("n_in", n_in), whole("n_out", n_out), bool(bias))
         self.parameters = (xavier(n_out, n_in), Parameter((n_out,))) if bias else (xavier(n_out, n_in),)
@@ -174,6 +177,7 @@ class Scaling(Layer):
             self.limits = limits
             self.changed()
 
+    @setup
     def scaling(self, x: Tensor) -> tuple:
         self.state = self.state or (Parameter(x.shape[1:2]), Parameter(x.shape[1:2]))
         expect(self.state[0].size == x.shape[1], "features", self.state[0].size, x.shape[1])

@@ -2,11 +2,12 @@
 
 from array import array
 
-from chipfit import TRAINING_ENABLED, TYPE_CHECKING, class_of, module, seldom, training_left_out
+from chipfit import TRAINING_ENABLED, TYPE_CHECKING, class_of, module, seldom, setup, training_left_out
 from chipfit.models.naming import Naming
 from chipfit.runtime import BUSY, NOT_FINITE, WRONG_ARGUMENT, Given, Program, core, run, small_zeros, zeros
 from chipfit.runtime.checks import MOST_CLASSES, class_names, expect, refusal, size_of, whole
 from chipfit.runtime.samples import floats, signal
+from chipfit.runtime.unloading import unload_setup
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from chipfit.signal.front_end import FrontEnd
     from chipfit.signal.window import Window
 
+# Those that come when all is set up, unlike those of learning.
+_ANSWERS = ("predict", "classify", "scores", "predict_proba")
 # It takes no array, so it keeps none alive.
 _REFUSE = Program((core.check, Given(), 0, -1))
 
@@ -49,6 +52,7 @@ class Model:
     # What was taught, if that is known; `classify` declines what is far from it.
     decliner: "Decliner | None" = None
 
+    @setup
     def __init__(
         self, shape: tuple, n_outputs: int, features: "FrontEnd | None", is_signal: bool = False
     ) -> None:
@@ -59,6 +63,7 @@ class Model:
         self.naming = Naming(n_outputs)
         self.set_front_end(features)
 
+    @setup
     def set_front_end(self, features: "FrontEnd | None") -> None:
         """In place of any other. With None, the model takes the features themselves."""
         if self.features:
@@ -138,6 +143,7 @@ class Model:
         """Operations that take the arguments x, an array and its length; and where they leave the scores."""
         raise NotImplementedError
 
+    @setup
     def record_input(self) -> tuple[list, tuple]:
         """Operations that take a given sample, and the arguments that then stand for the model's input."""
         if not self.features:
@@ -152,7 +158,7 @@ class Model:
         """Operations that give the values by which `classify` tells whether it knows an input."""
         return [], x
 
-    @seldom
+    @setup
     def record_answer(self, answer: str) -> list:
         """Raises ValueError if the model has no such answer."""
         may_get_classes = answer == "predict_proba" and self.naming.is_open
@@ -196,11 +202,15 @@ class Model:
         status = run((self._programs.get(answer) or self._record(answer, x)).code, x, extra)
         return status if status >= 0 else self._answer_again(answer, x, extra, status)
 
+    @setup
     def _record(self, answer: str, x: "Sample") -> Program:
         program = self._programs[answer] = Program(*self.record_answer(answer))
         self._expect_more_like(x, program)
+        if answer in _ANSWERS:
+            unload_setup()
         return program
 
+    @setup
     def _expect_more_like(self, x: "Sample", program: Program) -> None:
         """Only a model that is given lists keeps an array for the native entry to copy them to."""
         if isinstance(x, (list, tuple)) and not self.features:
@@ -303,7 +313,7 @@ class Model:
                 raise AttributeError(f"{type(self).__name__} has no {name}")
 
 
-@seldom
+@setup
 def _restored(kind: type[Model], stored: dict) -> Model:
     features = stored["features"]
     if isinstance(features, dict):

@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, named, seldom
+from chipfit import TYPE_CHECKING, named, seldom, setup
 from chipfit.models.clusters import Clusters
 from chipfit.runtime import Given, load_kernels, zeros
 from chipfit.runtime.checks import real, size_of
@@ -21,6 +21,7 @@ class Decliner:
     # A front end of its own, if the model's does not show how strange a signal is.
     features: "FrontEnd | None" = None
 
+    @setup
     def __init__(self, n_values: int, n_classes: int, slots: int, stored: dict | None = None) -> None:
         self.clusters = Clusters(n_values, n_classes, slots, list(stored["clusters"]) if stored else None)
         size = 113 + n_classes

@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, home_of, named, note_large_arrays, seldom
+from chipfit import TYPE_CHECKING, home_of, named, note_large_arrays, seldom, setup
 from chipfit.engine.operation import network
 from chipfit.engine.product import Product
 from chipfit.engine.tape import Tape
@@ -53,6 +53,7 @@ class Sequential(Model):
     # The programs of a hand-written training loop.
     loop: "Loop | None" = None
 
+    @setup
     def __init__(
         self, layers: "Iterable[Layer]", input_shape: "int | Sequence[int] | None" = None, seed: int = 0,
         features: "FrontEnd | None" = None, stored: list | None = None,
@@ -86,6 +87,7 @@ class Sequential(Model):
         elif outputs.size == 1:
             self.output_activation = "sigmoid"
 
+    @setup
     def set_layers(self, layers: tuple[Layer, ...], stored: list | None = None) -> None:
         """Takes layers whose shapes are known to fit, and gives values to those that have none yet."""
         members, tensors, filling = [], [], []
@@ -150,6 +152,7 @@ class Sequential(Model):
     def ends_in_probabilities(self) -> bool:
         return type(self.layers[-1]).__name__ in ("Softmax", "Sigmoid")
 
+    @setup
     def record(self, tape: Tape, x: Tensor, count: int | None = None) -> Tensor:
         """Records the layers, or the first `count` of them."""
         for place, layer in enumerate(self.layers[:count]):
@@ -163,6 +166,7 @@ class Sequential(Model):
             x = y
         return x
 
+    @setup
     def is_scaled(self) -> bool:
         return all([layer.is_fitted() for layer in self.members if isinstance(layer, Scaling)])
 
@@ -172,6 +176,7 @@ class Sequential(Model):
                 "this model's input scaling is not set: call trainer.fit() or model.fit_scaling(data)"
             )
 
+    @setup
     def record_scores(self, x: tuple) -> tuple[list, array]:
         from chipfit.engine.buffers import Layout
 
@@ -193,10 +198,12 @@ class Sequential(Model):
     def record_decline_features(self, x: array) -> tuple[list, array]:
         return ([], x) if len(self.shape) == 1 else _record_power(x, self.shape[0])
 
+    @setup
     def parameters(self) -> list[Parameter]:
         state = [tensor for layer in self.members for tensor in layer.state]
         return [tensor for tensor in self.tensors if tensor not in state]
 
+    @setup
     def trained_parameters(self) -> list[Parameter]:
         frozen = [x for layer in self.members if layer.frozen for x in layer.contents()[1]]
         return [parameter for parameter in self.parameters() if parameter not in frozen]
@@ -243,7 +250,7 @@ class Sequential(Model):
         named("_loop_of")(self).backward(gradient)
 
 
-@seldom
+@setup
 def _restored(cls: "type[Sequential]", stored: dict, features: "FrontEnd | None") -> Sequential:
     known = {kind.__name__: kind for kind in stored["own_layers"] + (Rescale,)}
 
@@ -285,6 +292,7 @@ def _record_power(x: array, channels: int) -> tuple[list, array]:
 
 
 class MLP(Sequential):
+    @setup
     def __init__(
         self,
         sizes: list,
@@ -304,6 +312,7 @@ class MLP(Sequential):
 
 
 class CNN1D(Sequential):
+    @seldom
     def __init__(
         self, channels: int, length: int, n_classes: int, filters: tuple = (8,), kernels: tuple = (5,),
         pool: int = 2, hidden: int = 32, standardize: bool = True, seed: int = 0,
@@ -314,7 +323,6 @@ class CNN1D(Sequential):
         self.scales_targets = bool(standardize)
 
 
-@seldom
 def _convolutions(
     channels: int, length: int, filters: tuple, kernels: tuple, pool: int, hidden: int
 ) -> list[Layer]:

@@ -3,6 +3,7 @@
 import chipfit
 from chipfit.archive import modules
 from chipfit.runtime import loaded_kernels
+from chipfit.runtime.unloading import unload
 
 
 class TemporaryModules:
@@ -17,8 +18,7 @@ class TemporaryModules:
 
     def __exit__(self, *_: object) -> None:
         kept = self.modules + list(loaded_kernels.values())
-        for key in [key for key in modules if modules[key] not in kept]:
-            del modules[key]
+        unload([unit for unit in modules.values() if unit not in kept])
         # A build that is not packed has its submodules there, and keeps them.
         for name in list(chipfit.__dict__) if "runtime" in modules else ():
             if name not in self.names:

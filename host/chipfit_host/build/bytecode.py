@@ -12,6 +12,9 @@ from chipfit_host.compiler.mpy import HAS_CHILDREN, uint, viper
 _HEAP = 2 << 20
 # The kinds of constant that have a length, in MicroPython's py/persistentcode.h.
 _TEXT, _BYTES, _TUPLE = 5, 6, 10
+# The format fixes the numbers of some names, in py/makeqstrdata.py: "", and those from "abs" to "zip".
+_EMPTY_NAME = 1
+_PLAIN_NAMES = range(57, 166)
 
 
 def compile_tree(tree: ast.Module, file_name: str, *, every_line: bool = True) -> bytes:
@@ -77,6 +80,25 @@ def _statements(node: ast.AST) -> Iterator[ast.stmt]:
             yield from _statements(child)
 
 
+def without_names(bytecode: bytes, unread: set[str], private: set[str]) -> bytes:
+    """Puts names that every firmware has in place of some, which a board then need not look up or keep.
+
+    Nothing asks for the `unread` ones, and only the module itself for the `private` ones.
+    """
+    parser = Parser(bytecode)
+    parser.stream.read(4)
+    n_names, _ = parser.uint(), parser.uint()
+    head, names = parser.so_far(), [parser.name() for _ in range(n_names)]
+    spare = (number for number in _PLAIN_NAMES if number not in names)
+    for place, name in enumerate(names):
+        names[place] = _EMPTY_NAME if name in unread else next(spare, name) if name in private else name
+    table = [
+        uint(x << 1 | 1) if isinstance(x, int) else uint(len(x.encode()) << 1) + x.encode() + b"\0"
+        for x in names
+    ]
+    return head + b"".join(table) + parser.stream.read()
+
+
 class Parser:
     """Reads the parts of a .mpy file of bytecode, as MicroPython's py/persistentcode.c writes them."""
 
@@ -95,13 +117,17 @@ class Parser:
     def so_far(self) -> bytes:
         return self.content[: self.stream.tell()]
 
+    def name(self) -> str | int:
+        """Or the number of one that every firmware has."""
+        length = self.uint()
+        return length >> 1 if length & 1 else self.stream.read((length >> 1) + 1)[:-1].decode()
+
     def tables(self) -> bytes:
         """The header, the names and the constants."""
         self.stream.read(4)
         n_names, n_constants = self.uint(), self.uint()
         for _ in range(n_names):
-            if not (length := self.uint()) & 1:
-                self.stream.read((length >> 1) + 1)
+            self.name()
         while n_constants:
             n_constants -= 1
             if (kind := self.byte()) == _TUPLE:

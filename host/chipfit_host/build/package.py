@@ -10,7 +10,7 @@ from chipfit_host.build.archives import write_archives
 from chipfit_host.build.cache import Files, cached
 from chipfit_host.build.kernels import compiler_files, kernel_members
 from chipfit_host.build.kernels import kernel_groups as kernel_groups
-from chipfit_host.build.sources import SOURCES, Source, board_text, read_sources, source_files
+from chipfit_host.build.sources import SOURCES, board_text, source_files
 
 ARCHITECTURES = ("xtensawin", "x64")
 LOADER = "chipfit.mpy"
@@ -60,33 +60,9 @@ def _bytecode(inference_only: bool) -> Files:
 
 
 def _compiled(inference_only: bool) -> Files:
-    from chipfit_host.build.bytecode import compile_tree
-    from chipfit_host.build.deferring import deferred
-    from chipfit_host.build.merging import merged, unit_name
-    from chipfit_host.build.units import plan_units
+    from chipfit_host.build.packing import compiled_units
 
     settings = _settings(inference_only) | {"_IS_PACKED": True}
-    sources = read_sources(source_files(inference_only=inference_only), settings)
-    units = plan_units(sources, set(names.entries(not inference_only).values()))
-    unit_of = {source.name: unit_name(unit) for unit in units for source in unit}
-
-    def compiled(unit: list[Source]) -> Files:
-        """The unit itself, and then its functions that are seldom called."""
-        whole, parts = deferred(merged(unit, unit_of), unit_name(unit))
-        files = {unit_name(unit): compile_tree(whole, _file_name(unit), every_line=len(unit) == 1)}
-        return files | {name: compile_tree(part, _file_name(unit)) for name, part in parts.items()}
-
-    contents = {name: file for unit in units for name, file in compiled(unit).items()}
-    top = read_sources([Path("archive.py"), Path("__init__.py")], settings | {"USES_VECTORS": True})
-    files = {name: contents[unit] for name, unit in unit_of.items() if unit}
-    files |= {name: file for name, file in contents.items() if name not in unit_of}
-    return files | {"loader": contents[""], "loader with vectors": compiled(list(top.values()))[""]}
-
-
-def _file_name(unit: list[Source]) -> str:
-    """What tracebacks call it. A .mpy file has one such name, so several modules make a pattern."""
-    if len(unit) == 1:
-        return f"chipfit/{unit[0].path.as_posix()}"
-    folders = sorted({source.path.parent.as_posix() for source in unit})
-    where = folders[0] if len(folders) == 1 else "{" + ",".join(folders) + "}"
-    return f"chipfit/{where}/*.py".replace("/./", "/")
+    files = compiled_units(source_files(inference_only=inference_only), settings, not inference_only)
+    top = compiled_units([Path("archive.py"), Path("__init__.py")], settings | {"USES_VECTORS": True}, False)
+    return {name or "loader": file for name, file in files.items()} | {"loader with vectors": top[""]}

@@ -4,6 +4,7 @@ import ast
 import builtins
 import pickle
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,6 +24,10 @@ class Source:
     name: str
     path: Path
     tree: ast.Module
+    # Whether it was cut out of another module: see pages.py.
+    is_page: bool = False
+    # What a job goes on to load once it has this module, though this does not import it.
+    followers: list[str] = field(default_factory=list)
     imports: list[str] = field(default_factory=list)
     lazy_imports: set[str] = field(default_factory=set)
     # What each global name stands for, in words that are equal if the things are; but for `private` ones.
@@ -50,22 +55,39 @@ def board_text(path: Path, settings: Mapping[str, object]) -> str:
 
 
 def read_sources(paths: list[Path], settings: Mapping[str, object]) -> dict[str, Source]:
+    return related(parse_sources(paths, settings))
+
+
+def parse_sources(paths: list[Path], settings: Mapping[str, object]) -> dict[str, Source]:
     """`paths` are relative to SOURCES, or absolute for a module that is outside the package."""
     sources = {}
     for path in paths:
         parts = [path.stem] if path.is_absolute() else path.with_suffix("").parts
         name = ".".join(part for part in parts if part != "__init__")
         sources[name] = Source(name, path, _WithoutTypes().visit(ast.parse(board_text(path, settings))))
-    borrowed = set()
+    return sources
+
+
+def borrowed_names(sources: Mapping[str, Source]) -> dict[str, set[str]]:
+    """For each module, the names that others import from it."""
+    borrowed: dict[str, set[str]] = defaultdict(set)
     for source in sources.values():
-        for home, name, is_lazy in references(source.tree, sources):
-            borrowed.add((home, name))
+        for home, name, _ in references(source.tree, sources):
+            borrowed[home].add(name)
+    return borrowed
+
+
+def related(sources: dict[str, Source]) -> dict[str, Source]:
+    """Fills in what each imports, and what its names mean."""
+    borrowed = borrowed_names(sources)
+    for source in sources.values():
+        for home, _, is_lazy in references(source.tree, sources):
             if is_lazy:
                 source.lazy_imports.add(home)
             elif home not in source.imports:
                 source.imports.append(home)
     for source in sources.values():
-        _find_meanings(source, sources, {name for home, name in borrowed if home == source.name})
+        _find_meanings(source, sources, borrowed[source.name])
     return sources
 
 

@@ -5,13 +5,14 @@ So the sources stay small files with one job each, and those that are always loa
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from graphlib import TopologicalSorter
 
 from chipfit.archive import is_training
 from chipfit_host.build.sources import Source
 
 # What a job goes on to load once it has a module, though that module does not import it.
 FOLLOWERS = {
-    "runtime": ["runtime.checks", "runtime.samples", "models.base"],
+    "runtime": ["runtime.checks", "runtime.samples", "runtime.unloading", "models.base"],
     "runtime.errors": ["runtime"],
     "models.clusters": ["models.declining"],
     "train.sweeping": ["train.declining"],
@@ -27,24 +28,48 @@ FOLLOWERS = {
     "train.network.recorder": ["train.network.trainer"],
     "train.network.gradients": ["train.network.trainer"],
     "train.network.trainer": ["train.network.gradients"],
+    "train.network.history": ["train.network.trainer"],
+    "train.network.reserving": ["train.network.fitting"],
     "train.gradients": ["train.network.recorder"],
 }
-# These outlive the modules that import them, which a fit that is short of memory forgets.
+# A dataset keeps this one, and must not keep its unit's other modules.
 _APART = {"runtime.extent"}
+LOADER_MODULES = ("", "archive")
+# Modules that only set a job up. A board that is short of RAM unloads them, and all pages, once it has.
+_SETUP = (
+    "data.storage", "data.stream", "engine.buffers", "engine.plans", "engine.tape", "runtime.container", "runtime.saving",
+    "runtime.replacing", "runtime.extent", "train.declining", "train.gradients", "train.matching",
+    "train.sweeping", "train.network.fitting", "train.network.losses", "train.network.preparing",
+    "train.network.r2", "train.network.recorder", "train.network.reserving", "train.network.scaling",
+    "train.network.wild_values",
+)  # fmt: skip
+
+
+def is_temporary(source: Source) -> bool:
+    return source.is_page or any(f"{source.name}.".startswith(f"{name}.") for name in _SETUP)
 
 
 def plan_units(sources: Mapping[str, Source], homes: set[str]) -> list[list[Source]]:
     """Each unit's members, in the order that they must run. `homes` are the modules of the table of names."""
-    imported = {name for source in sources.values() for name in source.imports}
+    followed = {name for source in sources.values() for name in source.followers}
+    alone = {name for name, source in sources.items() if source.is_page and name not in followed}
+    imported = {name for source in sources.values() if source.name not in alone for name in source.imports}
     lazy = {name for source in sources.values() for name in source.lazy_imports}
-    starts = (homes | lazy | _APART | (sources.keys() - imported)) & sources.keys()
+    starts = (homes | lazy | _APART | (sources.keys() - imported - followed - alone)) & sources.keys()
     reached = {start: _reached(sources, start) for start in sorted(starts)}
-    groups: dict[tuple, list[Source]] = {}
+    groups: dict[object, list[Source]] = {}
     for name in in_import_order(sources, sources):
         loaders = tuple(start for start in reached if name in reached[start])
-        is_top = name in ("", "archive")
-        groups.setdefault(() if is_top else (is_training(name), loaders), []).append(sources[name])
-    return [unit for group in groups.values() for unit in _split_at_clashes(group)]
+        kind = name if name in alone else (is_training(name), is_temporary(sources[name]), loaders)
+        groups.setdefault("" if name in LOADER_MODULES else kind, []).append(sources[name])
+    units = [unit for group in groups.values() for unit in _split_at_clashes(group)]
+    unit_of = {source.name: place for place, unit in enumerate(units) for source in unit}
+    needs = {
+        place: {unit_of[name] for source in unit for name in source.imports} - {place}
+        for place, unit in enumerate(units)
+    }
+    # This raises an error for units that import each other.
+    return [units[place] for place in TopologicalSorter(needs).static_order()]
 
 
 def _reached(sources: Mapping[str, Source], start: str) -> set[str]:
@@ -52,7 +77,7 @@ def _reached(sources: Mapping[str, Source], start: str) -> set[str]:
     while waiting:
         if (name := waiting.pop()) in sources and name not in found:
             found.add(name)
-            waiting += [*sources[name].imports, *FOLLOWERS.get(name, ())]
+            waiting += [*sources[name].imports, *sources[name].followers, *FOLLOWERS.get(name, ())]
     return found
 
 

@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, seldom
+from chipfit import TYPE_CHECKING, seldom, setup
 from chipfit.engine.operation import network
 from chipfit.layers import Parameter, Revision
 from chipfit.runtime import Program, execute, load_kernels, run, zeros
@@ -30,6 +30,7 @@ def diverged() -> ValueError:
 class Optimizer:
     _short: "ShortMoments | None" = None
 
+    @setup
     def __init__(
         self, kernel: object, moments: int, lr: float, weight_decay: float, *settings: float
     ) -> None:
@@ -64,6 +65,7 @@ class Optimizer:
     def has_state(self) -> bool:
         return bool(self._state)
 
+    @setup
     def shorten_moments(self, is_short: bool) -> bool:
         """Drops the moments, to keep them in 16 bits from now on, or in 32. Says whether that is a change."""
         self.keep_state([])
@@ -76,6 +78,7 @@ class Optimizer:
             self._short = ShortMoments(self.moments)
         return True
 
+    @setup
     def keep_state(self, params: list[Parameter]) -> None:
         """Makes sure of the moments of these parameters, and drops those of any others."""
         has_gradients = all([isinstance(x, Parameter) and x.learns for x in params])
@@ -86,6 +89,7 @@ class Optimizer:
             if x not in state:
                 state[x] = (self._short.allocate if self._short else self._moments_for)(len(x.buffer))
 
+    @setup
     def _moments_for(self, size: int) -> list[tuple[int, tuple[array, ...]]]:
         """(count, moments) for each run of values. There is one, unless no gap in the heap fits it."""
         pieces, count = [], size
@@ -102,6 +106,7 @@ class Optimizer:
                 count = count // 6 * 4
         return pieces
 
+    @setup
     def updating(self, params: list[Parameter]) -> list[tuple]:
         """The operations of one update. It changes nothing unless every gradient is finite."""
         self.keep_state(params)
@@ -141,12 +146,14 @@ class Optimizer:
 
 
 class SGD(Optimizer):
+    @setup
     def __init__(self, lr: float, momentum: float = 0, weight_decay: float = 0) -> None:
         kernel = kernels.sgd_momentum if momentum else kernels.sgd
         super().__init__(kernel, 1 if momentum else 0, lr, weight_decay, real("momentum", momentum, 0, 1))
 
 
 class Adam(Optimizer):
+    @setup
     def __init__(
         self,
         lr: float = 1e-3,

@@ -8,9 +8,9 @@ from chipfit.data.dataset import Dataset
 from chipfit.layers import Standardize
 from chipfit.runtime.checks import expect
 from chipfit.runtime.errors import bad_setting
-from chipfit.train import declining, matching
+from chipfit.train import matching
 from chipfit.train.network import losses, scaling
-from chipfit.train.network.steps import no_room_to_train
+from chipfit.train.network.reserving import no_room_to_train
 
 if TYPE_CHECKING:
     from chipfit.train.network.trainer import Config, Trainer
@@ -71,7 +71,9 @@ class Preparation:
                     scaling.set_scaling(model, inputs, not classes, False, searched != trainer.searched)
                     losses.settle(model, loss, classes, train, ())
                     if mapping and not is_tight:
-                        declining.teach(model, inputs, mapping)
+                        from chipfit.train.declining import teach
+
+                        teach(model, inputs, mapping)
                 break
             except MemoryError:
                 if is_short and not inputs.release():

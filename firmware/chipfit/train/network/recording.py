@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, setup
 from chipfit.engine.tape import Tape
 from chipfit.engine.tensor import Tensor
 from chipfit.runtime import Program, run
@@ -30,6 +30,7 @@ class Shortened:
 class Recording(Shortened):
     """`record(rows)` gives the tape. It is called again only for one whose results mix the samples."""
 
+    @setup
     def __init__(self, record: "Callable[[int], Tape]", rows: int, pool: "Pool") -> None:
         from chipfit.train.network.recorder import link
 
@@ -56,6 +57,7 @@ class Recording(Shortened):
             self._shortened[key] = self._shorten(rows, batch or rows)
         return self._shortened[key]
 
+    @setup
     def _shorten(self, rows: int, batch: int) -> Shortened:
         if self._record:
             return type(self)(self._record, rows, self._pool)

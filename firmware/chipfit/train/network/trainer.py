@@ -1,31 +1,26 @@
 """Trains a network on a dataset, and evaluates it."""
 
-import gc
-import sys
 from array import array
 
-from chipfit import HAS_SMALL_HEAP, TYPE_CHECKING, EarlyCollection, seldom
+from chipfit import TYPE_CHECKING, seldom, setup
 from chipfit.data.dataset import Dataset
 from chipfit.models.network import Sequential
 from chipfit.runtime.checks import expect, real, whole
-from chipfit.train.network.optimizers import Optimizer, diverged
-from chipfit.train.network.steps import Steps, no_room_to_train, release_training
+from chipfit.train.network.history import History
+from chipfit.train.network.optimizers import Optimizer
+from chipfit.train.network.steps import Steps
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
     from chipfit.data.batches import Rows
-    from chipfit.train.network.preparing import Preparation
     from chipfit.train.network.single_step import SingleStep
-
-_LARGE_PARAMETER = 9000
-
-_EPOCHS_BETWEEN_COLLECTIONS = 40
 
 
 class Config:
     """`on_epoch(epoch, history)` may return True to stop. `patience` costs a copy of the weights."""
 
+    @setup
     def __init__(
         self, epochs: int = 50, batch_size: int = 16, verbose: bool = True, print_every: int = 10,
         lr_decay: float = 1.0, patience: int | None = None,
@@ -44,22 +39,6 @@ class Config:
         self.balance = balance
 
 
-class History:
-    """One value an epoch. Regression has no accuracy."""
-
-    def __init__(self) -> None:
-        self.loss: list[float] = []
-        self.val_loss: list[float] = []
-        self.val_accuracy: list[float] = []
-
-    def __repr__(self) -> str:
-        text = f"epoch {len(self.loss)}"
-        for name in "loss", "val_loss", "val_accuracy":
-            if values := getattr(self, name):
-                text += f"  {name} {values[-1]:.4f}"
-        return text
-
-
 class Trainer:
     Config = Config
     _steps: Steps | None = None
@@ -67,6 +46,7 @@ class Trainer:
     # Tells the dataset that was last searched for wild values, without keeping it alive.
     searched: tuple = ()
 
+    @setup
     def __init__(self, model: Sequential, optimizer: Optimizer, loss: str | None = None) -> None:
         expect(
             isinstance(model, Sequential),
@@ -85,6 +65,10 @@ class Trainer:
         # Over all calls of `fit`. Each epoch's number is its seed.
         self.epochs_done = 0
 
+    def forget_programs(self) -> None:
+        self._steps = self.single_step = None
+
+    @setup
     def steps(self, loss: str, weights: array | None = None) -> Steps:
         steps, model = self._steps, self.model
         if (
@@ -96,102 +80,21 @@ class Trainer:
             or steps.weights != weights
         ):
             # The old buffers go before the new ones come.
-            self._steps = self.single_step = steps = None
+            del steps
+            self.forget_programs()
             self._steps = steps = Steps(model, self.optimizer, loss, weights)
         return steps
 
+    @setup
     def fit(
         self, train: Dataset, config: Config | None = None, val: Dataset | None = None, **fields: object
     ) -> History:
         """Keywords override the Config's fields. A second call carries on where the first ended."""
         expect(config is None or isinstance(config, Config), "config", "a Trainer.Config", config, TypeError)
         config = Config(**dict(config.__dict__ if config else {}, **fields))
-        # In a list, so that no frame holds on to its code once it has done its work.
-        preparation = [_preparation(self, train, val, config)]
-        if self.model.features is None:
-            return self._fit(config, preparation, train, val)
-        from chipfit.train.sweeping import inputs_of
+        from chipfit.train.network.fitting import fit
 
-        with inputs_of(self.model, train) as inputs, inputs_of(self.model, val) as val_inputs:
-            return self._fit(config, preparation, inputs, val_inputs)
-
-    def _fit(
-        self, config: Config, preparation: "list[Preparation]", train: Dataset, val: Dataset | None
-    ) -> History:
-        job, before = preparation.pop().prepare(train, val), self.epochs_done
-        try:
-            return self._epochs(config, train, val, *job)
-        finally:
-            is_tight, mapping = job[:2]
-            if is_tight and mapping and (self.epochs_done > before or not config.epochs):
-                try:
-                    _teach(self.model, train, mapping)
-                except MemoryError:
-                    # Rather the optimiser starts afresh than the model never declines.
-                    self._steps = self.single_step = None
-                    release_training(self.model, self.optimizer)
-                    _teach(self.model, train, mapping)
-
-    def _epochs(
-        self, config: Config, train: Dataset, val: Dataset | None, is_tight: bool, mapping: array | None,
-        val_mapping: array | None, loss: str, taught: list[int], has_classes: bool, hopeless: float,
-        limits: tuple,
-    ) -> History:  # fmt: skip
-        model, history, count = self.model, History(), len(train)
-        batch, steps, best, weights = min(config.batch_size, count), None, None, None
-        cursors, training, judging = [], None, None
-        if config.balance:
-            from chipfit.train.network.measures import class_weights
-
-            weights = class_weights(model, train, mapping)
-        if config.patience:
-            from chipfit.train.network.stopping import BestWeights
-
-            best = BestWeights(model, config.patience)
-        for epoch in range(1, config.epochs + 1):
-            # A callback may have frozen a layer.
-            if (
-                steps is None
-                or (config.on_epoch and steps is not self.steps(loss, weights))
-                or steps.revision != model.revision.count
-            ):
-                steps, cursors, training, judging = None, [], None, None
-                steps, count = self.steps(loss, weights), len(train)
-                steps.is_short = steps.is_short or is_tight
-                cursors = steps.reserve(batch, train) if val is None else steps.reserve(batch, train, val)
-                training = steps.training(train, batch)
-                judging = None if val is None else steps.judging(val, batch, limits)
-                model.note_taught(taught)
-            self.epochs_done += 1
-            assert training
-            latest = steps.train(training, cursors[0].blocks(self.epochs_done), mapping, batch, count)
-            history.loss.append(latest)
-            if latest > hopeless:
-                raise diverged()
-            if judging is not None:
-                assert val
-                latest, accuracy = steps.means(judging, val, cursors[1], val_mapping)
-                history.val_loss.append(latest)
-                if has_classes:
-                    history.val_accuracy.append(accuracy)
-            elif weights and best is not None:
-                latest = steps.means(steps.judging(train, batch), train, cursors[0], mapping)[0]
-            if not epoch % _EPOCHS_BETWEEN_COLLECTIONS and HAS_SMALL_HEAP:
-                # Else the history's floats end up all over the heap, and no larger array fits between them.
-                gc.collect()
-            if config.lr_decay != 1:
-                self.optimizer.lr *= config.lr_decay
-            is_over = best is not None and best.is_stale(latest)
-            if config.verbose and (epoch % config.print_every == 0 or epoch == config.epochs or is_over):
-                print(history)
-            if (config.on_epoch and config.on_epoch(epoch, history) is True) or is_over:
-                break
-        if best is not None:
-            best.restore()
-        if steps is not None and steps.is_in_passes(batch):
-            # The passes took all the heap there was, and saving or predicting comes next.
-            steps.free()
-        return history
+        return fit(self, train, val, config)
 
     def step(self, x: "Sequence | Rows", y: "Sequence | Rows") -> float:
         """One update on one batch: rows, or what `next_batch` gave. Returns the loss before it."""
@@ -210,8 +113,8 @@ class Trainer:
     @seldom
     def evaluate_r2(self, data: Dataset, batch_size: int = 32) -> float:
         """The share of the targets' variance that the model explains; with several, the mean of those."""
-        from chipfit.train.network.measures import r2
         from chipfit.train.network.preparing import match
+        from chipfit.train.network.r2 import r2
         from chipfit.train.sweeping import inputs_of
 
         match(self, data)
@@ -232,25 +135,3 @@ class Trainer:
         with inputs_of(self.model, data, False) as inputs:
             totals = steps.evaluate(inputs, mapping, whole("batch_size", batch_size))
         return totals[1 if is_accuracy else 0] / len(data)
-
-
-def _preparation(trainer: Trainer, train: Dataset, val: Dataset | None, config: Config) -> "Preparation":
-    try:
-        # The chip's heap is in parts, and the code that follows would split the last that can hold
-        # a large gradient. With moments, so large a model hardly fits anyway.
-        if sys.platform == "esp32" and not trainer.optimizer.moments:
-            for parameter in trainer.model.trained_parameters():
-                if parameter.size > _LARGE_PARAMETER:
-                    parameter.keep_gradient(True)
-        from chipfit.train.network.preparing import Preparation
-
-        return Preparation(trainer, train, val, config)
-    except MemoryError:
-        raise no_room_to_train(trainer.model, trainer.optimizer, config.batch_size) from None
-
-
-def _teach(model: Sequential, inputs: Dataset, mapping: array) -> None:
-    with EarlyCollection():
-        from chipfit.train.declining import teach
-
-        teach(model, inputs, mapping)

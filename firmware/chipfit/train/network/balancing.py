@@ -1,38 +1,17 @@
-"""Measures beyond the mean loss and the accuracy: R squared, and those that weigh all classes equally."""
+"""Weights and measures by which all classes count equally."""
 
 from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.data.dataset import Dataset
-from chipfit.engine.tape import Tape
-from chipfit.engine.tensor import Tensor, constant
 from chipfit.models.network import Sequential
 from chipfit.runtime import zeros
 from chipfit.train.network.recording import Recording
-from chipfit.train.network.scaling import Moments
 from chipfit.train.network.steps import Steps
 
 if TYPE_CHECKING:
     from chipfit.data.dataset import Cursor
     from chipfit.data.stream import Stream
-
-
-def r2(model: Sequential, data: Dataset) -> float:
-    def errors(tape: Tape, x: Tensor, targets: Tensor) -> Tensor:
-        outputs = model.record(tape, x).view(at=1)
-        return tape.product(
-            targets.shape, {"at": targets.size}, {"at": 1}, targets.view(at=1), constant(-1), outputs
-        )
-
-    misses = Moments(model, data, errors)
-    biases, scatters, misses = misses.means, misses.deviations, None
-    deviations = Moments(model, data, lambda tape, x, targets: targets).deviations
-    total = 0.0
-    for i, deviation in enumerate(deviations):
-        squared = biases[i] ** 2 + scatters[i] ** 2
-        # A constant target is explained wholly or not at all, as scikit-learn has it.
-        total += 1 - squared / deviation**2 if deviation else float(squared == 0)
-    return total / len(deviations)
 
 
 def class_weights(model: Sequential, data: Dataset, mapping: array | None) -> array:

@@ -1,0 +1,67 @@
+"""From the firmware's sources to a .mpy file for each unit."""
+
+import ast
+from collections.abc import Mapping
+from pathlib import Path
+
+import chipfit
+from chipfit import names
+from chipfit_host.build.bytecode import compile_tree, without_names
+from chipfit_host.build.merging import merged, unit_name
+from chipfit_host.build.messages import cut_messages
+from chipfit_host.build.naming import keywords_in, needless_names
+from chipfit_host.build.pages import MARKS, Book, cut_pages
+from chipfit_host.build.sources import Source, borrowed_names, parse_sources, related
+from chipfit_host.build.units import LOADER_MODULES, in_import_order, is_temporary, plan_units
+
+# Users meet these classes too, though the table has no name for them.
+_MET = {"Tape", "Tensor", "Config", "Rows"}
+
+
+def compiled_units(paths: list[Path], settings: Mapping[str, object], can_train: bool) -> dict[str, bytes]:
+    """For each module's name, the file of its unit. The loader's name is ""."""
+    sources = paged(parse_sources(paths, settings))
+    units = plan_units(sources, set(names.entries(can_train).values()))
+    unit_of = {source.name: unit_name(unit) for unit in units for source in unit}
+    wanted = keywords_in(sources.values()).union(*borrowed_names(sources).values())
+    public, files = _public_names(), {}
+    for unit in units:
+        tree = merged(unit, unit_of)
+        tree.body[:0] = ast.parse("provides = []" * is_temporary(unit[0])).body
+        tree.body += ast.parse(_keeping(unit, sources, unit_of)).body
+        needless = needless_names(tree, public, wanted)
+        file = without_names(compile_tree(tree, _file_name(unit), every_line=len(unit) == 1), *needless)
+        files |= {source.name: file for source in unit if source.name != "archive"}
+    return files
+
+
+def paged(sources: dict[str, Source]) -> dict[str, Source]:
+    """With the pages that are cut out of them."""
+    book, borrowed, pages = Book(), borrowed_names(sources), []
+    for source in sources.values():
+        if source.name not in LOADER_MODULES:
+            pages += cut_messages(source, book) + cut_pages(source, book, borrowed[source.name])
+        source.tree.body = [x for x in source.tree.body if getattr(x, "name", "") not in MARKS or source.name]
+    return related(sources | {page.name: page for page in pages})
+
+
+def _keeping(unit: list[Source], sources: Mapping[str, Source], unit_of: Mapping[str, str]) -> str:
+    """To unload what a lasting unit has imported would free nothing, and then load it a second time."""
+    imported = [] if is_temporary(unit[0]) else in_import_order(sources, [source.name for source in unit])
+    held = sorted({unit_of[name] for name in imported if is_temporary(sources[name])})
+    return "\n".join(f"module({name!r}).stays = True" for name in held)
+
+
+def _public_names() -> set[str]:
+    """Those of the table, and the bases of its classes."""
+    found = {name for name in names.entries(True) if name[0].isalpha()}
+    return _MET.union(found, *({x.__name__ for x in getattr(chipfit.named(n), "__mro__", ())} for n in found))
+
+
+def _file_name(unit: list[Source]) -> str:
+    """What tracebacks call it. A .mpy file has one such name, so several modules make a pattern."""
+    if len({source.path for source in unit}) == 1:
+        return f"chipfit/{unit[0].path.as_posix()}"
+    folders = sorted({source.path.parent.as_posix() for source in unit})
+    where = folders[0] if len(folders) == 1 else "{" + ",".join(folders) + "}"
+    return f"chipfit/{where}/*.py".replace("/./", "/")
