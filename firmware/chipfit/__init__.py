@@ -1,6 +1,7 @@
 """Machine learning that trains on an ESP32-S3. Each name loads its module when it is first used."""
 
 import gc
+import sys
 
 from chipfit.archive import is_training, load_member, member, modules
 
@@ -33,8 +34,10 @@ class EarlyCollection:
 
     def __init__(self, always: bool = True) -> None:
         """Otherwise it is on only for a small heap, and only now and then until that has large arrays."""
-        self.is_on = (always or HAS_SMALL_HEAP) and hasattr(gc, "threshold")
-        self.garbage_bytes = _HEAP_BYTES // (24 if always or _is_crowded else 6)
+        is_eager = always or _is_crowded
+        # An ESP32 does the latter by itself, since its heap grows only after a collection.
+        self.is_on = (is_eager or (HAS_SMALL_HEAP and sys.platform != "esp32")) and hasattr(gc, "threshold")
+        self.garbage_bytes = _HEAP_BYTES // (24 if is_eager else 6)
 
     def __enter__(self) -> None:
         if self.is_on:

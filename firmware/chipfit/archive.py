@@ -10,8 +10,12 @@ import sys
 from binascii import crc32
 from io import BytesIO
 
+if sys.implementation.name == "micropython":
+    import vfs
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from types import ModuleType
     from typing import BinaryIO
 
@@ -21,9 +25,11 @@ BUILD = 0
 _SLOTS = 1024
 _RUN = 16
 _PIECE = 1024
+_MOUNT = "/.member"
 _REMEDY = ": run `chipfit deploy` again"
 
-_files: "dict[str, BinaryIO]" = {}
+# They stay open while a job is set up, since opening is a look-up too.
+open_files: "dict[str, tuple[BinaryIO, memoryview]]" = {}
 # By name; and by place in the archives, as several names may share a member.
 modules: "dict[str | int, ModuleType]" = {}
 
@@ -43,6 +49,16 @@ def key_of(name: str, build: int) -> tuple[int, bytes]:
     return (key[0] | key[1] << 8) % _SLOTS, key
 
 
+def wide_view() -> "Callable[[str, str], BinaryIO]":
+    """An `open` for whole paths, through a second view of the ESP32's littlefs, which only ever reads.
+
+    The firmware's view reads 128 bytes at a time, and a read costs nearly the same whatever its size.
+    """
+    import esp32
+
+    return vfs.VfsLfs2(esp32.Partition.find(esp32.Partition.TYPE_DATA, label="vfs")[0], readsize=256).open
+
+
 def _open(archive: str) -> "BinaryIO":
     for folder in [__file__[: max(__file__.rfind("/"), 0)]] + sys.path:
         try:
@@ -52,48 +68,53 @@ def _open(archive: str) -> "BinaryIO":
     raise ImportError(archive + " is missing" + _REMEDY)
 
 
-def _file_with(name: str) -> "BinaryIO":
-    """It stays open, since opening is a look-up too."""
-    archive = archive_of(name)
-    if archive not in _files:
-        _files[archive] = _open(archive)
-    return _files[archive]
+def _take_file(archive: str) -> "tuple[BinaryIO, memoryview]":
+    """With a buffer. A callback that loads something before they are put back gets its own."""
+    if archive in open_files:
+        return open_files.pop(archive)
+    file = None
+    if sys.platform == "esp32" and __file__.startswith("/lib/"):
+        try:
+            file = wide_view()("/lib/" + archive, "rb")
+        except (OSError, IndexError, MemoryError):
+            pass
+    return file or _open(archive), memoryview(bytearray(_PIECE))
 
 
 def offset_of(name: str) -> int:
     """Where a member is in its archive, or 0 if there is none."""
-    file = _file_with(name)
+    archive = archive_of(name)
+    file, _ = taken = _take_file(archive)
     slot, key = key_of(name, BUILD)
     file.seek(8 * (slot - _SLOTS - _RUN), 2)
     slots = file.read(8 * _RUN)
+    open_files[archive] = taken
     at = slots.find(key)
     return 0 if at % 8 else struct.unpack_from("<I", slots, at + 4)[0]
 
 
-def _read(name: str, offset: int) -> "BinaryIO":
+def _read(archive: str, offset: int) -> "BinaryIO":
     """Filled in pieces, it owns its memory, and closing it frees that with no garbage left."""
-    file = _file_with(name)
+    file, piece = taken = _take_file(archive)
     file.seek(offset)
     size, checksum = struct.unpack("<II", file.read(8))
     content: BinaryIO = BytesIO(size)  # type: ignore
-    piece, total = memoryview(bytearray(min(size, _PIECE))), 0
-    for done in range(0, size, _PIECE):
-        part = piece[: size - done]
-        # A callback may have loaded something meanwhile.
-        if file.tell() != offset + 8 + done:
-            file.seek(offset + 8 + done)
+    total = 0
+    for left in range(size, 0, -_PIECE):
+        part = piece[:left]
         file.readinto(part)  # type: ignore
         total = crc32(part, total)
         content.write(part)
+    open_files[archive] = taken
     if total != checksum:
-        raise ImportError(archive_of(name) + " is damaged" + _REMEDY)
+        raise ImportError(archive + " is damaged" + _REMEDY)
     content.seek(0)
     return content
 
 
 def _stream(name: str, offset: int) -> "BinaryIO":
     try:
-        return _read(name, offset)
+        return _read(archive_of(name), offset)
     except MemoryError:
         # This takes twice as long, and no large block.
         file = _open(archive_of(name))
@@ -104,7 +125,7 @@ def _stream(name: str, offset: int) -> "BinaryIO":
 def member(name: str) -> bytes:
     """Its bytes, or none if there is no such member."""
     offset = offset_of(name)
-    return _read(name, offset).read() if offset else b""
+    return _read(archive_of(name), offset).read() if offset else b""
 
 
 def load_member(name: str) -> "ModuleType":
@@ -132,12 +153,10 @@ class _OneFile:
 
     def __init__(self, file: "BinaryIO", place: int) -> None:
         self.files, self.place = [file], place
-        # A callback may import while this is mounted.
-        self.path = f"/.chipfit{len(sys.path)}"
+        # A callback may import while another is mounted.
+        self.path = _MOUNT + str(len(sys.path)) if _MOUNT in sys.path else _MOUNT
 
     def run(self) -> None:
-        import vfs
-
         try:
             sys.path.insert(0, self.path)
             vfs.mount(self, self.path)
@@ -146,8 +165,6 @@ class _OneFile:
             self.withdraw()
 
     def withdraw(self) -> None:
-        import vfs
-
         if self.path in sys.path:
             sys.path.remove(self.path)
             try:

@@ -2,6 +2,7 @@
 
 from chipfit import TYPE_CHECKING
 from chipfit.archive import modules
+from chipfit.runtime.unloading import unload, unload_setup
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
@@ -28,7 +29,6 @@ def teach(
 
     taught = serve(Request(model, path, rate_hz, window, features), read, commands)
     # What goes on to use the model can use the console's memory too.
-    own = [modules[name] for name in modules if str(name).startswith("console.")]
-    for key in [key for key in modules if modules[key] in own]:
-        del modules[key]
+    unload([modules[name] for name in modules if str(name).startswith("console.")])
+    unload_setup(True)
     return taught

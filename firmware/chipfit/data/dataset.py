@@ -274,15 +274,15 @@ class Cursor:
 
     def __init__(self, data: Dataset) -> None:
         assert data.values is not None
-        self._order, self._values, self._answers = (
-            Order(len(data), data.membership),
-            data.values,
-            data.answers,
-        )
+        self._order = order = Order(len(data), data.membership)
+        self._blocks = ((order.arranged(), len(data), data.values, data.answers),)
+        self._seed = None
 
     def blocks(self, seed: int | None = None) -> "Iterable[Block]":
-        order = self._order.arranged(seed)
-        return ((order, len(order), self._values, self._answers),)
+        if seed != self._seed:
+            self._order.arranged(seed)
+            self._seed = seed
+        return self._blocks
 
 
 class Order:

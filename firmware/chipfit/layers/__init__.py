@@ -121,7 +121,6 @@ class Layer(Watched):
         return layers, tensors
 
 
-@setup
 def _collect(values: "tuple | list", layers: list[Layer], tensors: list[Parameter], depth: int) -> None:
     if depth > _DEEPEST or len(layers) > MOST_LAYERS:
         raise ValueError(f"layers may be nested {_DEEPEST // 2} deep, and number {MOST_LAYERS}")
@@ -140,7 +139,6 @@ def _collect(values: "tuple | list", layers: list[Layer], tensors: list[Paramete
             _collect(_by_name(value) if isinstance(value, dict) else value, layers, tensors, depth + 1)
 
 
-@setup
 def _by_name(values: dict) -> list:
     return [
         values[name] for name in sorted(values, key=str) if name not in ("parameters", "state", "revisions")

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from chipfit.train.network.loop import Loop
 
 _WIDE = 128
+_AT_HAND = (Dense, ReLU, Standardize, Rescale)
 _ACTIVATIONS = {
     "relu": "ReLU",
     "leaky_relu": "LeakyReLU",
@@ -252,7 +253,7 @@ class Sequential(Model):
 
 @setup
 def _restored(cls: "type[Sequential]", stored: dict, features: "FrontEnd | None") -> Sequential:
-    known = {kind.__name__: kind for kind in stored["own_layers"] + (Rescale,)}
+    known = {kind.__name__: kind for kind in _AT_HAND + stored["own_layers"]}
 
     def build(name: str, settings: list) -> Layer:
         kind = known.get(name) or (named(name) if home_of(name).startswith("layers") else int)

@@ -1,6 +1,6 @@
 """Checks of arguments, each saying what was expected and what came."""
 
-from chipfit import seldom, setup
+from chipfit import seldom
 from chipfit.runtime import BUSY, NOT_FINITE
 
 # No size goes beyond this, so that byte offsets stay small ints on a 32-bit board.
@@ -36,7 +36,6 @@ def size_of(shape: tuple) -> int:
     return size
 
 
-@setup
 def class_names(names: list, count: int) -> list[str]:
     expect(not isinstance(names, str), "classes", "a list of names", names, TypeError)
     names = [str(name) for name in names]

@@ -6,10 +6,11 @@ from io import BytesIO
 
 from chipfit import TYPE_CHECKING, EarlyCollection, class_of
 from chipfit.runtime import item_size
-from chipfit.runtime.checks import NOTES, expect, real, whole
+from chipfit.runtime.checks import NOTES, expect
 from chipfit.runtime.errors import shortage
 from chipfit.runtime.extent import Extent as Extent
 from chipfit.runtime.extent import fingerprint_of
+from chipfit.runtime.format import MAGIC, VERSION, checked_note
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
 
     from chipfit.layers import Layer
 
-MAGIC = b"CFIT"
-VERSION = 1
 _DEEPEST = 24
 # A file that is no larger is read from flash only once.
 _SMALL = 4096
@@ -121,16 +120,3 @@ class Reader:
                 self.value(depth + 1) if tag == b"l" else (self.value(_DEEPEST), self.value(depth + 1))
             )
         return values if tag == b"l" else dict(values)
-
-
-def checked_note(name: str, note: "Any") -> "Any":
-    if note is None:
-        return None
-    if name == "reading":
-        expect(isinstance(note, dict), name, "a dictionary", note)
-        return {key: x.read(x.count) if isinstance(x, Extent) else x for key, x in note.items()}
-    if name.endswith("columns"):
-        is_text = isinstance(note, (list, tuple)) and all(isinstance(x, str) for x in note)
-        expect(is_text, name, "a list of names", note)
-        return list(note)
-    return whole(name, note) if name == "hop" else real(name, note, 1e-30, 1e30)

@@ -7,7 +7,7 @@ from binascii import crc32
 from chipfit import TYPE_CHECKING
 from chipfit.runtime import core, execute, typecode_of
 from chipfit.runtime.checks import NOTES, expect, refusal, whole
-from chipfit.runtime.container import MAGIC, VERSION, checked_note
+from chipfit.runtime.format import MAGIC, VERSION, checked_note
 from chipfit.runtime.replacing import Replacing
 
 if TYPE_CHECKING:

@@ -4,26 +4,27 @@ The build gives `provides` to the units that only set a job up, and `stays` to t
 """
 
 from chipfit import HAS_SMALL_HEAP, TYPE_CHECKING, provided
-from chipfit.archive import modules
+from chipfit.archive import modules, open_files
 
 if TYPE_CHECKING:
     from types import ModuleType
 
-# Code that a program keeps coming back for is worth its RAM.
-_MOST_UNLOADS = 2
-_unloads: dict[int, int] = {}
+# Their places in the archives. Code that a program has come back for is worth its RAM.
+_unloaded: list[int] = []
 
 
 def unload_setup(is_short: bool = False) -> None:
     """On a small heap, or if memory `is_short`. What is unloaded loads again when it is next called."""
     units = []
-    for place, unit in modules.items() if is_short or HAS_SMALL_HEAP else ():
-        if isinstance(place, int) and hasattr(unit, "provides") and not hasattr(unit, "stays"):
-            count = _unloads.get(place, 0)
-            if is_short or count < _MOST_UNLOADS:
-                _unloads[place] = count + (not is_short)
-                units.append(unit)
-    unload(units)
+    for place, unit in list(modules.items()) if is_short or HAS_SMALL_HEAP else ():
+        is_temporary = type(place) is int and hasattr(unit, "provides") and not hasattr(unit, "stays")
+        if is_temporary and (is_short or place not in _unloaded):
+            units.append(unit)
+            if not is_short:
+                _unloaded.append(place)
+    if units:
+        unload(units)
+        open_files.clear()
 
 
 def unload(units: "list[ModuleType]") -> None:

@@ -1,7 +1,7 @@
 """Writes a unit's modules as one text, whose imports go through the archives."""
 
 import ast
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from chipfit_host.build.sources import Source, imported_by
 
@@ -21,15 +21,21 @@ def merged(unit: list[Source], unit_of: Mapping[str, str], taken: Iterable[str] 
         body += _Rewriter(unit_of[source.name], unit_of, private).visit(tree).body
     if unit_of[unit[0].name]:
         body[:0] = ast.parse("from chipfit import module").body
-    # A constant must come before its first use, and an import need not be repeated.
+    # A constant must come before its first use.
     body.sort(key=lambda statement: not _is_constant(statement))
-    seen, kept = set(), []
+    return ast.Module(list(_with_imports_joined(body)), [])
+
+
+def _with_imports_joined(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """Each import statement costs a board 10,000 instructions, even of a module that it has."""
+    first: dict[str | None, ast.Import | ast.ImportFrom] = {}
     for statement in body:
-        text = ast.unparse(statement) if isinstance(statement, ast.Import | ast.ImportFrom) else None
-        if text is None or text not in seen:
-            kept.append(statement)
-        seen.add(text)
-    return ast.Module(kept, [])
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            earlier = first.setdefault(getattr(statement, "module", ast.unparse(statement)), statement)
+            earlier.names = list({ast.unparse(x): x for x in earlier.names + statement.names}.values())
+            if earlier is not statement:
+                continue
+        yield statement
 
 
 def _is_constant(statement: ast.stmt) -> bool:

@@ -4,10 +4,20 @@ A board looks each name up among all that it knows, at 3,000 instructions a time
 """
 
 import ast
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from chipfit_host.build.pages import globals_of
 from chipfit_host.build.sources import Source, defined_by
+
+# MicroPython finds a built-in only after a search of all the module's globals, but a global at once.
+_OFTEN_CALLED = {"isinstance", "len", "type", "int", "float", "min", "max", "range", "list", "tuple"}
+
+
+def binding_built_ins(unit: ast.Module) -> list[ast.stmt]:
+    """Statements that make globals of the built-ins that a unit is likely to call often."""
+    uses = Counter(node.id for node in ast.walk(unit) if isinstance(node, ast.Name))
+    return ast.parse("\n".join(f"{name} = {name}" for name in sorted(_OFTEN_CALLED) if uses[name] > 1)).body
 
 
 def keywords_in(sources: Iterable[Source]) -> set[str]:

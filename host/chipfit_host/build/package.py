@@ -20,13 +20,15 @@ def build_package(
     *, inference_only: bool = False, architectures: Sequence[str] = ARCHITECTURES, vectors: bool = False
 ) -> Files:
     """Every file of the package, by its path below the board's /lib. `vectors` changes only the loader."""
-    members = dict(_bytecode(inference_only))
+    # littlefs seeks fastest near a file's end, so what is looked up most often comes last.
+    members: Files = {}
+    for architecture in architectures:
+        members |= kernel_members(architecture, inference_only=inference_only)
+    members |= _bytecode(inference_only)
     loaders = members.pop("loader"), members.pop("loader with vectors")
     members |= {":" + name: home.encode() for name, home in names.entries(not inference_only).items()}
     groups = [group for group in kernel_groups(inference_only=inference_only) if group != "vector_check"]
     members["groups"] = " ".join(groups).encode()
-    for architecture in architectures:
-        members |= kernel_members(architecture, inference_only=inference_only)
     return write_archives(members, _build_number(inference_only)) | {LOADER: loaders[vectors]}
 
 

@@ -9,7 +9,7 @@ from chipfit import names
 from chipfit_host.build.bytecode import compile_tree, without_names
 from chipfit_host.build.merging import merged, unit_name
 from chipfit_host.build.messages import cut_messages
-from chipfit_host.build.naming import keywords_in, needless_names
+from chipfit_host.build.naming import binding_built_ins, keywords_in, needless_names
 from chipfit_host.build.pages import MARKS, Book, cut_pages
 from chipfit_host.build.sources import Source, borrowed_names, parse_sources, related
 from chipfit_host.build.units import LOADER_MODULES, in_import_order, is_temporary, plan_units
@@ -29,6 +29,7 @@ def compiled_units(paths: list[Path], settings: Mapping[str, object], can_train:
         tree = merged(unit, unit_of)
         tree.body[:0] = ast.parse("provides = []" * is_temporary(unit[0])).body
         tree.body += ast.parse(_keeping(unit, sources, unit_of)).body
+        tree.body[:0] = binding_built_ins(tree) if unit_name(unit) else []
         needless = needless_names(tree, public, wanted)
         file = without_names(compile_tree(tree, _file_name(unit), every_line=len(unit) == 1), *needless)
         files |= {source.name: file for source in unit if source.name != "archive"}

@@ -99,6 +99,7 @@ def _moved(function: ast.FunctionDef, owner: str, page: Page) -> ast.stmt:
         for call in ast.walk(function):
             if isinstance(call, ast.Call) and ast.unparse(call) == "super()":
                 call.args = [ast.Name(name, ast.Load()) for name in (owner, function.args.args[0].arg)]
+    if owner or not function.name.startswith("_"):
         page.add_methods(body)
     else:
         page.body += body

@@ -12,24 +12,30 @@ from chipfit_host.build.sources import Source
 
 # What a job goes on to load once it has a module, though that module does not import it.
 FOLLOWERS = {
-    "runtime": ["runtime.checks", "runtime.samples", "runtime.unloading", "models.base"],
+    "runtime": ["runtime.checks", "runtime.samples", "runtime.unloading", "models.base", "models.declining"],
+    "runtime.checks": ["runtime"],
     "runtime.errors": ["runtime"],
-    "models.clusters": ["models.declining"],
+    "runtime.extent": ["runtime.format"],
+    "train.network.losses": ["train.matching"],
+    "data.dataset": ["data.storage"],
+    "train.matching": ["train.declining"],
     "train.sweeping": ["train.declining"],
+    "train.declining": ["train.matching", "train.sweeping"],
     "train.one_pass": ["train.one_pass.base"],
     "train.one_pass.screening": ["train.one_pass.base"],
     "engine.tape": ["models.network"],
+    "models.network": ["engine.buffers"],
     "engine.tensor": ["models.network"],
     "train.network.optimizers": ["train.network.trainer"],
     "train.network.scaling": ["train.network.preparing"],
     "train.network.steps": ["train.network.trainer"],
     "train.network.recording": ["train.network.trainer"],
-    "train.network.losses": ["train.network.recorder"],
     "train.network.recorder": ["train.network.trainer"],
     "train.network.gradients": ["train.network.trainer"],
-    "train.network.trainer": ["train.network.gradients"],
+    "train.network.trainer": ["train.network.gradients", "train.network.history"],
     "train.network.history": ["train.network.trainer"],
     "train.network.reserving": ["train.network.fitting"],
+    "train.network.loss_operations": ["train.network.recorder"],
     "train.gradients": ["train.network.recorder"],
 }
 # A dataset keeps this one, and must not keep its unit's other modules.
@@ -38,8 +44,8 @@ LOADER_MODULES = ("", "archive")
 # Modules that only set a job up. A board that is short of RAM unloads them, and all pages, once it has.
 _SETUP = (
     "data.storage", "data.stream", "engine.buffers", "engine.plans", "engine.tape", "runtime.container", "runtime.saving",
-    "runtime.replacing", "runtime.extent", "train.declining", "train.gradients", "train.matching",
-    "train.sweeping", "train.network.fitting", "train.network.losses", "train.network.preparing",
+    "runtime.replacing", "runtime.extent", "runtime.format", "train.declining", "train.gradients", "train.matching",
+    "train.sweeping", "train.network.fitting", "train.network.losses", "train.network.loss_operations", "train.network.preparing",
     "train.network.r2", "train.network.recorder", "train.network.reserving", "train.network.scaling",
     "train.network.wild_values",
 )  # fmt: skip

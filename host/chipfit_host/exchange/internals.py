@@ -13,7 +13,7 @@ from chipfit.layers.int8 import grid_of, record
 from chipfit.models.base import Model
 from chipfit.models.linear import LinearModel
 from chipfit.runtime.checks import NOTES
-from chipfit.runtime.container import checked_note
+from chipfit.runtime.format import checked_note
 from chipfit.train.int8 import Plan, converted
 
 __all__ = [

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from chipfit.train.network.trainer import Config, Trainer
 
 _LARGE_PARAMETER = 9000
-_EPOCHS_BETWEEN_COLLECTIONS = 40
+_EPOCHS_BETWEEN_COLLECTIONS = 128
 
 
 def fit(trainer: "Trainer", train: Dataset, val: Dataset | None, config: "Config") -> History:
@@ -96,12 +96,14 @@ def _epochs(
             steps, cursors, training, judging = None, [], None, None
             steps, count = trainer.steps(loss, weights), len(train)
             steps.is_short = steps.is_short or is_tight
+            _tidy()
             cursors = reserve(steps, batch, (train,) if val is None else (train, val))
             training = steps.training(train, batch)
             judging = None if val is None else steps.judging(val, batch, limits)
             model.note_taught(taught)
             if not steps.is_short:
                 unload_setup()
+            _tidy()
         trainer.epochs_done += 1
         assert training
         latest = steps.train(training, cursors[0].blocks(trainer.epochs_done), mapping, batch, count)
@@ -116,9 +118,8 @@ def _epochs(
                 history.val_accuracy.append(accuracy)
         elif weights and best is not None:
             latest = steps.means(steps.judging(train, batch), train, cursors[0], mapping)[0]
-        if not epoch % _EPOCHS_BETWEEN_COLLECTIONS and HAS_SMALL_HEAP:
-            # Else the history's floats end up all over the heap, and no larger array fits between them.
-            gc.collect()
+        if not epoch % _EPOCHS_BETWEEN_COLLECTIONS:
+            _tidy()
         if config.lr_decay != 1:
             trainer.optimizer.lr *= config.lr_decay
         is_over = best is not None and best.is_stale(latest)
@@ -132,6 +133,12 @@ def _epochs(
         # The passes took all the heap there was, and saving or predicting comes next.
         steps.free()
     return history
+
+
+def _tidy() -> None:
+    """So that what lasts, as programs and the history do, fills gaps rather than splits a small heap."""
+    if HAS_SMALL_HEAP:
+        gc.collect()
 
 
 def _teach(model: Sequential, inputs: Dataset, mapping: array) -> None:

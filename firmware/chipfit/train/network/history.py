@@ -1,5 +1,7 @@
 """What `fit` returns."""
 
+_PARTS = ("epoch {}", "loss {:.4f}", "val_loss {:.4f}", "val_accuracy {:.4f}")
+
 
 class History:
     """One value an epoch. Regression has no accuracy."""
@@ -10,8 +12,5 @@ class History:
         self.val_accuracy: list[float] = []
 
     def __repr__(self) -> str:
-        text = f"epoch {len(self.loss)}"
-        for name in "loss", "val_loss", "val_accuracy":
-            if values := getattr(self, name):
-                text += f"  {name} {values[-1]:.4f}"
-        return text
+        last = self.loss[-1:] + self.val_loss[-1:] + self.val_accuracy[-1:]
+        return "  ".join(_PARTS[: 1 + len(last)]).format(len(self.loss), *last)

@@ -13,7 +13,7 @@ from chipfit.runtime import WRONG_ARGUMENT, Given, Program, core, run, small_zer
 from chipfit.runtime.checks import expect, refusal
 from chipfit.runtime.samples import floats
 from chipfit.train.gradients import TrainingTape
-from chipfit.train.network import losses
+from chipfit.train.network import loss_operations, losses
 from chipfit.train.network.recording import Recording, Shortened
 from chipfit.train.network.user_batches import Inputs, Matrix, OneHot, Targets, are_targets, teaching
 
@@ -147,7 +147,7 @@ class _Loss:
         tape, shape = TrainingTape() if trains else Tape(), (rows, model.n_outputs)
         outputs = self.outputs.record(tape, shape)
         tape.emit(*self.answers.operation_for(rows, Count))
-        gradient = losses.record(tape, name, model, outputs, self.answers.tensor(shape), self.totals)
+        gradient = loss_operations.record(tape, name, model, outputs, self.answers.tensor(shape), self.totals)
         self.recording = Recording(lambda _: tape, rows, {})
         self.gradient = gradient.buffer
 

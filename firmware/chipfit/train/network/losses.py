@@ -1,16 +1,9 @@
-"""The four losses. Each is a mean over samples, and both cross-entropies take logits."""
+"""Which of the four losses suits a model and its data, and what that makes of the model's outputs."""
 
-from array import array
-
-from chipfit import TYPE_CHECKING, seldom
-from chipfit.engine.tape import Tape
-from chipfit.engine.tensor import ONE, Count, Tensor
-from chipfit.layers import Rescale
+from chipfit import TYPE_CHECKING
 from chipfit.models.network import Sequential
-from chipfit.runtime import core, load_kernels
 from chipfit.runtime.checks import expect
 from chipfit.train import matching
-from chipfit.train.gradients import kernels
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -33,6 +26,18 @@ def choose(model: Sequential, loss: str | None, has_targets: bool) -> str:
     return loss
 
 
+def match(model: Sequential, loss: str | None, data: "Dataset", classes: list[str] | None = None) -> tuple:
+    """The loss for a dataset, the model's classes with it, and how its labels map to those."""
+    matching.check_dataset(model, data)
+    loss = choose(model, loss, data.n_targets > 0)
+    if not data.n_targets:
+        classes = classes or matching.names_for(model, data.classes)
+        return loss, classes, matching.mapping(data.classes, classes, data.counts())
+    expect(data.n_targets == model.n_outputs, "dataset", f"{model.n_outputs} targets", data.n_targets)
+    # Cross-entropy takes targets as probabilities of classes.
+    return loss, matching.names_for(model, []) if loss in OF_LOGITS else None, None
+
+
 def output_activation(model: Sequential, loss: str) -> str:
     """What makes probabilities of a model's outputs, once it is trained with this loss."""
     if loss == "binary_ce":
@@ -49,41 +54,3 @@ def settle(
     if model.output_activation != output_activation(model, loss):
         model.output_activation = output_activation(model, loss)
         model.forget_programs()
-
-
-def record(
-    tape: Tape, loss: str, model: Sequential, outputs: Tensor, targets: Tensor, totals: array,
-    weights: array | None = None,
-) -> Tensor:  # fmt: skip
-    """Adds these rows' losses to totals[0]. Gives the gradient of their mean, with any class `weights`."""
-    if outputs.size != targets.size:
-        expect(False, "targets", outputs.shape, targets.shape)
-    gradient, width = Tensor(outputs.shape), targets.shape[1]
-    rows, share = targets.count(width), Count(1 / targets.shape[0])
-    if loss == "cross_entropy":
-        tape.emit(core.softmax, gradient, outputs, rows, width, 1.0)
-        tape.emit(kernels.cross_entropy, gradient, outputs, targets, totals, rows, width, share)
-    else:
-        _record_other(tape, loss, model, (gradient, outputs), targets, (totals, rows, width, share))
-    if weights:
-        expect(len(weights) == max(width, 2), "weights", "one for each class", len(weights))
-        tape.emit(load_kernels("train.batches").weigh, gradient, targets, weights, rows, width)
-    return gradient
-
-
-@seldom
-def _record_other(
-    tape: Tape, loss: str, model: Sequential, before: tuple, targets: Tensor, after: tuple
-) -> None:
-    """`before` and `after` are the kernel's arguments on either side of the targets."""
-    others, last = load_kernels("train.losses"), model.layers[-1]
-    # The loss is in the targets' units; the gradient is that of standardised ones, so any rate suits.
-    units = (ONE[0], 0)
-    if isinstance(last, Rescale) and last.state[1].size == targets.shape[1]:
-        units = (last.state[1], 1)
-        if last.limits and tape.training:
-            targets = tape.in_training(last, targets)
-    if loss == "binary_ce":
-        tape.emit(others.binary_ce, *before + (targets,) + after)
-    else:
-        tape.emit(others.distance, *before + (targets,) + after + units + (int(loss == "mse"),))

@@ -8,7 +8,6 @@ from chipfit.data.dataset import Dataset
 from chipfit.layers import Standardize
 from chipfit.runtime.checks import expect
 from chipfit.runtime.errors import bad_setting
-from chipfit.train import matching
 from chipfit.train.network import losses, scaling
 from chipfit.train.network.reserving import no_room_to_train
 
@@ -22,27 +21,14 @@ _FEW_VALUES = 1000
 _WORDS_TO_PREPARE = 9000
 
 
-def match(trainer: "Trainer", data: Dataset, classes: list[str] | None = None) -> tuple:
-    """The loss for a dataset, the model's classes with it, and how its labels map to those."""
-    model = trainer.model
-    matching.check_dataset(model, data)
-    loss = losses.choose(model, trainer.loss, data.n_targets > 0)
-    if not data.n_targets:
-        classes = classes or matching.names_for(model, data.classes)
-        return loss, classes, matching.mapping(data.classes, classes, data.counts())
-    expect(data.n_targets == model.n_outputs, "dataset", f"{model.n_outputs} targets", data.n_targets)
-    # Cross-entropy takes targets as probabilities of classes.
-    return loss, matching.names_for(model, []) if loss in losses.OF_LOGITS else None, None
-
-
 class Preparation:
     """Making one checks the data against the model, and changes nothing."""
 
     def __init__(self, trainer: "Trainer", train: Dataset, val: Dataset | None, config: "Config") -> None:
         model, val_mapping = trainer.model, None
-        loss, classes, mapping = match(trainer, train)
+        loss, classes, mapping = losses.match(model, trainer.loss, train)
         if val is not None:
-            val_mapping = match(trainer, val, classes)[2]
+            val_mapping = losses.match(model, trainer.loss, val, classes)[2]
             expect(
                 val.n_targets == train.n_targets, "val", "labels or targets, as in training", val.n_targets
             )

@@ -10,7 +10,7 @@ from chipfit.engine.tensor import Count, Tensor
 from chipfit.runtime import Given, Program, zeros
 from chipfit.runtime.checks import expect
 from chipfit.train.gradients import TrainingTape, kernels
-from chipfit.train.network import losses
+from chipfit.train.network import loss_operations, losses
 from chipfit.train.network.recording import ROOM_FOR_CODE
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def training_tape(steps: "Steps", data: Dataset, rows: int, is_whole: bool) -> T
     x, targets = fetch(tape, model, data, rows)
     outputs = model.record(tape, x)
     steps.mixes_samples = tape.mixes_samples
-    gradient = losses.record(tape, steps.loss, model, outputs, targets, steps.totals, steps.weights)
+    gradient = loss_operations.record(tape, steps.loss, model, outputs, targets, steps.totals, steps.weights)
     tape.backward(outputs, gradient, steps.parameters, not is_whole)
     if is_whole:
         tape.steps += steps.optimizer.updating(steps.parameters)
@@ -40,7 +40,7 @@ def judging_tape(steps: "Steps", data: Dataset, rows: int, limits: tuple) -> Tap
 
         x, targets = limited(tape, x, limits[0]), limited(tape, targets, limits[1])
     outputs, width = model.record(tape, x), model.n_outputs
-    losses.record(tape, steps.loss, model, outputs, targets, steps.judged)
+    loss_operations.record(tape, steps.loss, model, outputs, targets, steps.judged)
     cut = 0.0 if losses.output_activation(model, steps.loss) else 0.5
     tape.emit(kernels.count_correct, outputs, targets, steps.judged, targets.count(width), width, cut)
     return tape

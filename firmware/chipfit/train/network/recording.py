@@ -81,7 +81,7 @@ class Recording(Shortened):
                 if status := call(code, order, first, values, answers, mapping):
                     return status
             if end < count:
-                short = self.for_rows(count - end)
+                short = self._shortened.get(count - end) or self.for_rows(count - end)
                 if status := call(short.code, order, end, values, answers, mapping):
                     return status
         return 0

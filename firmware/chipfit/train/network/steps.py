@@ -67,22 +67,24 @@ class Steps:
             raise MemoryError
         return recording
 
-    @setup
     def judging(self, data: Dataset, batch: int, limits: tuple = ()) -> Recording:
         """`limits` are those of the inputs and of the targets, where wild values are not to count."""
         most = min(batch, self.most_rows, len(data))
+        if limits:
+            return self._record_judging(data, most, limits)
+        key = ("judging", data.typecode, data.offset, data.n_targets)
+        if key not in self._recordings or self._recordings[key].rows < min(most, _ENOUGH_ROWS):
+            self._recordings[key] = self._record_judging(data, most, limits)
+        return self._recordings[key]
 
+    @setup
+    def _record_judging(self, data: Dataset, most: int, limits: tuple) -> Recording:
         def record(rows: int) -> Tape:
             from chipfit.train.network.recorder import judging_tape
 
             return judging_tape(self, data, rows, limits)
 
-        if limits:
-            return Recording(record, most, self.pool)
-        key = ("judging", data.typecode, data.offset, data.n_targets)
-        if key not in self._recordings or self._recordings[key].rows < min(most, _ENOUGH_ROWS):
-            self._recordings[key] = Recording(record, most, self.pool)
-        return self._recordings[key]
+        return Recording(record, most, self.pool)
 
     def reserve(self, batch: int, data: Dataset) -> None:
         from chipfit.train.network.reserving import reserve

@@ -68,7 +68,6 @@ class Trainer:
     def forget_programs(self) -> None:
         self._steps = self.single_step = None
 
-    @setup
     def steps(self, loss: str, weights: array | None = None) -> Steps:
         steps, model = self._steps, self.model
         if (
@@ -113,11 +112,11 @@ class Trainer:
     @seldom
     def evaluate_r2(self, data: Dataset, batch_size: int = 32) -> float:
         """The share of the targets' variance that the model explains; with several, the mean of those."""
-        from chipfit.train.network.preparing import match
+        from chipfit.train.network.losses import match
         from chipfit.train.network.r2 import r2
         from chipfit.train.sweeping import inputs_of
 
-        match(self, data)
+        match(self.model, self.loss, data)
         expect(data.n_targets, "evaluate_r2", "targets (use evaluate_accuracy for classes)", "labels")
         self.model.require_scaling()
         with inputs_of(self.model, data) as inputs:
@@ -125,10 +124,10 @@ class Trainer:
 
     @seldom
     def _evaluate(self, data: Dataset, batch_size: int, is_accuracy: bool) -> float:
-        from chipfit.train.network.preparing import match
+        from chipfit.train.network.losses import match
         from chipfit.train.sweeping import inputs_of
 
-        loss, classes, mapping = match(self, data)
+        loss, classes, mapping = match(self.model, self.loss, data)
         expect(classes or not is_accuracy, "accuracy", "labels (use evaluate_r2 for regression)", "targets")
         self.model.require_scaling()
         steps = self.steps(loss, self._steps and self._steps.weights)
