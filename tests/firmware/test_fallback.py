@@ -58,9 +58,8 @@ def test_another_layout_of_arrays_never_reaches_native_code(compiled):
     ids=["no FPU", "no FPU, by part number", "older firmware", "other processor"],
 )
 def test_a_chip_without_kernels_is_told_so(mpy, machine):
-    posing = (
-        f"import sys; vars(sys.implementation).update(name='micropython', _mpy={mpy}, _machine={machine!r})"
-    )
+    posing = "import sys, chipfit\n"
+    posing += f"vars(sys.implementation).update(name='micropython', _mpy={mpy}, _machine={machine!r})"
     assert_falls_back(on_cpython(posing + JOB), "no compiled kernels for this chip")
 
 

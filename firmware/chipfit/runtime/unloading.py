@@ -15,16 +15,17 @@ _unloaded: list[int] = []
 
 def unload_setup(is_short: bool = False) -> None:
     """On a small heap, or if memory `is_short`. What is unloaded loads again when it is next called."""
+    if not (is_short or HAS_SMALL_HEAP):
+        return
     units = []
-    for place, unit in list(modules.items()) if is_short or HAS_SMALL_HEAP else ():
-        is_temporary = type(place) is int and hasattr(unit, "provides") and not hasattr(unit, "stays")
-        if is_temporary and (is_short or place not in _unloaded):
+    for place in [key for key in modules if type(key) is int and (is_short or key not in _unloaded)]:
+        unit = modules.get(place)
+        if hasattr(unit, "provides") and not hasattr(unit, "stays"):
             units.append(unit)
             if not is_short:
                 _unloaded.append(place)
-    if units:
-        unload(units)
-        open_files.clear()
+    unload(units)
+    open_files.clear()
 
 
 def unload(units: "list[ModuleType]") -> None:

@@ -103,7 +103,6 @@ def _epochs(
             model.note_taught(taught)
             if not steps.is_short:
                 unload_setup()
-            _tidy()
         trainer.epochs_done += 1
         assert training
         latest = steps.train(training, cursors[0].blocks(trainer.epochs_done), mapping, batch, count)
