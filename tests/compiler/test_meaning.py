@@ -5,9 +5,11 @@ import os
 import random
 import runpy
 from array import array
+from functools import partial
 
 import pytest
 
+from chipfit_host import compiler
 from machines import TARGETS, machine
 from random_kernels import BUFFERS, EDGES, HEAD, SIZE, Writer
 
@@ -67,3 +69,16 @@ def test_random_kernels_do_what_their_python_does(kernels, target):
                 expected = copy.deepcopy(arguments)
                 status = kernel(*expected) or 0
                 assert (run(kernel, *arguments), arguments) == (status, expected), sources[name]
+
+
+@pytest.mark.parametrize("target", ["xtensawin", "x64"])
+def test_so_do_those_pruned_for_one_call(kernels, target, monkeypatch):
+    functions, sources = kernels
+    chosen = {x: list(inputs(name))[place % 3] for place, (name, x) in enumerate(functions.items())}
+    calls = {kernel: [[x if isinstance(x, int) else None for x in call]] for kernel, call in chosen.items()}
+    monkeypatch.setattr(compiler, "compile_kernels", partial(compiler.compile_kernels, calls=calls))
+    with machine(target, functions) as run:
+        for kernel, arguments in chosen.items():
+            expected = copy.deepcopy(arguments)
+            status = kernel(*expected) or 0
+            assert (run(kernel, *arguments), arguments) == (status, expected), sources[kernel.__name__]

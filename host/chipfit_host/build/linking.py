@@ -1,15 +1,16 @@
 """A model's programs as the words that a board runs, with blanks where only the board knows an address."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from unittest.mock import patch
+from dataclasses import dataclass
 
 import numpy as np
 
 from chipfit.models.base import Model
-from chipfit.runtime import Program, interpreted, native, zeros
+from chipfit.runtime import Given, Program, interpreted, native, zeros
+from chipfit_host.compiler.pruning import Call
 
 Operations = list[list]
 # What the first places stand for. Place 0 is no address at all, and the buffers follow the kernels.
@@ -17,6 +18,8 @@ _TYPES = (memoryview, list, tuple, float)
 _KERNELS = 1 + len(_TYPES)
 _LONGEST_LIST = 1024
 _VECTOR_BYTES = 16
+# Each buffer costs up to 40 bytes of heap besides its own, so small arrays share one, of up to this size.
+_SHARED_BYTES = 2048
 
 
 @dataclass
@@ -26,9 +29,26 @@ class Recording:
     setup: Operations
     """What fills tables once. It runs on the board, whose rounding the scores must share."""
 
-    def kernels(self) -> list[Callable]:
-        programs = [program for program in (*self.answers, self.setup) if not isinstance(program, str)]
-        return [operation[0] for program in programs for operation in program]
+    def programs(self) -> list[Operations]:
+        return [program for program in (*self.answers, self.setup) if not isinstance(program, str)]
+
+    def calls(self) -> dict[Callable, set[Call]]:
+        """Each kernel that the programs use, with its arguments as far as they are known."""
+        calls = defaultdict(set)
+        for program in self.programs():
+            for kernel, *arguments in program:
+                calls[kernel].add(tuple(known for x in arguments for known in _known(x)))
+        return calls
+
+    def takes_only_floats(self) -> bool:
+        arguments = (x for program in self.programs() for operation in program for x in operation)
+        return all(x.typecode == "f" and not x.width for x in arguments if isinstance(x, Given))
+
+
+def _known(argument: object) -> list[int | None]:
+    if isinstance(argument, Given):
+        return [None] * argument.n_arguments
+    return [argument if isinstance(argument, int) else None]
 
 
 def record(model: Model) -> Recording:
@@ -56,28 +76,42 @@ def _held_back() -> Iterator[Operations]:
     """Notes the programs that change an array meanwhile, and undoes their changes at the end."""
     operations, originals, run = [], [], interpreted.Code.run
 
-    def noting(code: interpreted.Code, *given: object) -> int:
-        arrays = [x for operation in code.operations for x in operation if isinstance(x, array | memoryview)]
+    def noting(self: interpreted.Code, *values: object) -> int:
+        arrays = [x for operation in self.operations for x in operation if isinstance(x, array | memoryview)]
         before = [(x, x.tobytes()) for x in arrays]
-        status = run(code, *given)
+        status = run(self, *values)
         changed = [(x, content) for x, content in before if x.tobytes() != content]
-        if changed and not given:
-            operations.extend(code.operations)
+        if changed and not values:
+            operations.extend(self.operations)
             originals.extend(changed)
         return status
 
-    with patch.object(interpreted.Code, "run", noting):
+    interpreted.Code.run = noting
+    try:
         yield operations
+    finally:
+        interpreted.Code.run = run
     for x, content in reversed(originals):
         memoryview(x).cast("B")[:] = content
 
 
-@dataclass
 class Linker:
-    """`kernels` are offsets in the machine code."""
-
-    kernels: dict[Callable, int]
-    _arrays: list[array] = field(default_factory=list)
+    def __init__(self, programs: list[Operations], kernels: dict[Callable, int]) -> None:
+        """`kernels` are offsets in the machine code."""
+        self._kernels = kernels
+        self._contents: list[bytearray] = []
+        # For the id of each array, the number of its buffer and where it starts there.
+        self._homes: dict[int, tuple[int, int]] = {}
+        filling: dict[frozenset[int], int] = {}
+        for owner, users in _arrays_of(programs):
+            content = owner.tobytes() + bytes(-len(owner) * owner.itemsize % _VECTOR_BYTES)
+            # Zeros are allocated with the first program that needs them, so it must need them all.
+            group = frozenset(() if any(content) else users)
+            if group not in filling or len(self._contents[filling[group]]) + len(content) > _SHARED_BYTES:
+                filling[group] = len(self._contents)
+                self._contents.append(bytearray())
+            self._homes[id(owner)] = filling[group], len(self._contents[filling[group]])
+            self._contents[filling[group]] += content
 
     def link(self, operations: Operations) -> list[tuple[int, int]]:
         """Each word, and the place of the address that the board must add to it."""
@@ -86,21 +120,34 @@ class Linker:
         return [(word, other - word) for word, other in zip(words, moved, strict=True)]
 
     def buffers(self) -> tuple[bytes | int, ...]:
-        """Of all programs so far: the bytes, or their number if all are zero."""
-        contents = [x.tobytes() + bytes(-len(x) * x.itemsize % _VECTOR_BYTES) for x in self._arrays]
-        return tuple(content if any(content) else len(content) for content in contents)
+        """The bytes, or their number if all are zero."""
+        return tuple(bytes(content) if any(content) else len(content) for content in self._contents)
 
     def _words(self, operations: Operations, address_at: Callable[[int], int]) -> list[int]:
         def address_of(x: array | memoryview) -> int:
-            owner = x.obj if isinstance(x, memoryview) else x
-            assert isinstance(owner, array)
-            if not any(owner is known for known in self._arrays):
-                self._arrays.append(owner)
-            index = [id(known) for known in self._arrays].index(id(owner))
-            return address_at(_KERNELS + 1 + index) + offset_in_owner(x)
+            index, start = self._homes[id(_owner_of(x))]
+            return address_at(_KERNELS + 1 + index) + start + offset_in_owner(x)
 
-        placed = tuple([address_at(_KERNELS) + self.kernels[kernel], *rest] for kernel, *rest in operations)
+        placed = tuple([address_at(_KERNELS) + self._kernels[kernel], *rest] for kernel, *rest in operations)
         return list(native.link(placed, [], address_of, lambda kind: address_at(1 + _TYPES.index(kind))))
+
+
+def _arrays_of(programs: list[Operations]) -> list[tuple[array, set[int]]]:
+    """Each array that they point into, and the numbers of those that do."""
+    found: dict[int, tuple[array, set[int]]] = {}
+    for number, program in enumerate(programs):
+        for argument in (x for operation in program for x in operation):
+            x = argument.scratch if isinstance(argument, Given) else argument
+            if isinstance(x, array | memoryview):
+                owner = _owner_of(x)
+                found.setdefault(id(owner), (owner, set()))[1].add(number)
+    return list(found.values())
+
+
+def _owner_of(x: array | memoryview) -> array:
+    owner = memoryview(x).obj
+    assert isinstance(owner, array)
+    return owner
 
 
 def offset_in_owner(x: array | memoryview) -> int:

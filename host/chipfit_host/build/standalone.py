@@ -55,18 +55,20 @@ def standalone_module(model: Model, architecture: str = "xtensawin", *, vectors:
     tree = _joined(facts)
     called = _Kernels(tree)
     called.visit(_used_part(tree))
-    kernels = {
-        f"kernel{place}": x for place, x in enumerate(dict.fromkeys(recording.kernels() + called.found))
-    }
+    # What Python code gives a kernel is not known here, so that kernel stays whole.
+    calls = recording.calls() | dict.fromkeys(called.found, ())
+    kernels = {f"kernel{place}": kernel for place, kernel in enumerate(calls)}
     target = architecture + "-vector" * vectors
-    machine_code = compiler.compile_kernels(kernels, target)
+    machine_code = compiler.compile_kernels(kernels, target, calls)
+    entry = compiler.compile_entry(target, takes_all=bool(called.found) or not recording.takes_only_floats())
     offsets = {kernel: machine_code.offsets[name] for name, kernel in kernels.items()}
-    tree = _joined(facts | _programs(recording, linking.Linker(offsets), firmware.word_bytes))
+    linker = linking.Linker(recording.programs(), offsets)
+    tree = _joined(facts | _programs(recording, linker, firmware.word_bytes))
     tree = _used_part(_Kernels(tree, offsets).visit(_used_part(tree)))
     # The two that become machine code must be the file's first functions.
     tree.body.sort(key=lambda statement: getattr(statement, "name", "") not in ("locate", "run"))
     bytecode = compile_tree(tree, "chipfit's standalone module", every_line=False)
-    return with_machine_code(bytecode, [machine_code.code, compiler.compile_entry(target).code])
+    return with_machine_code(bytecode, [machine_code.code, entry.code])
 
 
 def _facts_of(model: Model) -> dict[str, object]:
@@ -154,7 +156,10 @@ class _Filler(ast.NodeTransformer):
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         if (name := ast.unparse(node.targets[0])) in self.facts:
-            node.value = ast.parse(repr(self.facts[name]), mode="eval").body
+            value = self.facts[name]
+            # MicroPython keeps no name for a private const(). Those of ints are marked with all others.
+            is_const = name.startswith("_") and isinstance(value, str | bytes | tuple)
+            node.value = ast.parse(f"const({value!r})" if is_const else repr(value), mode="eval").body
         return self.generic_visit(node)
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:

@@ -1,13 +1,14 @@
 """Compiles the firmware's kernels, which are plain Python, into native .mpy files."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import cache
 
 from chipfit.runtime import load_kernels
 from chipfit_host.compiler import entry, frontend, mpy, targets
 from chipfit_host.compiler.ir import MachineCode
+from chipfit_host.compiler.pruning import Call
 
 
 def kernels_of(group: str) -> dict[str, Callable]:
@@ -19,20 +20,26 @@ def kernels_of(group: str) -> dict[str, Callable]:
     }
 
 
-def compile_kernels(functions: dict[str, Callable], architecture: str) -> MachineCode:
-    """A group's machine code. It starts with a viper function that tells where it was loaded."""
+def compile_kernels(
+    functions: dict[str, Callable], architecture: str, calls: Mapping[Callable, Collection[Call]] = {}
+) -> MachineCode:
+    """A group's machine code. It starts with a viper function that tells where it was loaded.
+
+    A kernel whose `calls` are all known gets only the code that they can reach.
+    """
     target = targets.target(architecture)
-    translated = [frontend.translate(kernel, target.library) for kernel in functions.values()]
+    translated = [frontend.translate(x, target.library, calls.get(x, ())) for x in functions.values()]
     return target.compile_group(
         [replace(x, name=name) for x, name in zip(translated, functions, strict=True)]
     )
 
 
 @cache
-def compile_entry(architecture: str) -> MachineCode:
-    """The viper function that runs a program."""
+def compile_entry(architecture: str, *, takes_all: bool = True) -> MachineCode:
+    """The viper function that runs a program. Without `takes_all`, only one that is given flat floats."""
     target = targets.target(architecture)
-    return target.compile_entry(frontend.translate(entry.run, target.library, WORD=target.word))
+    function = frontend.translate(entry.run, target.library, WORD=target.word, TAKES_ALL=int(takes_all))
+    return target.compile_entry(function)
 
 
 def native_module(group: str, target: str) -> tuple[bytes, MachineCode]:

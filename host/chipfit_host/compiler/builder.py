@@ -7,7 +7,7 @@ from typing import Any
 from chipfit_host.compiler.ir import Block, Compare, CompileError, If, Op, Place, Value, Var, type_of
 
 # Each operation's meaning on constants, and the types that it takes.
-_BINARY: dict[str, tuple[Callable, tuple[type, ...]]] = {
+BINARY: dict[str, tuple[Callable, tuple[type, ...]]] = {
     "add": (operator.add, (int, float)),
     "sub": (operator.sub, (int, float)),
     "mul": (operator.mul, (int, float)),
@@ -20,7 +20,7 @@ _BINARY: dict[str, tuple[Callable, tuple[type, ...]]] = {
     "shl": (operator.lshift, (int,)),
     "shr": (operator.rshift, (int,)),
 }
-_RELATIONS = {
+RELATIONS = {
     **{"<": operator.lt, "<=": operator.le, "==": operator.eq},
     **{"!=": operator.ne, ">": operator.gt, ">=": operator.ge},
 }
@@ -97,7 +97,7 @@ class Builder:
         return [self.typed(value, kinds[0] if kinds else int) for value in values]
 
     def binary(self, name: str, left: Any, right: Any) -> Value:
-        on_constants, types = _BINARY[name]
+        on_constants, types = BINARY[name]
         left, right = self.alike(left, right)
         if not (isinstance(left, Var) or isinstance(right, Var)):
             return on_constants(left, right)
@@ -122,7 +122,7 @@ class Builder:
     def compare(self, relation: str, left: Any, right: Any) -> Condition:
         left, right = self.alike(left, right)
         if not (isinstance(left, Var) or isinstance(right, Var)):
-            return _RELATIONS[relation](left, right)
+            return RELATIONS[relation](left, right)
         # Whether a remainder is zero does not depend on its sign.
         if relation in ("==", "!=") and right == 0 and (remainder := self.take_back(left, "mod")):
             left = self.emit("rem", int, *remainder.args)

@@ -18,6 +18,8 @@ from chipfit.runtime import BLOCK_TYPECODES, WRONG_ARGUMENT, item_size
 
 # Bytes in a machine word. Each back end supplies its own.
 WORD = 0
+# 0 leaves out the code for ints, blocks and rows, where every program is given only flat floats.
+TAKES_ALL = 1
 # The words of MicroPython's objects. The firmware checks these layouts before its first call.
 _TYPE, _TYPECODE, _LENGTH, _ITEMS = range(4)
 _TUPLE_LENGTH, _TUPLE_ITEMS = 1, 2
@@ -63,14 +65,14 @@ def run(_self: int, n_args: int, _n_kw: int, args: int) -> int:
         wanted = words_at(cursor)
         receiver = words_at(start + wanted[_RECEIVER] * WORD)
         kind = _type_of(given)
-        if wanted[_WANTED] == 0:
+        if TAKES_ALL and wanted[_WANTED] == 0:
             if given & 1 == 0:
                 return _small_int(WRONG_ARGUMENT)
             # A kernel's ints have 32 bits, and a board's small ones 31.
             if WORD == 8 and (given >> 31) + 1 >> 1 != 0:
                 return _small_int(WRONG_ARGUMENT)
             receiver[0] = given >> 1
-        elif wanted[_WANTED] <= _BLOCK:
+        elif TAKES_ALL and wanted[_WANTED] <= _BLOCK:
             if _receive_block(receiver, given, kind, program[_TYPE], header[_VIEW], wanted[_WANTED]) == 0:
                 return _small_int(WRONG_ARGUMENT)
         elif kind == program[_TYPE]:
@@ -129,7 +131,7 @@ def _receive_rows(receiver: Any, at: int, wanted: Any, header: Any, array_type: 
     """Copies the sequence that `at` points to into the scratch array. Gives 0 if it does not fit."""
     rows = fits = 1
     receiver[1] = 0
-    if wanted[_WIDTH] != 0:
+    if TAKES_ALL and wanted[_WIDTH] != 0:
         rows = _count(at, header)
         first = _first(at, header)
         fits = 0 if first == at else 1
@@ -137,11 +139,11 @@ def _receive_rows(receiver: Any, at: int, wanted: Any, header: Any, array_type: 
     for _ in range(rows):
         row = words_at(at)[0]
         count = _count(at, header)
-        is_array = 1 if _type_of(row) == array_type else 0
+        is_array = 1 if TAKES_ALL and _type_of(row) == array_type else 0
         if is_array:
             count = words_at(row)[_LENGTH]
             fits = fits if words_at(row)[_TYPECODE] & 0xFF == wanted[_WANTED] else 0
-        if wanted[_WIDTH] != 0:
+        if TAKES_ALL and wanted[_WIDTH] != 0:
             fits = fits if count == wanted[_WIDTH] else 0
         fits = fits if receiver[1] + count <= wanted[_CAPACITY] else 0
         if fits:
@@ -149,7 +151,7 @@ def _receive_rows(receiver: Any, at: int, wanted: Any, header: Any, array_type: 
             receiver[1] += count
             if is_array:
                 _copy_words(ints_at(to), ints_at(words_at(row)[_ITEMS]), count)
-            elif wanted[_WANTED] == _REAL:
+            elif not TAKES_ALL or wanted[_WANTED] == _REAL:
                 fits = _unbox_reals(floats_at(to), words_at(_first(at, header)), count, header[_FLOAT])
             else:
                 fits = _unbox_ints(ints_at(to), words_at(_first(at, header)), count)

@@ -7,7 +7,7 @@ constants are unrolled, and a list is just that many variables.
 import ast
 import builtins
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from chipfit.kernels import language, vectors
@@ -29,6 +29,7 @@ from chipfit_host.compiler.ir import (
     instruction,
     memory_at,
 )
+from chipfit_host.compiler.pruning import Call, pruned
 from chipfit_host.compiler.scopes import UNSETTLED, Binding, Helper, Scope, assignments, helper_of
 
 _OPERATORS = {
@@ -40,8 +41,13 @@ _RELATIONS = {ast.Lt: "<", ast.LtE: "<=", ast.Eq: "==", ast.NotEq: "!=", ast.Gt:
 _UNSETTLED = "what {} stands for depends on the path taken, which only a number's name may"
 
 
-def translate(kernel: Callable, library: Mapping[str, Callable | int], **constants: int) -> Function:
-    """`library` has what stands for names of the language on the target; `constants` replace any global."""
+def translate(
+    kernel: Callable, library: Mapping[str, Callable | int], calls: Collection[Call] = (), **constants: int
+) -> Function:
+    """`library` has what stands for names of the language on the target; `constants` replace any global.
+
+    With `calls`, the result is fit only for those.
+    """
     translator = _Translator(library, constants)
     helper = helper_of(kernel)
     parameters, values = [], []
@@ -55,6 +61,7 @@ def translate(kernel: Callable, library: Mapping[str, Callable | int], **constan
     translator.inline(helper, values)
     translator.emit("return", None, 0)
     body = ranges.settle(translator.block, checks_overflow=kernel.__module__ != entry.__name__)
+    body = pruned(body, parameters, calls) if calls else body
     source = f"{helper.path}:{helper.tree.lineno}"
     return Function(kernel.__name__, source, parameters, rounds.prove(body, parameters))
 
