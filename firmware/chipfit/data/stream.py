@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from typing import BinaryIO
 
     from chipfit.data.dataset import Block
+    from chipfit.data.littlefs import FlashFile
 
 _kernels = load_kernels("streaming")
 _MOVE = {"f": "move_floats", "H": "move_shorts", "B": "move_bytes"}
@@ -32,12 +33,17 @@ class Stream:
     # Whoever takes the pools may replace the file between them, and littlefs would not say so. So it is
     # opened and checked for each, unless the pass is the library's own.
     keeps_open = False
+    # Whether the file may be on an ESP32's own flash, where it can be read faster than through littlefs.
+    tries_flash = sys.platform == "esp32"
+    _on_flash: "FlashFile | None" = None
+    _ending: tuple[int, bytes] | None = None
 
     def __init__(self, data: Dataset, batch: int, pool_bytes: int) -> None:
         assert data.extent is not None
         note_large_arrays()
         width, n_targets = data.n_features, data.n_targets
         self._extent, self._answers, self._width = data.extent, data.answers, width
+        self.tries_flash = self.tries_flash and hasattr(data.extent, "path")
         self._count, self._n_stored = len(data), data.n_stored
         self._row_bytes = width * item_size(data.typecode)
         capacity = max(min(pool_bytes // self._row_bytes, len(data) + batch - 1) // batch, 1) * batch
@@ -56,7 +62,6 @@ class Stream:
             typecode = "f" if n_targets else "H"
             self._pooled_answers = zeros(capacity * (n_targets or 1), typecode)
             self._fetch_answers = self._mover(self._pooled_answers, typecode, n_targets or 1)
-        self._ending = None
 
     def _mover(self, pool: object, typecode: str, width: int) -> Program:
         move = getattr(_kernels, _MOVE[typecode])
@@ -68,18 +73,18 @@ class Stream:
             ((0,), self._n_stored) if seed is None else (self._runs.arranged(seed), self._run_length)
         )
         runs, row, end = iter(runs), 0, 0
-        self._ending = file = None
+        file = None
         try:
             for left in range(self._count, 0, -capacity):
                 filled, wanted = 0, min(left, capacity)
                 file = file or self._open()
                 while filled < wanted:
-                    if count := run(self._pick.code, row, end, capacity - filled):
-                        row = self._read(file, filled, count)
-                        filled += count
-                    else:
+                    if row == end:
                         row = next(runs) * length
                         end = min(row + length, self._n_stored)
+                    count = run(self._pick.code, row, end, capacity - filled)
+                    row = self._read(file, filled, count) if count else end
+                    filled += count
                 if not self.keeps_open:
                     file = file.close()
                 order = self._order.arranged(None if seed is None else seed % _SEEDS + left, wanted)
@@ -88,49 +93,53 @@ class Stream:
             if file:
                 file.close()
 
-    def _read(self, file: "BinaryIO", at: int, count: int) -> int:
+    def _read(self, file: "BinaryIO | FlashFile", at: int, count: int) -> int:
         """Reads from the first picked row to the last, and keeps those picked. Gives the row that follows."""
         first, end = self._picked[0], self._picked[count - 1] + 1
-        file.seek(self._extent.start + first * self._row_bytes)
-        file.readinto(memoryview(self._values)[at * self._width : (at + end - first) * self._width])
+        self._fill(file, first, at, at + end - first)
         if end - first > count:
             run(self._close_up.code, self._values, at - first, at, count)
         if self._pooled_answers and (status := run(self._fetch_answers.code, self._answers, 0, at, count)):
             raise refusal(status)
         return end
 
-    def _open(self) -> "BinaryIO":
-        """The file is checked through its extent as a pass begins, and after that by its size and its end."""
-        has_wide_view = sys.platform == "esp32" and hasattr(self._extent, "path")
-        if has_wide_view and not self._ending:
+    def _fill(self, file: "BinaryIO | FlashFile", first: int, at: int, end: int) -> None:
+        """The pool's rows from `at` to `end`, with the file's from `first` on."""
+        position = self._extent.start + first * self._row_bytes
+        if self._on_flash:
+            self._on_flash.read(position, at * self._row_bytes, end * self._row_bytes)
+        else:
+            file.seek(position)  # type: ignore
+            file.readinto(memoryview(self._values)[at * self._width : end * self._width])  # type: ignore
+
+    def _open(self) -> "BinaryIO | FlashFile":
+        if self.tries_flash and not (self._on_flash and self._on_flash.is_current()):
+            self._find_on_flash()
+        return self._on_flash or self._extent.open()
+
+    @seldom
+    def _find_on_flash(self) -> None:
+        """Only if what lies at that path of the ESP32's own flash has the size and the end of this file."""
+        import esp32
+
+        self._on_flash, path = None, self._extent.path
+        if not self._ending:
             with self._extent.open() as file:
                 self._ending = fingerprint_of(file)
-        if has_wide_view and (file := _open_wide(self._extent.path)):
-            if fingerprint_of(file) == self._ending:
-                return file
-            file.close()
-        return self._extent.open()
+        try:
+            from chipfit.data.littlefs import FlashFile
+
+            flash = esp32.Partition.find(esp32.Partition.TYPE_DATA, label="vfs")[0]
+            path = path if path[0] == "/" else f"{os.getcwd()}/{path}"
+            found = FlashFile(flash, path, self._values, len(self._order) * self._row_bytes)
+            self._on_flash = found if found.fingerprint == self._ending else None
+        except (OSError, IndexError):
+            self.tries_flash = False
+        except MemoryError:
+            pass
 
 
 def _is_mixed(data: Dataset) -> bool:
     """Whether the label changes at least every third row, as it does in a file in random order."""
     changes = Program((_kernels.label_changes, Given("H")))
     return data.has_labels() and 3 * run(changes.code, data.answers) > data.n_stored
-
-
-@seldom
-def _open_wide(path: str) -> "BinaryIO | None":
-    """A file on the ESP32's own flash, through a second view of its littlefs, which only ever reads.
-
-    The firmware's view reads 128 bytes at a time, and a read costs nearly the same whatever its size.
-    """
-    import esp32
-    import vfs
-
-    try:
-        flash = esp32.Partition.find(esp32.Partition.TYPE_DATA, label="vfs")[0]
-        return vfs.VfsLfs2(flash, readsize=256).open(
-            path if path[0] == "/" else f"{os.getcwd()}/{path}", "rb"
-        )
-    except (OSError, IndexError, MemoryError):
-        return None
