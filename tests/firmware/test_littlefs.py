@@ -34,14 +34,14 @@ def as_bytes(buffer):
     return uctypes.bytearray_at(uctypes.addressof(buffer), len(bytes(buffer)))
 
 def flash_file(flash, path, pool):
-    return cf.module("data.littlefs").FlashFile(flash, path, pool, len(pool))
+    return cf.module("data.littlefs").FlashFile(flash, path, pool, 1)
 
 def as_on_an_esp32(flash):
     class Partition:
         TYPE_DATA = 1
         find = lambda kind, label: [flash]
     sys.modules["esp32"] = type("esp32", (), {"Partition": Partition})
-    cf.module("data.stream").Stream.tries_flash = True
+    cf.module("data.stream").IS_ESP32 = True
 """
 
 
@@ -68,7 +68,8 @@ def test_any_stretch_of_a_file_of_any_size(with_flash, block_bytes):
             file = flash_file(flash, "/data", pool)
             for position in list(range(size // 2, size, 331)) + list(range(0, size, 251)) + [size - 1]:
                 count = min(size - position, len(pool) - 3)
-                file.read(position, 3, 3 + count)
+                file.seek(position)
+                file.readinto(memoryview(pool)[3 : 3 + count])
                 if bytes(pool[3 : 3 + count]) != content[position : position + count]:
                     wrong.append((size, position))
         return wrong
@@ -116,9 +117,9 @@ def test_a_stream_gives_the_rows_of_its_file_or_an_error(with_flash, change):
         save(0)
         data = cf.load("rows.cfit")
         data.release()
-        expected = rows(data.cursor(4, 2000).blocks(5))
+        expected = rows(data.cursor(4, 3000).blocks(5))
         as_on_an_esp32(flash)
-        blocks = (cursor := data.cursor(4, 2000)).blocks(5)
+        blocks = (cursor := data.cursor(4, 3000)).blocks(5)
         found = rows([next(blocks)])
         if change == "removed":
             os.remove("rows.cfit")
@@ -131,6 +132,7 @@ def test_a_stream_gives_the_rows_of_its_file_or_an_error(with_flash, change):
             found += rows(blocks)
         except OSError:
             return "error"
-        return found == expected, sorted(found) == [row + 0.5 for row in range(900)], bool(cursor._on_flash)
+        is_direct = type(cursor._extent.open()).__name__ == "FlashFile"
+        return found == expected, sorted(found) == [row + 0.5 for row in range(900)], is_direct
 
     assert with_flash(scenario, change) == ("error" if change in ("replaced", "removed") else (True,) * 3)

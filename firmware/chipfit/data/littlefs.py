@@ -4,6 +4,7 @@ A read of flash costs nearly the same whatever its size, and littlefs makes many
 searches for each block anew. So it is asked only where the file ends. Its SPEC.md says where the rest is.
 """
 
+import os
 from array import array
 from binascii import crc32
 
@@ -15,7 +16,9 @@ from chipfit.runtime import zeros
 from chipfit.runtime.extent import fingerprint_of
 
 if TYPE_CHECKING:
-    from typing import Protocol
+    from typing import BinaryIO, Protocol
+
+    from chipfit.runtime.extent import Extent
 
     class BlockDevice(Protocol):
         def readblocks(self, block: int, buffer: array | bytearray | memoryview, offset: int) -> None: ...
@@ -26,15 +29,45 @@ if TYPE_CHECKING:
 _BLOCK_SIZE = 5
 
 
+class FlashExtent:
+    """Stands in for an Extent. What it opens is a FlashFile, if the file lies on the ESP32's own flash."""
+
+    def __init__(self, extent: "Extent", pool: array, item_bytes: int) -> None:
+        self.start, self._extent, self._pool, self._item_bytes = extent.start, extent, pool, item_bytes
+        self._found, self._is_elsewhere = None, False
+        with extent.open() as file:
+            self._fingerprint = fingerprint_of(file)
+
+    def open(self) -> "BinaryIO | FlashFile":
+        if not (self._is_elsewhere or (self._found and self._found.is_current())):
+            self._find()
+        return self._found or self._extent.open()
+
+    def _find(self) -> None:
+        import esp32
+
+        self._found, path = None, self._extent.path
+        path = path if path[0] == "/" else f"{os.getcwd()}/{path}"
+        try:
+            flash = esp32.Partition.find(esp32.Partition.TYPE_DATA, label="vfs")[0]
+            found = FlashFile(flash, path, self._pool, self._item_bytes)
+            self._found = found if found.fingerprint == self._fingerprint else None
+        except (OSError, IndexError):
+            self._is_elsewhere = True
+        except MemoryError:
+            pass
+
+
 class FlashFile:
     """It holds only while `is_current`, since littlefs reuses the blocks of a file that is replaced."""
 
-    def __init__(self, flash: "BlockDevice", path: str, pool: array, pool_bytes: int) -> None:
+    def __init__(self, flash: "BlockDevice", path: str, pool: array, item_bytes: int) -> None:
         """All is read into `pool`. Raises OSError unless the file is there, and larger than a block."""
         self._flash, self._block_bytes = flash, flash.ioctl(_BLOCK_SIZE, 0)
-        self._pool, self._bytes = pool, memoryview(bytearray_at(addressof(pool), pool_bytes))
+        self._pool, self._item_bytes, self._position = pool, item_bytes, 0
+        self._bytes = memoryview(bytearray_at(addressof(pool), len(pool) * item_bytes))
         watcher = _Watcher(flash)
-        with vfs.VfsLfs2(watcher, readsize=128).open(path, "rb") as file:  # type: ignore
+        with vfs.VfsLfs2(watcher, readsize=256).open(path, "rb") as file:  # type: ignore
             self._directories, watcher.reach = watcher.reach, {}
             self.fingerprint = fingerprint_of(file)
         if self.fingerprint[0] < self._block_bytes:
@@ -58,11 +91,15 @@ class FlashFile:
                 checksum = crc32(piece, checksum)
         return checksum
 
-    def read(self, position: int, at: int, end: int) -> None:
-        """Fills the pool's bytes from `at` to `end`."""
+    def seek(self, position: int) -> None:
+        self._position = position
+
+    def readinto(self, part_of_pool: memoryview) -> None:
+        at = addressof(part_of_pool) - addressof(self._pool)
+        end = at + len(part_of_pool) * self._item_bytes
         while at < end:
-            count = self._read_in_block(self._place(position), at, end)
-            position += count
+            count = self._read_in_block(self._place(self._position), at, end)
+            self._position += count
             at += count
 
     def _read_in_block(self, place: int, at: int, end: int) -> int:

@@ -4,14 +4,12 @@ A seek costs as much as reading many rows, so rows come in runs. Each pool takes
 file and is then shuffled. Runs are short if the file may be sorted, so that batches are still mixed.
 """
 
-import os
 import sys
 
-from chipfit import TYPE_CHECKING, note_large_arrays, seldom
+from chipfit import TYPE_CHECKING, note_large_arrays
 from chipfit.data.dataset import Dataset, Order
 from chipfit.runtime import Given, Program, item_size, load_kernels, run, zeros
 from chipfit.runtime.checks import refusal
-from chipfit.runtime.extent import fingerprint_of
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -25,6 +23,7 @@ _MOVE = {"f": "move_floats", "H": "move_shorts", "B": "move_bytes"}
 _RUNS_IF_SORTED = 24
 _RUNS_IF_MIXED = 4
 _SEEDS = 1 << 29
+IS_ESP32 = sys.platform == "esp32"
 
 
 class Stream:
@@ -33,17 +32,12 @@ class Stream:
     # Whoever takes the pools may replace the file between them, and littlefs would not say so. So it is
     # opened and checked for each, unless the pass is the library's own.
     keeps_open = False
-    # Whether the file may be on an ESP32's own flash, where it can be read faster than through littlefs.
-    tries_flash = sys.platform == "esp32"
-    _on_flash: "FlashFile | None" = None
-    _ending: tuple[int, bytes] | None = None
 
     def __init__(self, data: Dataset, batch: int, pool_bytes: int) -> None:
         assert data.extent is not None
         note_large_arrays()
         width, n_targets = data.n_features, data.n_targets
         self._extent, self._answers, self._width = data.extent, data.answers, width
-        self.tries_flash = self.tries_flash and hasattr(data.extent, "path")
         self._count, self._n_stored = len(data), data.n_stored
         self._row_bytes = width * item_size(data.typecode)
         capacity = max(min(pool_bytes // self._row_bytes, len(data) + batch - 1) // batch, 1) * batch
@@ -62,6 +56,10 @@ class Stream:
             typecode = "f" if n_targets else "H"
             self._pooled_answers = zeros(capacity * (n_targets or 1), typecode)
             self._fetch_answers = self._mover(self._pooled_answers, typecode, n_targets or 1)
+        if IS_ESP32 and hasattr(data.extent, "path"):
+            from chipfit.data.littlefs import FlashExtent
+
+            self._extent = FlashExtent(data.extent, self._values, item_size(data.typecode))
 
     def _mover(self, pool: object, typecode: str, width: int) -> Program:
         move = getattr(_kernels, _MOVE[typecode])
@@ -77,7 +75,7 @@ class Stream:
         try:
             for left in range(self._count, 0, -capacity):
                 filled, wanted = 0, min(left, capacity)
-                file = file or self._open()
+                file = file or self._extent.open()
                 while filled < wanted:
                     if row == end:
                         row = next(runs) * length
@@ -96,47 +94,13 @@ class Stream:
     def _read(self, file: "BinaryIO | FlashFile", at: int, count: int) -> int:
         """Reads from the first picked row to the last, and keeps those picked. Gives the row that follows."""
         first, end = self._picked[0], self._picked[count - 1] + 1
-        self._fill(file, first, at, at + end - first)
+        file.seek(self._extent.start + first * self._row_bytes)
+        file.readinto(memoryview(self._values)[at * self._width : (at + end - first) * self._width])
         if end - first > count:
             run(self._close_up.code, self._values, at - first, at, count)
         if self._pooled_answers and (status := run(self._fetch_answers.code, self._answers, 0, at, count)):
             raise refusal(status)
         return end
-
-    def _fill(self, file: "BinaryIO | FlashFile", first: int, at: int, end: int) -> None:
-        """The pool's rows from `at` to `end`, with the file's from `first` on."""
-        position = self._extent.start + first * self._row_bytes
-        if self._on_flash:
-            self._on_flash.read(position, at * self._row_bytes, end * self._row_bytes)
-        else:
-            file.seek(position)  # type: ignore
-            file.readinto(memoryview(self._values)[at * self._width : end * self._width])  # type: ignore
-
-    def _open(self) -> "BinaryIO | FlashFile":
-        if self.tries_flash and not (self._on_flash and self._on_flash.is_current()):
-            self._find_on_flash()
-        return self._on_flash or self._extent.open()
-
-    @seldom
-    def _find_on_flash(self) -> None:
-        """Only if what lies at that path of the ESP32's own flash has the size and the end of this file."""
-        import esp32
-
-        self._on_flash, path = None, self._extent.path
-        if not self._ending:
-            with self._extent.open() as file:
-                self._ending = fingerprint_of(file)
-        try:
-            from chipfit.data.littlefs import FlashFile
-
-            flash = esp32.Partition.find(esp32.Partition.TYPE_DATA, label="vfs")[0]
-            path = path if path[0] == "/" else f"{os.getcwd()}/{path}"
-            found = FlashFile(flash, path, self._values, len(self._order) * self._row_bytes)
-            self._on_flash = found if found.fingerprint == self._ending else None
-        except (OSError, IndexError):
-            self.tries_flash = False
-        except MemoryError:
-            pass
 
 
 def _is_mixed(data: Dataset) -> bool:
