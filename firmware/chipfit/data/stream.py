@@ -4,26 +4,26 @@ A seek costs as much as reading many rows, so rows come in runs. Each pool takes
 file and is then shuffled. Runs are short if the file may be sorted, so that batches are still mixed.
 """
 
-import os
 import sys
 
-from chipfit import TYPE_CHECKING, note_large_arrays, seldom
+from chipfit import TYPE_CHECKING, note_large_arrays
 from chipfit.data.dataset import Dataset, Order
 from chipfit.runtime import Given, Program, item_size, load_kernels, run, zeros
 from chipfit.runtime.checks import refusal
-from chipfit.runtime.extent import fingerprint_of
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import BinaryIO
 
     from chipfit.data.dataset import Block
+    from chipfit.data.littlefs import FlashFile
 
 _kernels = load_kernels("streaming")
 _MOVE = {"f": "move_floats", "H": "move_shorts", "B": "move_bytes"}
 _RUNS_IF_SORTED = 24
 _RUNS_IF_MIXED = 4
 _SEEDS = 1 << 29
+IS_ESP32 = sys.platform == "esp32"
 
 
 class Stream:
@@ -56,7 +56,10 @@ class Stream:
             typecode = "f" if n_targets else "H"
             self._pooled_answers = zeros(capacity * (n_targets or 1), typecode)
             self._fetch_answers = self._mover(self._pooled_answers, typecode, n_targets or 1)
-        self._ending = None
+        if IS_ESP32 and hasattr(data.extent, "path"):
+            from chipfit.data.littlefs import FlashExtent
+
+            self._extent = FlashExtent(data.extent, self._values, item_size(data.typecode))
 
     def _mover(self, pool: object, typecode: str, width: int) -> Program:
         move = getattr(_kernels, _MOVE[typecode])
@@ -68,18 +71,18 @@ class Stream:
             ((0,), self._n_stored) if seed is None else (self._runs.arranged(seed), self._run_length)
         )
         runs, row, end = iter(runs), 0, 0
-        self._ending = file = None
+        file = None
         try:
             for left in range(self._count, 0, -capacity):
                 filled, wanted = 0, min(left, capacity)
-                file = file or self._open()
+                file = file or self._extent.open()
                 while filled < wanted:
-                    if count := run(self._pick.code, row, end, capacity - filled):
-                        row = self._read(file, filled, count)
-                        filled += count
-                    else:
+                    if row == end:
                         row = next(runs) * length
                         end = min(row + length, self._n_stored)
+                    count = run(self._pick.code, row, end, capacity - filled)
+                    row = self._read(file, filled, count) if count else end
+                    filled += count
                 if not self.keeps_open:
                     file = file.close()
                 order = self._order.arranged(None if seed is None else seed % _SEEDS + left, wanted)
@@ -88,7 +91,7 @@ class Stream:
             if file:
                 file.close()
 
-    def _read(self, file: "BinaryIO", at: int, count: int) -> int:
+    def _read(self, file: "BinaryIO | FlashFile", at: int, count: int) -> int:
         """Reads from the first picked row to the last, and keeps those picked. Gives the row that follows."""
         first, end = self._picked[0], self._picked[count - 1] + 1
         file.seek(self._extent.start + first * self._row_bytes)
@@ -99,38 +102,8 @@ class Stream:
             raise refusal(status)
         return end
 
-    def _open(self) -> "BinaryIO":
-        """The file is checked through its extent as a pass begins, and after that by its size and its end."""
-        has_wide_view = sys.platform == "esp32" and hasattr(self._extent, "path")
-        if has_wide_view and not self._ending:
-            with self._extent.open() as file:
-                self._ending = fingerprint_of(file)
-        if has_wide_view and (file := _open_wide(self._extent.path)):
-            if fingerprint_of(file) == self._ending:
-                return file
-            file.close()
-        return self._extent.open()
-
 
 def _is_mixed(data: Dataset) -> bool:
     """Whether the label changes at least every third row, as it does in a file in random order."""
     changes = Program((_kernels.label_changes, Given("H")))
     return data.has_labels() and 3 * run(changes.code, data.answers) > data.n_stored
-
-
-@seldom
-def _open_wide(path: str) -> "BinaryIO | None":
-    """A file on the ESP32's own flash, through a second view of its littlefs, which only ever reads.
-
-    The firmware's view reads 128 bytes at a time, and a read costs nearly the same whatever its size.
-    """
-    import esp32
-    import vfs
-
-    try:
-        flash = esp32.Partition.find(esp32.Partition.TYPE_DATA, label="vfs")[0]
-        return vfs.VfsLfs2(flash, readsize=256).open(
-            path if path[0] == "/" else f"{os.getcwd()}/{path}", "rb"
-        )
-    except (OSError, IndexError, MemoryError):
-        return None
