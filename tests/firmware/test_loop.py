@@ -175,3 +175,54 @@ def test_train_step_agrees_with_the_reference(board, rows, inputs, hidden, class
         assert_close(loss, reference.step(training.SGD(lr), "cross_entropy", x, np.eye(classes)[labels]))
         for found, expected in zip(weights, reference.weights):
             assert_close(found, expected.T)
+
+
+@pytest.mark.parametrize(("rows", "width"), [(3, 1), (16, 3), (64, 2), (43, 3)])
+def test_outputs_and_gradients_outlast_later_steps(board, rows, width):
+    def scenario(given, identity):
+        width = len(given[0][0])
+        model, origin = (
+            network(f"Dense({width}, {width})", weights=[identity, [0] * width]),
+            [[0] * width] * len(given[0]),
+        )
+        outputs, gradients = [], []
+        for x in given:
+            outputs.append(model.forward(x))
+            gradients.append(cf.mse_backward(outputs[-1], origin[: len(x)]))
+        # Earlier ones serve as outputs, as targets, as inputs and as a gradient.
+        found = [[cf.mse(outputs[0], origin), cf.mse(model.forward(origin), outputs[1])]]
+        found += lists(model.forward(model.forward(outputs[2])))
+        model.backward(gradients[3])
+        return (
+            [lists(x) for x in outputs],
+            [lists(x) for x in gradients],
+            found,
+            list(model.parameters()[1].grad),
+        )
+
+    given = [random_values(rows - (place == 7), width) + place for place in range(12)]
+    outputs, gradients, found, bias_gradient = run(
+        board, scenario, [x.tolist() for x in given], np.eye(width)
+    )
+    for place, x in enumerate(given):
+        assert_close(outputs[place], x)
+        assert_close(gradients[place], 2 * x / x.size)
+    assert_close(found[0], [np.mean(x**2) for x in given[:2]])
+    assert_close(found[1:], given[2])
+    assert_close(bias_gradient, 2 * given[3].sum(0) / given[3].size)
+
+
+def test_a_repeated_loss_keeps_its_checks(board):
+    def scenario():
+        model = network("Dense(2, 3)")
+        for x, y, wrong in (([[1, 2]], [1], (1, [], [3], [1, 1])), ([[1, 2]] * 2, [0, 1], ([0], [0, None]))):
+            for loss in (cf.cross_entropy, cf.cross_entropy_backward):
+                for answers in wrong:
+                    logits = model.forward(x)
+                    loss(logits, y)
+                    refuses(loss, logits, answers)
+        model.add_class("new")
+        assert "forward" in refusal(ValueError, model.backward, [[0] * 4] * 2)
+        assert len(cf.cross_entropy_backward(model.forward(x), [0, 3])[0]) == 4
+
+    run(board, scenario)

@@ -3,35 +3,55 @@
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.data.batches import Rows
+from chipfit.data.batches import Lender, Rows
 from chipfit.engine.buffers import tensors_in
+from chipfit.engine.operation import network
 from chipfit.engine.tape import Tape
 from chipfit.engine.tensor import Count, Tensor
 from chipfit.models.naming import Naming
 from chipfit.models.network import Sequential
-from chipfit.runtime import WRONG_ARGUMENT, Given, Program, core, run, small_zeros, zeros
-from chipfit.runtime.checks import expect, refusal
+from chipfit.runtime import Given, Program, core, run, zeros
+from chipfit.runtime.checks import expect
 from chipfit.runtime.samples import floats
 from chipfit.train.gradients import TrainingTape
 from chipfit.train.network import losses
-from chipfit.train.network.recording import Recording, Shortened
+from chipfit.train.network.recording import Recording
 from chipfit.train.network.user_batches import Inputs, Matrix, OneHot, Targets, are_targets, teaching
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
+    from typing import Literal, overload
 
-    Batch = Sequence | Rows
+    from chipfit.runtime import Code
+    from chipfit.train.network.user_batches import Answers, Batch, Table
+
+    _Model = Sequential
+    OfLoss = Literal["cross_entropy", "binary_ce", "mse", "mae"]
+    OfGradient = Literal["cross_entropy_backward", "binary_ce_backward", "mse_backward", "mae_backward"]
+else:
+    _Model = object
 
 _MOST_LESSONS = 4
+_UNKNOWN = -1
 
 
 def loop_of(model: Sequential) -> "Loop":
-    if model.loop is None or model.loop.revision != model.revision.count:
+    if model.loop is None or model.loop.recorded_at != model.revision.count:
         # The old buffers go before the new ones come.
         model.loop = None
         model.loop = Loop(model)
     return model.loop
+
+
+class _Outputs(Rows):
+    model: Sequential
+
+
+def _outputs_of(owner: Sequential) -> type[_Outputs]:
+    class Outputs(_Outputs):
+        # As a third attribute of each, this would cost an allocation of more than 16 bytes.
+        model = owner
+
+    return Outputs
 
 
 class _ThereAndBack(TrainingTape):
@@ -40,7 +60,8 @@ class _ThereAndBack(TrainingTape):
 
 
 class _TwoPrograms(Recording):
-    def sections(self, tape: "Any") -> tuple[tuple[int, ...], list[Tensor]]:
+    def sections(self, tape: Tape) -> tuple[tuple[int, ...], list[Tensor]]:
+        assert isinstance(tape, _ThereAndBack)
         # Backward may run twice, so it must not overwrite what forward left for it.
         made, used = (
             {tensor for step in steps for tensor in tensors_in(step)}
@@ -52,42 +73,55 @@ class _TwoPrograms(Recording):
 class Loop:
     """A model's forward and backward programs, and those of its losses."""
 
-    _recording: Recording | None = None
-    # The code of the last `forward`, what it gave, and the targets that a loss then compared that with.
-    _latest: Shortened | None = None
-    outputs: Rows | None = None
-    targets: array | None = None
-
     def __init__(self, model: Sequential) -> None:
         self._model, self._parameters = model, model.collect_params()
-        self.revision = model.revision.count
+        self.revision, self.recorded_at = model.revision, model.revision.count
+        # By the name of the user's function.
         self.losses: dict[str, _Loss] = {}
+        self._recording: Recording | None = None
+        # What the last `forward` gave, if it succeeded, and the targets that a loss then compared that with.
+        self.outputs: Rows | None = None
+        self.targets: array | None = None
+        # Of the last `forward`, and its code.
+        self._rows = _UNKNOWN
+        self._codes: list[Code] = []
+        self._lender = Lender(model.n_outputs, _outputs_of(model))
 
     def forward(self, x: "Batch") -> Rows:
         """The outputs for a batch, in training mode."""
-        model, rows = self._model, len(x)
+        if (rows := len(x)) != self._rows:
+            self._resize(rows)
+        self.outputs = self.targets = None
+        outputs = self._lender.lend(rows)
+        if status := run(self._codes[0], self._inputs.plain(x), outputs.values):
+            self._inputs.retry(status, self._codes[0], x, outputs.values)
+        self.outputs = outputs
+        return outputs
+
+    def backward(self, gradient: "Table") -> None:
+        """Adds the gradients for the last `forward` to those of the parameters."""
+        if self.outputs is None:
+            raise ValueError("call forward() first")
+        if status := run(self._codes[1], self._gradient.plain(gradient)):
+            if len(gradient) != self._rows:
+                raise ValueError(f"expected {self._rows} rows, got {len(gradient)}")
+            self._gradient.retry(status, self._codes[1], gradient)
+        if self._model.decliner is not None and (self.targets or self._model.n_outputs > 1):
+            run(self._lesson().code)
+
+    def _resize(self, rows: int) -> None:
+        model = self._model
         if self._recording is None or rows > self._recording.rows:
             model.require_scaling()
-            self._recording = self._latest = None
+            # The old buffers go before the new ones come.
+            self._recording = self._programs = self.outputs = None
+            self._rows = _UNKNOWN
             self._inputs, self._gradient = Inputs(model, rows), Matrix(rows, model.n_outputs)
             self._lessons: dict[tuple, Program] = {}
             self._recording = _TwoPrograms(self._record, rows, {})
-        programs, self._latest = self._recording.for_rows(rows), None
-        outputs = Rows(small_zeros(rows * model.n_outputs), model.n_outputs)
-        outputs.model = model
-        _run_on(self._inputs, programs.code, x, outputs.values)
-        self._latest, self._rows, self.outputs, self.targets = programs, rows, outputs, None
-        return outputs
-
-    def backward(self, gradient: "Batch") -> None:
-        """Adds the gradients for the last `forward` to those of the parameters."""
-        if self._latest is None:
-            raise ValueError("call forward() first")
-        if len(gradient) != self._rows:
-            raise ValueError(f"expected {self._rows} rows, got {len(gradient)}")
-        _run_on(self._gradient, self._latest.codes[1], gradient)
-        if self._model.decliner is not None and (self.targets or self._model.n_outputs > 1):
-            run(self._lesson().code)
+        # The code is good only while its programs live.
+        self._programs = self._recording.for_rows(rows)
+        self._codes, self._rows = self._programs.codes, rows
 
     def _lesson(self) -> Program:
         """With a loss of the user's own, a sample's class is the one whose output is to rise most."""
@@ -110,16 +144,7 @@ class Loop:
         return tape
 
 
-def _run_on(matrix: Matrix, code: "Any", x: "Batch", second: object = None, third: object = None) -> None:
-    """Runs code that begins by taking x into the matrix."""
-    status = run(code, matrix.plain(x), second, third)
-    if status == WRONG_ARGUMENT:
-        status = run(code, matrix.converted(x), second, third)
-    if status:
-        raise refusal(status)
-
-
-class _Unnamed:
+class _Unnamed(_Model):
     """Stands in for the model of outputs that a user made up."""
 
     layers = (None,)
@@ -133,97 +158,123 @@ class _Unnamed:
 
 
 class _Loss:
-    """One loss, and its gradient, for up to `rows` rows of a model's outputs."""
+    """One loss, and its gradient, for up to `most_rows` rows of a model's outputs."""
 
-    def __init__(self, name: str, model: "Any", rows: int, has_targets: bool, trains: bool) -> None:
-        self.name, self.model, self.rows, self.has_targets = (
-            losses.choose(model, name, False),
-            model,
-            rows,
-            has_targets,
-        )
+    def __init__(self, name: str, model: Sequential, rows: int, has_targets: bool, trains: bool) -> None:
+        losses.choose(model, name, False)
+        self.most_rows, self.has_targets, self.trains = rows, has_targets, trains
         self.outputs, self.totals = Matrix(rows, model.n_outputs), zeros(1)
         self.answers = (Targets if has_targets else OneHot)(model, rows)
         tape, shape = TrainingTape() if trains else Tape(), (rows, model.n_outputs)
         outputs = self.outputs.record(tape, shape)
         tape.emit(*self.answers.operation_for(rows, Count))
+        tape.emit(network.fill, self.totals, 1, 0.0)
         gradient = losses.record(tape, name, model, outputs, self.answers.tensor(shape), self.totals)
-        self.recording = Recording(lambda _: tape, rows, {})
-        self.gradient = gradient.buffer
+        self._recording = Recording(lambda _: tape, rows, {})
+        self._buffer = memoryview(gradient.buffer)
+        if trains:
+            self.lender = Lender(model.n_outputs)
 
-    def repeat(self, outputs: "Batch", y: "Batch") -> bool:
+    def resize(self, rows: int) -> None:
+        self.code, self.rows = self._recording.for_rows(rows).code, rows
+        self.gradient = self._buffer[: rows * self.outputs.width]
+
+    def repeat(self, outputs: "Table", y: "Answers") -> bool:
         """Runs on a batch like an earlier one, and says whether this was one."""
-        rows, answers = len(y), self.answers
-        self.totals[0] = 0
-        return 0 < rows <= self.rows and not run(
-            self.recording.for_rows(rows).code, self.outputs.plain(outputs), answers.plain(y), answers.mapping
-        )
+        if (rows := len(y)) != self.rows:
+            if not 0 < rows <= self.most_rows:
+                return False
+            self.resize(rows)
+        return not run(self.code, self.outputs.plain(outputs), self.answers.plain(y), self.answers.mapping)
 
 
 # For outputs that are of no model.
 _made_up: dict[str, _Loss] = {}
 
+if TYPE_CHECKING:
 
-def _evaluate(name: str, outputs: "Batch", y: "Batch", trains: bool) -> "Any":
-    """The gradient if it `trains`, else the loss."""
-    model = outputs.model if isinstance(outputs, Rows) else None
-    loop = None if model is None else loop_of(model)
-    known, key, rows = _made_up if loop is None else loop.losses, name + "*" if trains else name, len(y)
-    loss = known.get(key)
-    if loss is None or not loss.repeat(outputs, y):
-        expect(len(outputs) == rows > 0, "answers", f"one for each of {len(outputs)} rows", rows)
-        owner: Any = model or _Unnamed(
-            outputs.width if isinstance(outputs, Rows) else len(floats(outputs[:1]))
-        )
-        has_targets = are_targets(y, owner, name)
-        known.pop(key, None)
-        if not (
-            loss
-            and loss.has_targets == has_targets
-            and loss.rows >= rows
-            and loss.outputs.width == owner.n_outputs
+    @overload
+    def _evaluate(function: OfLoss, outputs: Table, y: Answers) -> float: ...
+    @overload
+    def _evaluate(function: OfGradient, outputs: Table, y: Answers) -> Rows: ...
+
+
+def _evaluate(function: str, outputs: "Table", y: "Answers") -> float | Rows:
+    """Every step comes this way twice, so it makes few calls, and needs no frame on the heap."""
+    loop = outputs.model.loop if isinstance(outputs, _Outputs) else None
+    if loop is None or outputs is not loop.outputs or loop.revision.count != loop.recorded_at:
+        loss = _run_loss(function, outputs, y)
+    else:
+        loss = loop.losses.get(function)
+        if (
+            loss is None
+            or len(y) != loss.rows
+            or run(loss.code, outputs.values, loss.answers.plain(y), loss.answers.mapping)  # type: ignore
         ):
-            loss = _Loss(name, owner, rows, has_targets, trains)
-        plain_y, classes = loss.answers.checked(y, name)
-        loss.totals[0] = 0
-        _run_on(loss.outputs, loss.recording.for_rows(rows).code, outputs, plain_y, loss.answers.mapping)
-        if model is not None:
-            losses.settle(model, name, classes, None, loss.answers.taught() if trains else ())
-        known[key] = loss
-    if not trains:
-        return loss.totals[0] / rows
-    if loop is not None and outputs is loop.outputs:
-        loop.targets = loss.answers.values
-    return Rows(loss.gradient[: rows * loss.outputs.width], loss.outputs.width)
+            loss = _run_loss(function, outputs, y)
+        if loss.trains:
+            loop.targets = loss.answers.values
+    return loss.lender.lend(loss.rows, loss.gradient) if loss.trains else loss.totals[0] / loss.rows
 
 
-def cross_entropy(logits: "Batch", y: "Batch") -> float:
-    return _evaluate("cross_entropy", logits, y, False)
+def _run_loss(function: str, outputs: "Table", y: "Answers") -> _Loss:
+    """On any outputs, and any number of them."""
+    known = loop_of(outputs.model).losses if isinstance(outputs, _Outputs) else _made_up
+    if function not in known or not known[function].repeat(outputs, y):
+        known[function] = _run_checked(known.pop(function, None), function, outputs, y)
+    return known[function]
 
 
-def cross_entropy_backward(logits: "Batch", y: "Batch") -> Rows:
-    return _evaluate("cross_entropy", logits, y, True)
+def _run_checked(loss: _Loss | None, function: str, outputs: "Table", y: "Answers") -> _Loss:
+    """With every check, and with a new recording unless that of this loss serves."""
+    name, trains = function.replace("_backward", ""), function.endswith("_backward")
+    model, rows = outputs.model if isinstance(outputs, _Outputs) else None, len(y)
+    expect(len(outputs) == rows > 0, "answers", f"one for each of {len(outputs)} rows", rows)
+    owner = model or _Unnamed(outputs.width if isinstance(outputs, Rows) else len(floats([outputs[0]])))
+    has_targets = are_targets(y, owner, name)
+    if not (
+        loss
+        and loss.has_targets == has_targets
+        and loss.most_rows >= rows
+        and loss.outputs.width == owner.n_outputs
+    ):
+        loss = _Loss(name, owner, rows, has_targets, trains)
+    plain_y, classes = loss.answers.checked(y, name)
+    loss.resize(rows)
+    if status := run(loss.code, loss.outputs.plain(outputs), plain_y, loss.answers.mapping):
+        loss.outputs.retry(status, loss.code, outputs, plain_y, loss.answers.mapping)
+    if model is not None:
+        losses.settle(model, name, classes, None, loss.answers.taught() if trains else ())
+    return loss
 
 
-def binary_ce(logits: "Batch", y: "Batch") -> float:
-    return _evaluate("binary_ce", logits, y, False)
+def cross_entropy(logits: "Table", y: "Answers") -> float:
+    return _evaluate("cross_entropy", logits, y)
 
 
-def binary_ce_backward(logits: "Batch", y: "Batch") -> Rows:
-    return _evaluate("binary_ce", logits, y, True)
+def cross_entropy_backward(logits: "Table", y: "Answers") -> Rows:
+    return _evaluate("cross_entropy_backward", logits, y)
 
 
-def mse(outputs: "Batch", y: "Batch") -> float:
-    return _evaluate("mse", outputs, y, False)
+def binary_ce(logits: "Table", y: "Answers") -> float:
+    return _evaluate("binary_ce", logits, y)
 
 
-def mse_backward(outputs: "Batch", y: "Batch") -> Rows:
-    return _evaluate("mse", outputs, y, True)
+def binary_ce_backward(logits: "Table", y: "Answers") -> Rows:
+    return _evaluate("binary_ce_backward", logits, y)
 
 
-def mae(outputs: "Batch", y: "Batch") -> float:
-    return _evaluate("mae", outputs, y, False)
+def mse(outputs: "Table", y: "Answers") -> float:
+    return _evaluate("mse", outputs, y)
 
 
-def mae_backward(outputs: "Batch", y: "Batch") -> Rows:
-    return _evaluate("mae", outputs, y, True)
+def mse_backward(outputs: "Table", y: "Answers") -> Rows:
+    return _evaluate("mse_backward", outputs, y)
+
+
+def mae(outputs: "Table", y: "Answers") -> float:
+    return _evaluate("mae", outputs, y)
+
+
+def mae_backward(outputs: "Table", y: "Answers") -> Rows:
+    return _evaluate("mae_backward", outputs, y)

@@ -2,26 +2,24 @@
 
 from chipfit import TYPE_CHECKING
 from chipfit.data.dataset import Dataset, Order
-from chipfit.runtime import WRONG_ARGUMENT, Program, run
-from chipfit.runtime.checks import LARGEST, expect, refusal
+from chipfit.runtime import Program, run
+from chipfit.runtime.checks import LARGEST, expect
 from chipfit.train.network import losses
 from chipfit.train.network.recording import Recording
 from chipfit.train.network.steps import Steps, failure
 from chipfit.train.network.user_batches import Inputs, OneHot, Targets, are_targets, teaching
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from chipfit.data.batches import Rows
     from chipfit.data.dataset import Block
     from chipfit.train.network.trainer import Trainer
+    from chipfit.train.network.user_batches import Answers, Batch
 
 _MOST_SIZES = 4
 # A batch size that takes the whole block as one.
 _ALL = LARGEST + 1
 
 
-def take_step(trainer: "Trainer", x: "Sequence | Rows", y: "Sequence | Rows") -> float:
+def take_step(trainer: "Trainer", x: "Batch", y: "Answers") -> float:
     """With every check, and whatever recording it takes."""
     model, rows, last = trainer.model, len(x), trainer.single_step
     if not rows or len(y) != rows:
@@ -59,7 +57,7 @@ class SingleStep:
         self._steps = self._recording = None
         self._plans: dict[int, _Plan | _PlanInPasses] = {}
 
-    def repeat(self, trainer: "Trainer", x: "Sequence | Rows", y: "Sequence | Rows") -> float | None:
+    def repeat(self, trainer: "Trainer", x: "Batch", y: "Answers") -> float | None:
         """A step on a batch like an earlier one; or None, with nothing done, for any other."""
         model = self._model
         if (
@@ -74,18 +72,16 @@ class SingleStep:
         plan = self._plans.get(len(y))
         if plan is None:
             return None
-        x, y = self._inputs.plain(x), self._answers.plain(y)
-        return None if run(plan.intake.code, x, y, self._answers.mapping) else plan.update()
+        if run(plan.intake.code, self._inputs.plain(x), self._answers.plain(y), self._answers.mapping):
+            return None
+        return plan.update()
 
-    def checked_step(self, trainer: "Trainer", x: "Sequence | Rows", y: "Sequence | Rows") -> float:
+    def checked_step(self, trainer: "Trainer", x: "Batch", y: "Answers") -> float:
         model, rows, inputs, answers = self._model, len(y), self._inputs, self._answers
         intake = self._plans.pop(rows).intake if rows in self._plans else self._intake(rows)
         plain_y, classes = answers.checked(y, self._loss)
-        status = run(intake.code, inputs.plain(x), plain_y, answers.mapping)
-        if status == WRONG_ARGUMENT:
-            status = run(intake.code, inputs.converted(x), plain_y, answers.mapping)
-        if status:
-            raise refusal(status)
+        if status := run(intake.code, inputs.plain(x), plain_y, answers.mapping):
+            inputs.retry(status, intake.code, x, plain_y, answers.mapping)
         if self._steps is None:
             steps = trainer.steps(self._loss)
             steps.reserve(self.rows, self._data)

@@ -14,19 +14,18 @@ from chipfit.train.network.trainer import Trainer
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from chipfit.train.network.user_batches import Answers, Table
+
+    Vector = Sequence[float]
+    Matrix = Sequence[Vector]
+
 # Recording costs far more than a step, so the last shape's trainer is kept.
-_trainers = {}
+_trainers: dict[tuple[int, int, int], Trainer] = {}
 
 
 def train_step(
-    X: "Sequence",
-    labels: "Sequence",
-    W1: "Sequence",
-    b1: "Sequence",
-    W2: "Sequence",
-    b2: "Sequence",
-    lr: float,
-) -> tuple:
+    X: "Table", labels: "Answers", W1: "Matrix", b1: "Vector", W2: "Matrix", b2: "Vector", lr: float
+) -> "tuple[float, list[array[float]], array[float], list[array[float]], array[float]]":
     """One SGD step on the cross-entropy of relu(X W1 + b1) W2 + b2.
 
     Returns (loss, W1, b1, W2, b2): the loss before the step, and new arrays.

@@ -11,15 +11,25 @@ from chipfit.data.batches import Labels, Rows
 from chipfit.engine.tape import Tape
 from chipfit.engine.tensor import Count, Tensor
 from chipfit.models.network import Sequential
-from chipfit.runtime import Given, core, load_kernels, zeros
-from chipfit.runtime.checks import class_index, expect, size_of
+from chipfit.runtime import WRONG_ARGUMENT, Given, core, load_kernels, run, zeros
+from chipfit.runtime.checks import class_index, expect, refusal, size_of
 from chipfit.runtime.samples import copy_row, is_number
 from chipfit.train import matching
 from chipfit.train.network.losses import OF_LOGITS
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
+    from collections.abc import Callable, Sequence
+    from typing import TypeVar
+
+    from chipfit.runtime import Code
+    from chipfit.runtime.samples import Sample
+
+    # Rows of numbers, or lone numbers for one column.
+    Table = Sequence[Sequence[float]] | Sequence[float] | Rows
+    Batch = Sequence[Sample] | Table
+    # Targets, or labels as indices or names.
+    Answers = Table | Sequence[int | str]
+    Form = TypeVar("Form", bound=Sequence | Rows)
 
 kernels = load_kernels("train.batches")
 
@@ -43,22 +53,29 @@ class Matrix:
         tape.emit(*self.operation(x.count()))
         return x
 
-    def plain(self, x: "Any") -> "Any":
+    def plain(self, x: "Form") -> "Form | Sequence[float] | None":
         """What the operation may be able to take as it is; else None."""
         if isinstance(x, Rows):
             return x.values if x.width == self.width else None
         return None if isinstance(x, array) else x
 
-    def converted(self, x: "Any") -> array:
+    def retry(self, status: int, code: "Code", x: "Batch", *others: object) -> None:
+        """Runs or raises, once code that begins with the operation has given this status for the plain x."""
+        if status == WRONG_ARGUMENT:
+            status = run(code, self.converted(x), *others)
+        if status:
+            raise refusal(status)
+
+    def converted(self, x: "Sequence | Rows") -> array:
         """Rows in any form, or lone numbers for one column."""
         if isinstance(x, Rows) and self.plain(x) is not None:
-            return x.values
+            return x.flat()
         values, row, width = zeros(len(x) * self.width), zeros(self.width), self.width
         for place in range(len(x)):
             values[place * width : (place + 1) * width] = self.row_of(x[place], row, isinstance(x, Rows))
         return values
 
-    def row_of(self, sample: "Any", row: array, is_stored: bool) -> array:
+    def row_of(self, sample: "Sample", row: array, is_stored: bool) -> array:
         return copy_row(row, sample)
 
 
@@ -72,21 +89,22 @@ class Inputs(Matrix):
         # With several channels a flat list is refused, as one in the wrong order would pass every check.
         self._takes_rows = model.features is None and not (model.is_signal and model.input_shape[0] > 1)
 
-    def plain(self, x: "Any") -> "Any":
+    def plain(self, x: "Form") -> "Form | Sequence[float] | None":
         if isinstance(x, Rows):
             return x.values if x.width == self._stored_width else None
         return x if self._takes_rows and not isinstance(x, array) else None
 
-    def converted(self, x: "Any") -> array:
+    def converted(self, x: "Sequence | Rows") -> array:
         if self._features is not None and self._features.needs_fitting:
             self._features.fit(
                 [x[i] if isinstance(x, Rows) else self._model.sample(x[i]) for i in range(len(x))]
             )  # type: ignore
         return super().converted(x)
 
-    def row_of(self, sample: "Any", row: array, is_stored: bool) -> array:
+    def row_of(self, sample: "Sample", row: array, is_stored: bool) -> array:
         if self._features is not None:
-            return self._features.of_flat(sample if is_stored else self._model.sample(sample), row)
+            flat = sample if is_stored and isinstance(sample, array) else self._model.sample(sample)
+            return self._features.of_flat(flat, row)
         is_flat = is_stored or len(self._model.input_shape) == 1
         return copy_row(row, sample) if is_flat else self._model.sample(sample)
 
@@ -100,11 +118,11 @@ class Targets(Matrix):
         super().__init__(rows, model.n_outputs)
         self._model = model
 
-    def operation_for(self, rows: int, count: "Any" = int) -> tuple:
+    def operation_for(self, rows: int, count: "Callable[[int], int | Count]" = int) -> tuple:
         # A single target usually comes as lone numbers.
         return self.operation(count(rows * self.width), self.width if self.width > 1 else 0)
 
-    def checked(self, y: "Any", loss: str) -> "tuple[Any, list[str] | None]":
+    def checked(self, y: "Sequence | Rows", loss: str) -> "tuple[Sequence[float], list[str] | None]":
         """The answers in a plain form, and the classes that they would give the model."""
         # Cross-entropy takes targets as probabilities of classes.
         return self.converted(y), matching.names_for(self._model, []) if loss in OF_LOGITS else None
@@ -124,7 +142,7 @@ class OneHot(Targets):
         self._classes = self._names = None
         self._are_names = False
 
-    def operation_for(self, rows: int, count: "Any" = int) -> tuple:
+    def operation_for(self, rows: int, count: "Callable[[int], int | Count]" = int) -> tuple:
         return (
             kernels.take_labels,
             Given("i", self._scratch),
@@ -134,7 +152,7 @@ class OneHot(Targets):
             self.width,
         )
 
-    def plain(self, x: "Any") -> "Any":
+    def plain(self, x: "Form") -> "Form | Sequence[float] | None":
         if self._naming.names != self._classes and not self._naming.is_open:
             return None
         if self._names is not None:
@@ -142,16 +160,18 @@ class OneHot(Targets):
         # The entry takes no subclass of list, so not Labels either.
         return self._numbered(x) if self._are_names else x
 
-    def _numbered(self, names: "Any") -> list[int]:
+    def _numbered(self, names: "Sequence | Rows") -> list[int]:
         return [self._numbers.get(name, -1) for name in names]
 
-    def checked(self, y: "Any", loss: str) -> "tuple[Any, list[str] | None]":
+    def checked(self, y: "Sequence | Rows", loss: str) -> "tuple[Sequence[float], list[str] | None]":
+        if TYPE_CHECKING:
+            assert not isinstance(y, Rows)
         classes, names = _classes_for(y, self._model), y.classes if isinstance(y, Labels) else None
         labels = [class_index(names[y[place]] if names else y[place], classes) for place in range(len(y))]
         given = [class_index(number, names) for number in y] if names else labels
         if classes != self._classes or names != self._names:
             self.mapping = array("i", [-1] * len(names or classes))
-            self._numbers = {name: number for number, name in enumerate(classes)}
+            self._numbers: dict[object, int] = {name: number for number, name in enumerate(classes)}
             self._classes, self._names = list(classes), names and list(names)
         self._are_names = isinstance(y[0], str)
         for place, number in enumerate(given):
@@ -174,7 +194,7 @@ def teaching(model: Sequential, x: array, targets: array, rows: int, sign: float
     )
 
 
-def are_targets(y: "Any", model: Sequential, loss: str | None) -> bool:
+def are_targets(y: "Answers", model: Sequential, loss: str | None) -> bool:
     """Whether y holds real values rather than labels. Lone numbers may be either; the model settles it."""
     if isinstance(y, Labels) or isinstance(y[0], str):
         return False
@@ -187,7 +207,7 @@ def are_targets(y: "Any", model: Sequential, loss: str | None) -> bool:
     return loss is not None or isinstance(y[0], float)
 
 
-def _classes_for(y: "Any", model: Sequential) -> list[str]:
+def _classes_for(y: "Answers", model: Sequential) -> list[str]:
     """The model's classes, or those that these labels would give it."""
     if model.classes and model.naming.has_names():
         return model.classes

@@ -48,15 +48,34 @@ def predict_a_list() -> "Repeat":
     return repeat
 
 
+def _batch(work: "Workload", as_lists: bool) -> tuple:
+    x, y = work.data.next_batch(BATCH)
+    return ([list(row) for row in x], list(y)) if as_lists else (x, y)
+
+
 def step(as_lists: bool) -> "Repeat":
     work = Workload("mlp-small")
-    trainer, (x, y) = work.trainer, work.data.next_batch(BATCH)
-    if as_lists:
-        x, y = [list(x[row]) for row in range(BATCH)], [y[row] for row in range(BATCH)]
+    trainer, (x, y) = work.trainer, _batch(work, as_lists)
 
     def repeat(count: int) -> None:
         for _ in range(count):
             trainer.step(x, y)
+
+    return repeat
+
+
+def own_loop(as_lists: bool, name: str = "mlp-small") -> "Repeat":
+    work = Workload(name)
+    model, optimizer, (x, y) = work.model, work.trainer.optimizer, _batch(work, as_lists)
+    params = model.collect_params()
+
+    def repeat(count: int) -> None:
+        for _ in range(count):
+            logits = model.forward(x)
+            cf.cross_entropy(logits, y)
+            optimizer.zero_grad(params)
+            model.backward(cf.cross_entropy_backward(logits, y))
+            optimizer.step(params)
 
     return repeat
 
