@@ -7,15 +7,40 @@ from chipfit import TYPE_CHECKING, named, seldom
 from chipfit.runtime.checks import NOTES, expect
 
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Iterator
 
+    from chipfit.data.dataset import Dataset
+    from chipfit.layers import Layer
+    from chipfit.layers.nesting import Setting
+    from chipfit.models.base import Model
     from chipfit.signal.front_end import FrontEnd
 
     # A name, or an MLP's hidden sizes.
     Kind = str | tuple[int, ...]
-    # The kinds have no training interface in common, which is why this module exists.
-    Classifier = Any
 
+    class Classifier(Model):
+        """The kinds have no training interface in common: `kind` says which of these a model has."""
+
+        classes: list[str]  # pyright: ignore[reportIncompatibleMethodOverride]
+        # SEFR and LDA.
+        stage: int
+        # Forests.
+        trees: int
+        max_bytes: int
+        # Networks; and forests have a seed too.
+        layers: tuple[Layer, ...]
+        shape: tuple[int, ...]
+        seed: int
+
+        def predictions(self, data: Dataset) -> Iterator[int]: ...
+        def is_scaled(self) -> bool: ...
+        def get_weights(self) -> list[array]: ...
+        def add_class(self, name: str) -> int: ...
+        def fit(self, data: Dataset, eagerly: bool = ...) -> None: ...
+
+
+# The notes that say how readings are cut into windows.
+CUTTING = ("rate_hz", "hop", "trigger", "trigger_db")
 _HIDDEN = (32,)
 _CLASSES = {"sefr": "SEFR", "lda": "LDA", "forest": "Forest", "auto": "SEFR"}
 
@@ -26,7 +51,9 @@ def kind_of(model: "Classifier") -> "Kind":
     return tuple([layer.settings[1] for layer in model.layers if isinstance(layer, named("Dense"))])[:-1]
 
 
-def teachable(model: "Classifier") -> "Classifier":
+def teachable(model: object) -> "Classifier":
+    if TYPE_CHECKING:
+        assert isinstance(model, Classifier)
     kind = getattr(model, "kind", "dataset")
     came = "regression" if kind != "dataset" and model.naming.is_regression() else kind
     is_known = came in ("sefr", "lda", "network", "forest", "int8")
@@ -67,11 +94,11 @@ def blank_like(model: "Classifier", kind: "Kind") -> "Classifier":
 
 
 @seldom
-def _anew(value: "Any") -> "Any":
+def _anew(value: "Setting") -> "Setting":
     """A layer as its settings make it, and likewise any layers among those."""
     if isinstance(value, (list, tuple)):
         return type(value)([_anew(item) for item in value])
-    return type(value)(*_anew(value.settings)) if isinstance(value, named("Layer")) else value
+    return type(value)(*_anew(value.settings)) if isinstance(value, named("Layer")) else value  # type: ignore
 
 
 @seldom

@@ -55,7 +55,7 @@ def _trained(
 
 class Lesson:
     # None until it is needed, and the shape of a sample is known.
-    model: "Classifier" = None
+    model: "Classifier" = None  # type: ignore
     # The name of its base in the store, once that is there; and the stamp of the samples it was trained on.
     _base: str | None = None
     _stamp = NO_SAMPLES
@@ -86,10 +86,10 @@ class Lesson:
         return self._stamp != self.store.stamp()
 
     @seldom
-    def _saved(self) -> "Classifier":
+    def _saved(self) -> "Classifier | None":
         store = self.store
         try:
-            saved = store.has_model() and self.request.load(store.path)
+            saved = self.request.load(store.path) if store.has_model() else None
         except ValueError as error:
             if not len(store):
                 raise
@@ -104,7 +104,7 @@ class Lesson:
         """Goes on from what is stored, as far as that agrees with the request."""
         store, saved, given = self.store, self._saved(), request.model
         base = self._origin(saved)[0] if saved else store.origin()[0]
-        stored = saved or (base and len(store) and self.request.load(f"{store.folder}/{base}"))
+        stored = saved or (self.request.load(f"{store.folder}/{base}") if base and len(store) else None)
         is_searched = bool(stored and base and base.startswith("auto"))
         shape = stored.input_shape if stored else store.shape
         if given:
@@ -120,7 +120,7 @@ class Lesson:
         if model:
             if stored and kinds.is_blank(model):
                 kinds.fill_notes(model, stored)
-            self.request.settle_signal(model, len(store) and stored)
+            self.request.settle_signal(model, stored if len(store) else None)
             if store.front_end not in (None, kinds.front_end_design(model.features)):
                 request.refuse("through another front end, and only its features were kept")
         self._take(model)
@@ -130,8 +130,8 @@ class Lesson:
         else:
             self._base, self._stamp = base if model and model is stored and not saved else None, NO_SAMPLES
 
-    def _take(self, model: "Classifier") -> None:
-        self.model = model
+    def _take(self, model: "Classifier | None") -> None:
+        self.model = model  # type: ignore
         if model and self.kind == "mlp":
             self.kind = kinds.kind_of(model)
 
@@ -166,7 +166,7 @@ class Lesson:
     def _copy_of_base(self) -> "Classifier":
         path, model = f"{self.store.folder}/{self._stored_base()}", self.model
         base = self.request.load(path)
-        for name in ("rate_hz", "hop", "trigger", "trigger_db"):
+        for name in kinds.CUTTING:
             setattr(base, name, getattr(model, name))
         if model.features and model.features.kind == "backbone":
             # One copy of its weights is enough.
@@ -193,7 +193,7 @@ class Lesson:
             kinds.name_classes(self._copy_of_base(), [x for x in store.names if x != name] + [name])
         self._stored_base()
         is_costly = features and (features.kind in ("mfcc", "backbone") or len(values) > MOST_VALUES_KEPT)
-        if store.n_features if len(store) else is_costly and not type(features).needs_fitting:
+        if features and (store.n_features if len(store) else is_costly and not type(features).needs_fitting):
             extracted = features.of_flat(values, array("f", bytes(4 * features.n_features)))
             return extracted, store.front_end or kinds.front_end_design(features)
         # A long window holds whole numbers.
@@ -277,7 +277,7 @@ class Lesson:
 
     @seldom
     def _start_afresh(self, model: "Classifier") -> None:
-        self.model = None
+        self._take(None)
         self._base, self._stamp, self.is_saved = None, NO_SAMPLES, False
         self.kind = "sefr" if self.kind == "int8" else self.kind
         if model and (self.request.model or model.is_signal or model.features):

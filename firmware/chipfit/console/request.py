@@ -28,11 +28,11 @@ class Request:
         expect(is_front_end, "features", "a front end", features, TypeError)
         self.rate_hz = None if rate_hz is None else real("rate_hz", rate_hz, 0.01)
         self.path, self.window, self.features = str(path), window, features
-        self.model: Classifier = kinds.teachable(wanted) if hasattr(wanted, "save") else None
+        self.model = kinds.teachable(wanted) if hasattr(wanted, "save") else None
         self.kind: Kind | None
         if self.model:
             expect(features in (None, self.model.features), "features", "None, as a model is given", features)
-            self.kind = kinds.kind_of(wanted)
+            self.kind = kinds.kind_of(self.model)
         elif isinstance(wanted, (list, tuple)):
             self.kind = tuple([whole("hidden size", size) for size in wanted])
         else:
@@ -54,7 +54,9 @@ class Request:
         return stored.kind == "network" if self.kind == "mlp" else kinds.kind_of(stored) == self.kind
 
     @seldom
-    def blank(self, kind: "Kind", shape: tuple[int, ...] | None, features: "FrontEnd | None") -> "Classifier":
+    def blank(
+        self, kind: "Kind", shape: tuple[int, ...] | None, features: "FrontEnd | None"
+    ) -> "Classifier | None":
         """A new model, or None while the shape of a sample is unknown."""
         features, window = self.features or features, self.window
         if features:
@@ -65,7 +67,7 @@ class Request:
         elif window and window.trigger_db and window.shape[0] == 1 and self.rate_hz and not shape:
             features = named("MFCC")(window.shape[1], self.rate_hz)
         shape = features.shape if features else shape or (window and window.shape)
-        return shape and kinds.make(kind, shape, features)
+        return kinds.make(kind, shape, features) if shape else None
 
     @seldom
     def refuse(self, taught: str) -> None:
@@ -78,7 +80,7 @@ class Request:
             self.refuse(f"samples of shape {stored}, not {shape}")
 
     @seldom
-    def settle_signal(self, model: "Classifier", sampled: "Classifier" = None) -> None:
+    def settle_signal(self, model: "Classifier", sampled: "Classifier | None" = None) -> None:
         """The rate and the window are those asked for, or else the model's own.
 
         `sampled` is the model that any stored samples were taken for.

@@ -38,12 +38,8 @@ def train(
     if store.n_features:
         base.set_front_end(None)
     if searches:
-        data.hop, data.trigger, data.trigger_db, data.rate_hz = (
-            base.hop,
-            base.trigger,
-            base.trigger_db,
-            base.rate_hz,
-        )
+        for name in kinds.CUTTING:
+            setattr(data, name, getattr(base, name))
         model = named("search")(
             data, front_ends=[base.features] if base.features and keeps_front_end else None
         )

@@ -10,21 +10,27 @@ from chipfit.runtime.samples import floats, is_sequence, signal
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Any
+
+    from typing_extensions import TypeIs
+
+    from chipfit.runtime.samples import Sample
+    from chipfit.signal.window import Window
 
 # Samples that are appended without a group are in one of their own.
 _APPENDED = 65535
 
 
 def build(
-    data: Dataset, X: "Any", labels: "Sequence | None", targets: "Sequence | None",
+    data: Dataset, X: object, labels: "Sequence[int | str] | None", targets: "Sequence | None",
     shape: "int | Sequence[int] | None", classes: "Sequence[str] | None", groups: "Sequence | None",
 ) -> None:  # fmt: skip
     expect(is_sequence(X), "X", "rows of numbers", X, TypeError)
+    if TYPE_CHECKING:
+        assert is_sequence(X)
     expect(labels is None or targets is None, "answers", "labels or targets", "both")
     if shape is not None:
         shape = (shape,) if isinstance(shape, int) else tuple(shape)
-    is_flat = len(X) > 0 and not (is_sequence(X[0]) or hasattr(X[0], "push"))
+    is_flat = len(X) > 0 and not (is_sequence(X[0]) or _is_window(X[0]))
     if is_flat:
         if not shape:
             raise ValueError("X is flat, so a sample's shape is needed: pass shape=")
@@ -69,7 +75,7 @@ def build(
         pack(data)
 
 
-def append(data: Dataset, x: "Sequence", y: "Any", group: int | None) -> None:
+def append(data: Dataset, x: "Sample", y: "int | str | float | Sequence | None", group: int | None) -> None:
     if group is not None:
         whole("group", group, 0, _APPENDED)
         expect(data.groups is not None or not len(data), "group", "none, as these samples have none", group)
@@ -82,7 +88,7 @@ def append(data: Dataset, x: "Sequence", y: "Any", group: int | None) -> None:
         expect(len(answer) == width or not len(data), "y", f"{width} targets", y)
         width = len(answer)
     elif data.answers is not None or (y is not None and not len(data)):
-        label, classes = _label(y, classes, True)
+        label, classes = _label(y, classes, True)  # type: ignore
         answer = array("H", (label,))
     else:
         expect(y is None, "y", "none, as these samples have no labels", y)
@@ -114,36 +120,38 @@ def _numbered(groups: "Sequence") -> array:
     return found
 
 
-def _check(values: "Any") -> int:
+def _check(values: "Sequence") -> int:
     """The kernel's status: it also tells whether this is an array('f')."""
     return run(Program((core.check, Given("f"), len(values))).code, values)
 
 
-def _shape_of(x: "Any") -> tuple:
+def _is_window(x: object) -> "TypeIs[Window]":
+    return hasattr(x, "push")
+
+
+def _shape_of(x: "Sequence | Window") -> tuple[int, ...]:
     """A Window, or rows of readings, is a signal."""
-    if hasattr(x, "push"):
+    if _is_window(x):
         return x.shape
     expect(is_sequence(x) and len(x), "sample", "a sequence of numbers", x, TypeError)
-    if not is_sequence(x[0]):
+    if not is_sequence(first := x[0]):
         return (len(x),)
-    return (len(x), len(x[0]), len(x[0][0])) if is_sequence(x[0][0]) else (len(x[0]), len(x))
+    return (len(x), len(first), len(first[0])) if is_sequence(first[0]) else (len(first), len(x))
 
 
-def _sample(x: "Any", shape: tuple, name: str) -> array:
+def _sample(x: "Sample", shape: tuple, name: str) -> array:
     try:
-        is_readings = len(shape) == 2 and (
-            hasattr(x, "push") or (is_sequence(x) and len(x) and is_sequence(x[0]))
-        )
+        is_readings = len(shape) == 2 and (_is_window(x) or (is_sequence(x) and len(x) and is_sequence(x[0])))
         return signal(x, shape) if is_readings else floats(x, size_of(shape))
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
 
 
-def _label(label: "Any", classes: list[str], may_grow: bool) -> tuple[int, list[str]]:
+def _label(label: "int | str", classes: list[str], may_grow: bool) -> tuple[int, list[str]]:
     """Its index, and the classes with any that it adds. They are a new list then, as splits share theirs."""
     expect(label is not None, "label", "a class index or name", label, TypeError)
-    if may_grow and isinstance(label, str):
-        classes = classes if label in classes else classes + [label]
+    if isinstance(label, str):
+        classes = classes + [label] if may_grow and label not in classes else classes
     elif may_grow and len(classes) <= label < MOST_CLASSES:
         numbered = [str(index) for index in range(int(label) + 1)]
         classes = numbered if classes == numbered[: len(classes)] else classes
@@ -151,7 +159,7 @@ def _label(label: "Any", classes: list[str], may_grow: bool) -> tuple[int, list[
     return class_index(label, classes), classes
 
 
-def _targets(targets: "Any") -> array:
+def _targets(targets: "Sequence") -> array:
     values = floats(targets)
     expect(len(values) >= len(targets) and not _check(values), "targets", "finite float32 values", targets)
     return values

@@ -10,7 +10,10 @@ from chipfit.runtime.checks import whole
 
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+
+    # Numbers and words are as a file holds them. Only sequences and layers change.
+    Setting = list["Setting"] | tuple["Setting", ...] | Layer | float | str | None
+    Encoded = list["Encoded"] | dict[str, int] | float | str | None
 
 _MOST_USES = 4 * MOST_LAYERS
 
@@ -38,7 +41,7 @@ class _Writer:
         self._layers: list[Layer] = []
         self.held: list[tuple] = []
 
-    def encoded(self, setting: object) -> "Any":
+    def encoded(self, setting: "Setting") -> "Encoded":
         if isinstance(setting, (list, tuple)):
             return [self.encoded(item) for item in setting]
         if not isinstance(setting, Layer):
@@ -63,9 +66,12 @@ class _Reader:
             self._uses.append(1 + self._used - before)
             self._used = before
 
-    def decoded(self, setting: object) -> "Any":
+    def decoded(self, settings: "list[Encoded]") -> "list[Setting]":
+        return [self._setting(item) for item in settings]
+
+    def _setting(self, setting: "Encoded") -> "Setting":
         if isinstance(setting, list):
-            return [self.decoded(item) for item in setting]
+            return self.decoded(setting)
         if not isinstance(setting, dict):
             return setting
         place = whole("held", setting["held"], 0, len(self._layers) - 1)

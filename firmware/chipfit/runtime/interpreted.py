@@ -6,12 +6,13 @@ from chipfit import TYPE_CHECKING, module
 from chipfit.runtime import BLOCK_TYPECODES, BUSY, WRONG_ARGUMENT, Given, typecode_of
 
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable
+    from types import ModuleType
 
 NAME = "python"
 
 
-def kernels_of(group: str) -> "Any":
+def kernels_of(group: str) -> "ModuleType":
     folder, dot, name = group.rpartition(".")
     return module(f"{folder}{dot}kernels.{name}")
 
@@ -21,7 +22,7 @@ class Code:
 
     def __init__(self, operations: tuple) -> None:
         # As in a native program, a float has 32 bits.
-        self.operations: list[list[Any]] = [
+        self.operations: list[list] = [
             [array("f", (x,))[0] if isinstance(x, float) else x for x in operation]
             for operation in operations
         ]
@@ -50,11 +51,13 @@ class Code:
         return 0
 
 
-def _received(given: Given, value: "Any") -> list:
+def _received(given: Given, value: object) -> list:
     """The arguments that a kernel gets for a value; none if the native entry would refuse it."""
     if not given.typecode:
         return [value] if _is_small_int(value) else []
     if given.typecode in "*#":
+        if not isinstance(value, (array, memoryview)):
+            return []
         # MicroPython cannot tell a view's type code, and Python kernels read any number alike.
         source = getattr(value, "obj", value)
         is_view = type(value) is memoryview and (source is value or given.typecode == "#")
@@ -64,13 +67,14 @@ def _received(given: Given, value: "Any") -> list:
         )
     if type(value) is array:
         return [value, len(value)] if typecode_of(value) == given.typecode else []
-    if given.scratch is None or (given.width and type(value) not in (list, tuple)):
+    rows = value if given.width else (value,)
+    if given.scratch is None or not (type(rows) is list or type(rows) is tuple):
         return []
     # Not the scratch array itself, which a callback could overwrite meanwhile.
     copy = array(given.typecode)
-    for row in value if given.width else (value,):
-        if type(row) not in (list, tuple) and typecode_of(row) != given.typecode:
-            row = (row,)
+    for item in rows:
+        is_row = type(item) in (list, tuple) or typecode_of(item) == given.typecode
+        row = item if is_row and isinstance(item, (list, tuple, array)) else (item,)
         if len(row) != (given.width or len(row)) or len(copy) + len(row) > len(given.scratch):
             return []
         for x in row:
@@ -101,5 +105,5 @@ def altered(code: Code, changes: list) -> Code:
     return Code(tuple(operations))
 
 
-def entry() -> "Any":
+def entry() -> "Callable[..., int]":
     return lambda code, *given: code.run(*given)

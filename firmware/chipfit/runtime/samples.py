@@ -8,7 +8,7 @@ from chipfit.runtime.checks import expect, refusal
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Any
+    from typing import TypeGuard
 
     from chipfit.signal.window import Window
 
@@ -28,24 +28,26 @@ def is_number(x: object) -> bool:
     return isinstance(x, _NUMBERS)
 
 
-def is_sequence(x: "Any") -> bool:
+def is_sequence(x: object) -> "TypeGuard[Sequence]":
     try:
-        len(x)
+        len(x)  # type: ignore
     except TypeError:
         return False
     return not isinstance(x, _NOT_SEQUENCES)
 
 
 @seldom
-def floats(x: "Any", size: int | None = None) -> array:
+def floats(x: object, size: int | None = None) -> array:
     """A new array of the numbers in a sequence, or in its rows."""
     is_plain = type(x) in _PLAIN
     if not (is_plain or is_sequence(x)):
         expect(False, "values", "a sequence of numbers", x, TypeError)
+    if TYPE_CHECKING:
+        assert is_sequence(x)
     if size == len(x) >= _LONG and type(x) in _BLOCKS:
         from chipfit.runtime.blocks import converted
 
-        if values := converted(x):
+        if values := converted(x):  # type: ignore
             return values
     if len(x) and type(x[0]) not in _NUMBERS and is_sequence(x[0]):
         values = floats(x[0])
@@ -63,11 +65,13 @@ def floats(x: "Any", size: int | None = None) -> array:
     return values
 
 
-def copy_row(row: array, x: "Any") -> array:
+def copy_row(row: array, x: object) -> array:
     """Fills an array from a sequence, or from a lone number, allocating nothing."""
     is_lone = isinstance(x, _NUMBERS)
     if not (is_lone or type(x) in _PLAIN or is_sequence(x)):
         expect(False, "values", "a sequence of numbers", x, TypeError)
+    if TYPE_CHECKING:
+        assert is_sequence(x)
     count = 1 if is_lone else len(x)
     if count != len(row):
         raise ValueError(f"expected {len(row)} values, got {count}")
@@ -79,13 +83,13 @@ def copy_row(row: array, x: "Any") -> array:
     return row
 
 
-def signal(x: "Any", shape: tuple, may_be_flat: bool = False) -> array:
+def signal(x: object, shape: tuple, may_be_flat: bool = False) -> array:
     """The channel-major values of a Window, or of rows of readings."""
-    return x.full(shape) if hasattr(x, "full") else _from_readings(x, shape, may_be_flat)
+    return x.full(shape) if hasattr(x, "full") else _from_readings(x, shape, may_be_flat)  # type: ignore
 
 
 @seldom
-def _from_readings(x: "Any", shape: tuple, may_be_flat: bool) -> array:
+def _from_readings(x: object, shape: tuple, may_be_flat: bool) -> array:
     channels, length = shape
     if channels == 1:
         return floats(x, length)
