@@ -1,10 +1,9 @@
 """What firmware calls cost as Xtensa code, by operation."""
 
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
 
 from chipfit_host.bench import programs
 from chipfit_host.bench.emulator import emulator
@@ -87,7 +86,7 @@ def profile_workload(name: str, target: str = "xtensawin") -> tuple[Profile, Pro
 
 def work_bytes(name: str, rows_a_pass: int = BATCH) -> int:
     """The size of every buffer that a step's programs hold. Nothing need run to know that."""
-    held: list[Sequence[Any]] = []
+    held: list[programs.Operation] = []
     work = Workload(name, BATCH)
     work.trainer.steps("cross_entropy").most_rows = rows_a_pass
     with programs.run_by(lambda operations, *_: held.extend(operations) or 0):
@@ -95,7 +94,7 @@ def work_bytes(name: str, rows_a_pass: int = BATCH) -> int:
     return sum(len(x) * x.itemsize for x in programs.arrays_in(*held))
 
 
-def describe(operation: Sequence[Any]) -> str:
+def describe(operation: programs.Operation) -> str:
     """The kernel and its sizes, such as `relu count=128`."""
     named = zip(inspect.signature(operation[0]).parameters, programs.arguments_of(operation), strict=False)
     sizes = [f"{name}={value}" for name, value in named if name in _SIZES and type(value) is int]

@@ -13,6 +13,7 @@ from chipfit_host.device.firmware import identify
 from chipfit_host.device.link.link import Link
 
 Figures = dict[str, Any]
+"""A JSON object. Its keys are put together from parts, which no TypedDict can follow."""
 Note = Callable[[str], None]
 
 _KEYS = (
@@ -23,9 +24,7 @@ _KEYS = (
 )
 
 
-def measure(
-    names: Sequence[str], board: BoardOptions | None, *, with_x64: bool, note: Note
-) -> dict[str, Any]:
+def measure(names: Sequence[str], board: BoardOptions | None, *, with_x64: bool, note: Note) -> Figures:
     """What was not measured is None. With no board, nothing is timed."""
     workloads = {
         name: dict.fromkeys(_KEYS) | {"best_peer": targets.BEST_PEER[name], "budget": targets.BUDGETS[name]}
@@ -56,11 +55,11 @@ def _counts(kind: str, profile: Profile) -> Figures:
     }
 
 
-def board_facts(link: Link) -> Figures:
+def board_facts(link: Link) -> dict[str, str]:
     return {"machine": identify(link).machine, "backend": link.eval("__import__('chipfit').backend()")}
 
 
-def _time(workloads: dict[str, Figures], board: BoardOptions, note: Note) -> Figures:
+def _time(workloads: dict[str, Figures], board: BoardOptions, note: Note) -> dict[str, str]:
     """Adds the times, and says what board they are from."""
     note(f"Timing on {board.port or 'a virtual board'}")
     with open_board(board) as link:

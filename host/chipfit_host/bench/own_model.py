@@ -1,7 +1,6 @@
 """`chipfit bench MODEL`: what a user's own model takes on a board."""
 
 from pathlib import Path
-from typing import Any
 
 from chipfit.train.cost import Cost
 from chipfit_host.bench.jobs import PREFIX, ram_in_use, tidied
@@ -22,7 +21,7 @@ def expected_instructions(path: Path) -> int:
         raise ChipfitError(f"Cannot measure {path}: {error}.") from None
 
 
-def measure_model(link: Link, path: Path) -> dict[str, Any]:
+def measure_model(link: Link, path: Path) -> dict[str, float]:
     with tidied(link):
         link.put(_PATH, path.read_bytes())
         link.soft_reset()

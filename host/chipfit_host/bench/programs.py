@@ -3,13 +3,14 @@
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 from unittest.mock import patch
 
 from chipfit.runtime import Given, interpreted, native
 
-Operations = Sequence[Sequence[Any]]
-"""Each is a kernel's Python function, then its arguments."""
+Argument = float | array | memoryview | Given
+Operation = tuple[Callable[..., int | None], *tuple[Argument, ...]]
+"""A kernel's Python function, then its arguments."""
+Operations = Sequence[Operation]
 Runner = Callable[..., int]
 """Takes a program's operations and the given values, and returns its status."""
 
@@ -35,16 +36,16 @@ def words_of(
     return list(native.link(placed, [], address_of, id_of))
 
 
-def given_count(operation: Sequence[Any]) -> int:
+def given_count(operation: Operation) -> int:
     return sum(isinstance(x, Given) for x in operation)
 
 
-def arguments_of(operation: Sequence[Any]) -> list:
+def arguments_of(operation: Operation) -> list[Argument]:
     """One for each of the kernel's parameters: a given array fills several."""
     return [x for x in operation[1:] for _ in range(x.n_arguments if isinstance(x, Given) else 1)]
 
 
-def arrays_in(*groups: Sequence[Any]) -> list[array]:
+def arrays_in(*groups: Sequence[object]) -> list[array]:
     """Each array that these values are, or are a view of, once."""
     values = (x.scratch if isinstance(x, Given) else x for group in groups for x in group)
     owners = (x.obj if isinstance(x, memoryview) else x for x in values)

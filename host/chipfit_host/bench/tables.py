@@ -1,9 +1,10 @@
 """The benchmark's figures as text."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TypedDict
 
+from chipfit_host.bench.measure import Figures
 from chipfit_host.bench.targets import PEERS
 
 _COMPARED = {
@@ -27,7 +28,15 @@ _BUDGETS = (
 Row = Sequence[object]
 
 
-def summary(results: dict[str, Any]) -> str:
+class Measured(TypedDict):
+    """A whole job or call."""
+
+    value: float | None
+    unit: str
+    budget: float
+
+
+def summary(results: Figures) -> str:
     workloads = results["workloads"]
 
     def across(key: str, within: str | None = None) -> list:
@@ -55,7 +64,7 @@ def summary(results: dict[str, Any]) -> str:
     return "\n".join([table(rows), "", *notes])
 
 
-def breakdown(results: dict[str, Any]) -> str:
+def breakdown(results: Figures) -> str:
     tables = []
     for name, figures in results["workloads"].items():
         for kind in ("step", "predict"):
@@ -70,7 +79,7 @@ def breakdown(results: dict[str, Any]) -> str:
     return "\n\n".join(tables)
 
 
-def jobs(results: dict[str, Any]) -> str:
+def jobs(results: Mapping[str, Mapping[str, Measured]]) -> str:
     rows: list[Row] = []
     for group in filter(results.get, ("jobs", "calls")):
         rows.append([f"Whole {group}", "measured", "", "budget", ""])
@@ -81,7 +90,7 @@ def jobs(results: dict[str, Any]) -> str:
     return f"{table(rows)}\n\n{_BUDGETS}"
 
 
-def own_model(results: dict[str, Any]) -> str:
+def own_model(results: Mapping[str, object]) -> str:
     rows: list[Row] = [
         ["Import, load and the first prediction", results["first_answer_us"], "us"],
         ["A prediction", results["predict_us"], "us"],
@@ -100,7 +109,7 @@ def _places(value: float) -> int:
     return min(max(2 - math.floor(math.log10(value)), 0), 6) if value > 0 else 0
 
 
-def cases(results: dict[str, Any]) -> str:
+def cases(results: Mapping[str, Mapping[str, Mapping[str, float | None]]]) -> str:
     rows: list[Row] = [["", "microseconds", "Xtensa instructions", "est. cycles"]]
     for name, one in results["cases"].items():
         rows.append([name, one["us"], one["xtensa"], one["xtensa_cycles"]])

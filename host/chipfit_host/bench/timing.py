@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,11 +13,13 @@ from chipfit_host.device.link.link import Link
 from chipfit_host.device.onboard import workloads
 from chipfit_host.errors import BoardError
 
+Result = TypeVar("Result")
+
 LEAST_US = 50_000
 _SKLEARN_EPOCHS = 20
 
 
-def unless_out_of_memory(link: Link, work: Callable[[], Any]) -> Any:
+def unless_out_of_memory(link: Link, work: Callable[[], Result]) -> Result | None:
     """What the work gives, starting from an empty heap, or None if that is too small."""
     link.soft_reset()
     try:
@@ -34,7 +36,7 @@ def load(link: Link, *modules: str) -> None:
         link.exec(onboard.source(name))
 
 
-def timed(link: Link, expression: str, *modules: str) -> Any:
+def timed(link: Link, expression: str, *modules: str) -> float:
     load(link, *modules)
     return link.eval(expression)
 
@@ -43,10 +45,12 @@ def board_times(link: Link, names: Iterable[str]) -> dict[str, dict[str, float] 
     # Python kernels are so slow that one step tells enough.
     is_slow = link.eval("__import__('chipfit').backend()") == "python"
     extent = (workloads.BATCH, 0) if is_slow else (workloads.SAMPLES, LEAST_US)
-    calls = {name: f"times_us({name!r}, *{extent})" for name in names}
-    return {
-        name: unless_out_of_memory(link, partial(timed, link, calls[name], "workloads")) for name in calls
-    }
+
+    def times(name: str) -> dict[str, float]:
+        load(link, "workloads")
+        return link.eval(f"times_us({name!r}, *{extent})")
+
+    return {name: unless_out_of_memory(link, partial(times, name)) for name in names}
 
 
 def sklearn_step_us(name: str) -> float | None:

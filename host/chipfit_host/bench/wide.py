@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import chdir
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,9 @@ from chipfit_host.device.board import BoardOptions, open_board
 from chipfit_host.device.link.link import Link
 from chipfit_host.device.onboard import wide
 from chipfit_host.readers import ReadOptions, read_table
+
+Figures = dict[str, float | None]
+"""Of one case: us, xtensa and xtensa_cycles."""
 
 _LEAST_US = 10_000
 _SMALL, _LARGE = (7, 13, 3), (500, 61, 50)
@@ -65,14 +67,14 @@ def title(case: tuple) -> str:
 
 def measure_wide(
     words: list[str], commands: list[str], board: BoardOptions | None, note: Callable[[str], None]
-) -> dict[str, Any]:
+) -> dict[str, dict[str, Figures]]:
     """The cases whose titles hold all the words. What was not measured is None."""
 
     def is_wanted(name: str) -> bool:
         return all(word.lower() in name.lower() for word in words)
 
     cases = {title(case): case for case in CASES if is_wanted(title(case))}
-    results: dict[str, Any] = {name: dict.fromkeys(("us", "xtensa", "xtensa_cycles")) for name in cases}
+    results: dict[str, Figures] = {name: dict.fromkeys(("us", "xtensa", "xtensa_cycles")) for name in cases}
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         if has_qemu():
             note("Counting Xtensa instructions")
@@ -93,7 +95,7 @@ def measure_wide(
     return {"cases": results}
 
 
-def _counts(case: tuple) -> dict[str, int]:
+def _counts(case: tuple) -> Figures:
     with metered() as meter:
         repeat = wide.prepare(*case)
         repeat(1)

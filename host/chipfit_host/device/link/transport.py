@@ -2,10 +2,11 @@
 
 import time
 from contextlib import suppress
-from typing import Any
+from typing import cast
 
 from mpremote.transport import TransportError
 from mpremote.transport_serial import SerialTransport
+from serial import Serial
 
 from chipfit_host.device.link.ports import BAUD, why_it_will_not_open
 
@@ -30,7 +31,7 @@ class Transport(SerialTransport):
             super().__init__(device, baud, timeout=_READ_TIMEOUT_S)
         except (TransportError, ValueError):
             raise why_it_will_not_open(device, baud) from None
-        self._port: Any = self.serial
+        self._port = cast(Serial, self.serial)
         self._port.write_timeout = _WRITE_TIMEOUT_S
         self.serial = _PatientPort(self)
         self.slowness = _VIRTUAL_SLOWNESS if is_virtual else 1
@@ -69,7 +70,7 @@ class Transport(SerialTransport):
             self.receive(deadline - self.listened_s)
         return self.take(self.received.index(ending) + len(ending))
 
-    def read_until(self, min_num_bytes: int, ending: bytes, *_: Any, **__: Any) -> bytes:  # pyright: ignore[reportIncompatibleMethodOverride]
+    def read_until(self, min_num_bytes: int, ending: bytes, *_: object, **__: object) -> bytes:  # pyright: ignore[reportIncompatibleMethodOverride]
         return self.wait_for(ending)
 
     def close(self) -> None:

@@ -7,7 +7,7 @@ import chipfit as cf
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from chipfit.models.base import Model
 
 
 def fit(
@@ -23,7 +23,7 @@ def fit(
         optimizer = getattr(cf, settings.pop("optimizer", "Adam"))(
             settings.pop("lr"), weight_decay=settings.pop("weight_decay", 0)
         )
-        cf.Trainer(model, optimizer).fit(
+        cf.Trainer(model, optimizer).fit(  # pyright: ignore[reportArgumentType]
             data, val=cf.load(test) if test else None, verbose=False, on_epoch=_report, **settings
         )
         # Saving may need the room that its moments took.
@@ -40,7 +40,7 @@ def fit(
     return cf.backend()
 
 
-def _build(name: str, sizes: tuple, keywords: dict, front_end: tuple | str | None) -> "Any":
+def _build(name: str, sizes: tuple, keywords: dict, front_end: tuple | str | None) -> "Model":
     if isinstance(front_end, str):
         keywords["features"] = cf.load(front_end).backbone()
     elif front_end:

@@ -15,7 +15,8 @@ import chipfit as cf
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+
+    from chipfit.models.base import Model
 
 FILE = "_chipfit_bench.cfit"
 
@@ -27,7 +28,7 @@ def _values(count: int) -> array:
     return values
 
 
-def _dataset(rows: int, model: "Any") -> "Any":
+def _dataset(rows: int, model: "Model") -> "cf.Dataset":
     size = 1
     for length in model.input_shape:
         size *= length
@@ -35,9 +36,10 @@ def _dataset(rows: int, model: "Any") -> "Any":
     return cf.Dataset(_values(rows * size), labels, shape=model.input_shape)
 
 
-def _network(call: str, model: "Any", batch: int) -> "Callable":
+def _network(call: str, model: "cf.Sequential", batch: int) -> "Callable":
     data, trainer = _dataset(batch, model), cf.Trainer(model, cf.Adam())
-    x, y = data.next_batch(batch)
+    x, y = data.next_batch(batch) or (None, None)
+    assert x and y
     trainer.step(x, y)
     # A model of several channels takes no flat sample.
     sample = x[0] if not model.is_signal else _filled(model.window())
@@ -54,7 +56,7 @@ def _network(call: str, model: "Any", batch: int) -> "Callable":
     }[call]
 
 
-def _filled(window: "Any") -> "Any":
+def _filled(window: "cf.Window") -> "cf.Window":
     while not window.push(_values(window.shape[0])):
         pass
     return window
