@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from elftools.elf.elffile import ELFFile
 
+from chipfit.kernels.language import bits
 from chipfit_host.bench import programs
 from chipfit_host.bench.heap import Overrun
 from outside_programs import require
@@ -52,6 +53,10 @@ stop:   mov x8, 93      // exit
 """
 
 
+def word_of(number):
+    return bits(number) if type(number) is float else number
+
+
 class Memory:
     """The data segment of one call."""
 
@@ -74,7 +79,7 @@ class Memory:
             owner = getattr(x, "obj", x)
             inside = np.asarray(x).ctypes.data - np.asarray(owner).ctypes.data if x is not owner else 0
             return next(address for held, address in self.arrays if held is owner) + inside
-        return struct.unpack("i", struct.pack("f", x))[0] if type(x) is float else x
+        return word_of(x)
 
 
 class ArmEmulator:

@@ -8,8 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from arm_emulator import CODE, arm_emulator
-from chipfit.kernels.language import bits
+from arm_emulator import CODE, arm_emulator, word_of
 from chipfit_host import compiler
 from chipfit_host.bench.emulator import emulator
 from chipfit_host.bench.image import Image
@@ -38,9 +37,7 @@ def machine(target, kernels):
 
 
 def _word(x):
-    if isinstance(x, array):
-        return x.buffer_info()[0]
-    return bits(x) if type(x) is float else x
+    return x.buffer_info()[0] if isinstance(x, array) else word_of(x)
 
 
 def _call_here(code, offset, arguments):

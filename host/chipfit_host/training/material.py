@@ -81,9 +81,7 @@ def read_material(
 def _load_backbone(path: Path, options: DataOptions) -> Sequential:
     from chipfit_host.exchange.pixels import take_bytes
 
-    network = datafiles.load_model(path)
-    if not isinstance(network, Sequential):
-        raise ChipfitError(f"--backbone takes a network, and {path} is of the kind {network.kind}.")
+    network = recipes.require_network(datafiles.load_model(path))
     if not options.reading.pixels:
         take_bytes(network)
     return network

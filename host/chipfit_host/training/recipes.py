@@ -82,11 +82,15 @@ def front_end_for(name: str | None, samples: "Samples") -> "FrontEnd":
         raise ChipfitError(f"These signals do not suit the front end {name}: {error}.") from None
 
 
-def backbone_of(network: "Model") -> "FrontEnd":
-    if not isinstance(network, chipfit.Sequential):
-        raise ChipfitError(f"--backbone takes a network, not a model of the kind {network.kind}.")
+def require_network(model: "Model") -> "chipfit.Sequential":
+    if not isinstance(model, chipfit.Sequential):
+        raise ChipfitError(f"--backbone takes a network, not a model of the kind {model.kind}.")
+    return model
+
+
+def backbone_of(model: "Model") -> "FrontEnd":
     try:
-        return network.backbone()
+        return require_network(model).backbone()
     except ValueError as error:
         raise ChipfitError(f"This network cannot be a backbone: {error}.") from None
 
