@@ -74,6 +74,7 @@ class Lender:
     def __init__(self, width: int, kind: "type[Rows]" = Rows) -> None:
         self._width, self._kind = width, kind
         self._size, self._used = 0, _SHELF
+        self._lent = kind(zeros(0), width)
         self._store: array | None = None
 
     def lend(self, rows: int, source: memoryview | None = None) -> Rows:
@@ -84,7 +85,8 @@ class Lender:
         elif size > _SHELF // 2:
             # A slice is the quickest way to a new array.
             self._values = self._values[:]
-        else:
+        elif self._lent.values is self._values:
+            # Otherwise the last call was interrupted, and lent nothing.
             if start + size > _SHELF:
                 self._store, start = zeros(_SHELF) if self._store is None else self._store[:], 0
                 self._shelf = memoryview(self._store)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from chipfit.runtime import Code
     from chipfit.train.network.user_batches import Answers, Batch, Table
 
+    # So that `_Unnamed` may stand in for one.
     _Model = Sequential
     OfLoss = Literal["cross_entropy", "binary_ce", "mse", "mae"]
     OfGradient = Literal["cross_entropy_backward", "binary_ce_backward", "mse_backward", "mae_backward"]
@@ -82,7 +83,7 @@ class Loop:
         # What the last `forward` gave, if it succeeded, and the targets that a loss then compared that with.
         self.outputs: Rows | None = None
         self.targets: array | None = None
-        # Of the last `forward`, and its code.
+        # The number of rows in the last `forward`, and the code of both passes for that many.
         self._rows = _UNKNOWN
         self._codes: list[Code] = []
         self._lender = Lender(model.n_outputs, _outputs_of(model))
@@ -115,7 +116,7 @@ class Loop:
             model.require_scaling()
             # The old buffers go before the new ones come.
             self._recording = self._programs = self.outputs = None
-            self._rows = _UNKNOWN
+            self._codes, self._rows = [], _UNKNOWN
             self._inputs, self._gradient = Inputs(model, rows), Matrix(rows, model.n_outputs)
             self._lessons: dict[tuple, Program] = {}
             self._recording = _TwoPrograms(self._record, rows, {})

@@ -72,9 +72,9 @@ class SingleStep:
         plan = self._plans.get(len(y))
         if plan is None:
             return None
-        if run(plan.intake.code, self._inputs.plain(x), self._answers.plain(y), self._answers.mapping):
-            return None
-        return plan.update()
+        # Further variables would need a frame on the heap.
+        x, y = self._inputs.plain(x), self._answers.plain(y)  # type: ignore
+        return None if run(plan.intake.code, x, y, self._answers.mapping) else plan.update()
 
     def checked_step(self, trainer: "Trainer", x: "Batch", y: "Answers") -> float:
         model, rows, inputs, answers = self._model, len(y), self._inputs, self._answers
