@@ -14,7 +14,8 @@ signal.summary: Features=summary
 signal.spectrum: Spectrum=spectrum
 signal.mfcc: MFCC=mfcc
 signal.rocket: MiniRocket=rocket
-layers: Layer Parameter Dense ReLU Standardize Flatten Reshape
+layers: Layer Parameter Dense ReLU Standardize
+layers.reshaping: Flatten Reshape
 layers.activations: LeakyReLU Sigmoid Tanh GELU Softmax Dropout
 layers.spatial: Conv1D Conv2D MaxPool1D MaxPool2D AvgPool1D AvgPool2D GlobalAvgPool
 layers.spatial: DepthwiseConv1D DepthwiseConv2D
@@ -23,7 +24,8 @@ layers.clipped: ReLU6 HardSwish
 layers.residual: Residual
 layers.normalization: BatchNorm1D BatchNorm2D LayerNorm
 layers.attention: Attention
-models.network: Sequential=network MLP CNN1D
+models.network: Sequential=network MLP
+models.cnn: CNN1D
 models.int8: Int8Network=int8
 models.backbone: Backbone=backbone
 models.linear: SEFR=sefr LDA=lda

@@ -14,8 +14,8 @@ from chipfit.layers import Parameter as Parameter
 from chipfit.layers import Dense as Dense
 from chipfit.layers import ReLU as ReLU
 from chipfit.layers import Standardize as Standardize
-from chipfit.layers import Flatten as Flatten
-from chipfit.layers import Reshape as Reshape
+from chipfit.layers.reshaping import Flatten as Flatten
+from chipfit.layers.reshaping import Reshape as Reshape
 from chipfit.layers.activations import LeakyReLU as LeakyReLU
 from chipfit.layers.activations import Sigmoid as Sigmoid
 from chipfit.layers.activations import Tanh as Tanh
@@ -42,7 +42,7 @@ from chipfit.layers.normalization import LayerNorm as LayerNorm
 from chipfit.layers.attention import Attention as Attention
 from chipfit.models.network import Sequential as Sequential
 from chipfit.models.network import MLP as MLP
-from chipfit.models.network import CNN1D as CNN1D
+from chipfit.models.cnn import CNN1D as CNN1D
 from chipfit.models.int8 import Int8Network as Int8Network
 from chipfit.models.backbone import Backbone as Backbone
 from chipfit.train.one_pass.sefr import SEFR as SEFR

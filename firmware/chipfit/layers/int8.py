@@ -10,7 +10,8 @@ from array import array
 from chipfit import TYPE_CHECKING
 from chipfit.engine.tape import Tape
 from chipfit.engine.tensor import Tensor
-from chipfit.layers import Flatten, Layer, Reshape
+from chipfit.layers import Layer
+from chipfit.layers.reshaping import Flatten, Reshape
 from chipfit.layers.sliding import Sliding
 from chipfit.runtime import execute, load_kernels, zeros
 from chipfit.runtime.checks import expect, real, size_of, whole

@@ -94,6 +94,7 @@ class Decliner:
             taken.append(arguments)
         return taken
 
+    @setup
     def arguments(self) -> tuple:
         """As kernels take it, with a scratch row for one class's scales."""
         clusters = self.clusters

@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, seldom
+from chipfit import TYPE_CHECKING, seldom, setup
 from chipfit.models.base import Model
 from chipfit.models.statistics import Statistics
 from chipfit.runtime import core, execute, load_kernels, zeros
@@ -24,6 +24,7 @@ class LinearModel(Model):
 
     origin: array
 
+    @setup
     def __init__(
         self, n_features: int, n_outputs: int, features: "FrontEnd | None", stored: dict | None
     ) -> None:
@@ -54,6 +55,7 @@ class LinearModel(Model):
         if self.stage == UNTRAINED:
             raise ValueError("this model has no weights yet: call train(), fit() or set_model() first")
 
+    @setup
     def record_scores(self, x: tuple) -> tuple[list, array]:
         self.require_weights()
         origin, scores = self.origin, zeros(len(self.biases))
@@ -100,6 +102,7 @@ class LinearClassifier(LinearModel):
     # LDA's alone, once it has learnt: a packed triangle.
     scatter: array | None = None
 
+    @setup
     def __init__(
         self, n_features: int, n_classes: int, classes: list[str] | None = None,
         features: "FrontEnd | None" = None, stored: dict | None = None,

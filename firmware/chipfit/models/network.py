@@ -1,4 +1,4 @@
-"""Networks: a Sequential of layers, and the two usual shapes of one."""
+"""Networks: a Sequential of layers, and the usual shape of one."""
 
 from array import array
 
@@ -10,7 +10,6 @@ from chipfit.engine.tensor import Tensor
 from chipfit.layers import (
     MOST_LAYERS,
     Dense,
-    Flatten,
     Layer,
     Parameter,
     ReLU,
@@ -209,6 +208,7 @@ class Sequential(Model):
         frozen = [x for layer in self.members if layer.frozen for x in layer.contents()[1]]
         return [parameter for parameter in self.parameters() if parameter not in frozen]
 
+    @seldom
     def get_weights(self) -> list[array]:
         """Copies, in PyTorch's order and layout."""
         return [array("f", parameter.data) for parameter in self.parameters()]
@@ -310,33 +310,3 @@ class MLP(Sequential):
             layers += [Dense(sizes[place - 1], sizes[place]), kind()]
         super().__init__(layers[:-1], sizes[0], seed, features)
         self.scales_targets = bool(standardize)
-
-
-class CNN1D(Sequential):
-    @seldom
-    def __init__(
-        self, channels: int, length: int, n_classes: int, filters: tuple = (8,), kernels: tuple = (5,),
-        pool: int = 2, hidden: int = 32, standardize: bool = True, seed: int = 0,
-    ) -> None:  # fmt: skip
-        layers: list[Layer] = [Standardize()] if standardize else []
-        layers += _convolutions(channels, length, filters, kernels, pool, hidden)
-        super().__init__(layers + [Dense(hidden, n_classes)], (channels, length), seed)
-        self.scales_targets = bool(standardize)
-
-
-def _convolutions(
-    channels: int, length: int, filters: tuple, kernels: tuple, pool: int, hidden: int
-) -> list[Layer]:
-    from chipfit.layers.spatial import Conv1D, MaxPool1D
-
-    expect(
-        len(filters) == len(kernels) > 0,
-        "kernels",
-        f"a size for each of {len(filters)} filter counts",
-        kernels,
-    )
-    layers = []
-    for place, count in enumerate(filters):
-        layers += [Conv1D(channels, count, kernels[place]), ReLU(), MaxPool1D(pool)]
-        channels, length = count, max((length - kernels[place] + 1) // pool, 1)
-    return layers + [Flatten(), Dense(channels * length, hidden), ReLU()]

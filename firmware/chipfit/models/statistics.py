@@ -1,6 +1,6 @@
 """What one pass over labelled samples leaves behind: sums by class, and each feature's range and spread."""
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, setup
 from chipfit.runtime import zeros
 from chipfit.runtime.checks import MOST_CLASSES, expect, size_of, whole
 
@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 
 class Statistics:
+    @setup
     def __init__(self, features: int, classes: int, stored: "list[Extent] | None" = None) -> None:
         cells = size_of((whole("n_classes", classes, 1, MOST_CLASSES), whole("n_features", features)))
         sizes = (features, features, features, features, cells, cells, classes + 1)

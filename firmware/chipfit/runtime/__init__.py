@@ -7,7 +7,7 @@ and returns the first status that a kernel gives, else 0.
 import sys
 from array import array
 
-from chipfit import TYPE_CHECKING, module, note_large_arrays
+from chipfit import TYPE_CHECKING, module, note_large_arrays, seldom
 from chipfit.archive import member
 from chipfit.runtime import native
 from chipfit.runtime.errors import shortage
@@ -88,6 +88,7 @@ def load_kernels(group: str) -> "Any":
     return loaded_kernels[group]
 
 
+@seldom
 def preload() -> None:
     """Loads all machine code now, rather than each group of kernels when it is first used."""
     for group in member("groups").decode().split() if _back_end is native else ():

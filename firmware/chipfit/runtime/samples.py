@@ -65,6 +65,7 @@ def floats(x: object, size: int | None = None) -> array:
     return values
 
 
+@seldom
 def copy_row(row: array, x: object) -> array:
     """Fills an array from a sequence, or from a lone number, allocating nothing."""
     is_lone = isinstance(x, _NUMBERS)

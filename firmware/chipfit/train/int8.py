@@ -6,7 +6,8 @@ from chipfit import TYPE_CHECKING, home_of, named
 from chipfit.engine.buffers import Layout
 from chipfit.engine.tape import Tape
 from chipfit.engine.tensor import Tensor, holding
-from chipfit.layers import Flatten, Layer, Reshape, int8
+from chipfit.layers import Layer, int8
+from chipfit.layers.reshaping import Flatten, Reshape
 from chipfit.layers.sliding import Sliding
 from chipfit.layers.transposing import ChannelsFirst
 from chipfit.models.int8 import Int8Network

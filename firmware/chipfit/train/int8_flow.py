@@ -5,8 +5,9 @@ from array import array
 from chipfit import TYPE_CHECKING
 from chipfit.engine.tape import Tape
 from chipfit.engine.tensor import Tensor
-from chipfit.layers import Flatten, Layer, Reshape, Standardize
+from chipfit.layers import Layer, Standardize
 from chipfit.layers.int8 import Dequantize, Quantize
+from chipfit.layers.reshaping import Flatten, Reshape
 from chipfit.layers.transposing import ChannelsFirst, ChannelsLast
 from chipfit.runtime import zeros
 from chipfit.runtime.checks import size_of

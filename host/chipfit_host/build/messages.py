@@ -20,7 +20,8 @@ def cut_messages(source: Source, book: Book) -> list[Source]:
     if cutter.page is None:
         return []
     source.tree.body[:0] = ast.parse("from chipfit import deferred").body
-    head = ast.parse("from chipfit.runtime.checks import expect").body
+    needs_expect = "expect" in globals_of(cutter.page.body)
+    head = ast.parse("from chipfit.runtime.checks import expect" * needs_expect).body
     return [Source(cutter.page.name, source.path, ast.Module(head + cutter.page.body, []), is_page=True)]
 
 

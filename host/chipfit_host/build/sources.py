@@ -60,11 +60,11 @@ def read_sources(paths: list[Path], settings: Mapping[str, object]) -> dict[str,
 
 def parse_sources(paths: list[Path], settings: Mapping[str, object]) -> dict[str, Source]:
     """`paths` are relative to SOURCES, or absolute for a module that is outside the package."""
-    sources = {}
+    sources, pruner = {}, _Pruner(settings)
     for path in paths:
         parts = [path.stem] if path.is_absolute() else path.with_suffix("").parts
         name = ".".join(part for part in parts if part != "__init__")
-        sources[name] = Source(name, path, _WithoutTypes().visit(ast.parse(board_text(path, settings))))
+        sources[name] = Source(name, path, pruner.visit(ast.parse(board_text(path, settings))))
     return sources
 
 
@@ -154,13 +154,18 @@ def _meaning(sources: Mapping[str, Source], home: str, name: str) -> str:
     return f"{home}:{name}"
 
 
-class _WithoutTypes(ast.NodeTransformer):
-    """Drops what only a type checker needs."""
+class _Pruner(ast.NodeTransformer):
+    """Drops what only a type checker needs, or a build with other settings."""
+
+    def __init__(self, settings: Mapping[str, object]) -> None:
+        known = {"TYPE_CHECKING": False, **settings}
+        self.truths = known | {f"not {name}": not value for name, value in known.items()}
 
     def visit_If(self, node: ast.If) -> ast.AST | list[ast.stmt]:
         self.generic_visit(node)
-        kept = {"TYPE_CHECKING": node.orelse, "not TYPE_CHECKING": node.body}.get(ast.unparse(node.test))
-        return node if kept is None else kept or ast.copy_location(ast.Pass(), node)
+        if (test := ast.unparse(node.test)) not in self.truths:
+            return node
+        return (node.body if self.truths[test] else node.orelse) or ast.copy_location(ast.Pass(), node)
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST | None:
         node.names = [alias for alias in node.names if alias.name != "TYPE_CHECKING"]

@@ -16,6 +16,7 @@ from chipfit_host import compiler
 from chipfit_host.build import linking
 from chipfit_host.build.bytecode import compile_tree, with_machine_code
 from chipfit_host.build.merging import merged
+from chipfit_host.build.pages import MARKS
 from chipfit_host.build.sources import Source, defined_by, read_sources, source_files
 from chipfit_host.build.units import in_import_order
 from chipfit_host.compiler import mpy
@@ -144,7 +145,7 @@ class _AllPresent(ast.NodeTransformer):
         return None if node.module == "chipfit" else node
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        node.decorator_list = [mark for mark in node.decorator_list if ast.unparse(mark) != "seldom"]
+        node.decorator_list = [mark for mark in node.decorator_list if ast.unparse(mark) not in MARKS]
         return self.generic_visit(node)
 
 

@@ -17,6 +17,7 @@ FOLLOWERS = {
     "runtime.errors": ["runtime"],
     "runtime.extent": ["runtime.format"],
     "train.network.losses": ["train.matching"],
+    "models.statistics": ["models.linear"],
     "data.dataset": ["data.storage"],
     "train.matching": ["train.declining"],
     "train.sweeping": ["train.declining"],

@@ -6,6 +6,7 @@ from chipfit import TYPE_CHECKING, seldom, setup
 from chipfit.data.dataset import Dataset
 from chipfit.models.network import Sequential
 from chipfit.runtime.checks import expect, real, whole
+from chipfit.runtime.errors import shortage
 from chipfit.train.network.history import History
 from chipfit.train.network.optimizers import Optimizer
 from chipfit.train.network.steps import Steps
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
     from chipfit.data.batches import Rows
     from chipfit.train.network.single_step import SingleStep
+
+_CODE_BYTES = 40_000
 
 
 class Config:
@@ -84,15 +87,16 @@ class Trainer:
             self._steps = steps = Steps(model, self.optimizer, loss, weights)
         return steps
 
-    @setup
     def fit(
         self, train: Dataset, config: Config | None = None, val: Dataset | None = None, **fields: object
     ) -> History:
         """Keywords override the Config's fields. A second call carries on where the first ended."""
         expect(config is None or isinstance(config, Config), "config", "a Trainer.Config", config, TypeError)
-        config = Config(**dict(config.__dict__ if config else {}, **fields))
-        from chipfit.train.network.fitting import fit
-
+        try:
+            config = Config(**dict(config.__dict__ if config else {}, **fields))
+            from chipfit.train.network.fitting import fit
+        except MemoryError:
+            raise shortage(_CODE_BYTES, "Free some memory for the code that trains") from None
         return fit(self, train, val, config)
 
     def step(self, x: "Sequence | Rows", y: "Sequence | Rows") -> float:

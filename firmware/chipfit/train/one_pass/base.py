@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, seldom
+from chipfit import TYPE_CHECKING, seldom, setup
 from chipfit.models.linear import TRAINED, UNTRAINED, LinearClassifier
 from chipfit.models.statistics import Statistics
 from chipfit.runtime import Given, execute, load_kernels, run, small_zeros
@@ -41,16 +41,19 @@ class OnePass(LinearClassifier):
         self._screen = self._screen or Screen(sums.sizes[0])
         return self._screen, (sums.low, sums.high, sums.counts)
 
+    @setup
     def record_learning(self, x: array, label: array, total: int = 0) -> list[tuple]:
         """Operations on a sample that has passed the screen: one of `total`, if that is known."""
         return declining.record_teaching(self, x, label, 1, True, total) + [
             observation(self.statistics, x, label)
         ]
 
+    @setup
     def _record_screened(self, x: tuple, total: int = 0) -> list[tuple]:
         screen, known = self.screening()
         return [screen.record(x, Given(), known)] + self.record_learning(screen.sample, screen.label, total)
 
+    @setup
     def record_answer(self, answer: str) -> list:
         if answer != "learn":
             return super().record_answer(answer)

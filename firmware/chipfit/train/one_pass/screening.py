@@ -2,6 +2,7 @@
 
 from array import array
 
+from chipfit import setup
 from chipfit.runtime import Given, Program, load_kernels, run, zeros
 
 _kernels = load_kernels("train.screening")
@@ -12,6 +13,7 @@ FULL = 2
 class Screen:
     """What passes is in `sample` and `label`. The sample has a place to spare at its end."""
 
+    @setup
     def __init__(self, width: int) -> None:
         self._width, capacity = width, max(min(1024 // width, 8), 4)
         self.sample, self.label = zeros(width + 1), zeros(1, "i")
@@ -21,6 +23,7 @@ class Screen:
     def _arguments(self, known: tuple[array, array, array]) -> tuple:
         return (self.sample, self.label) + known + (self._width, len(known[2]) - 1)
 
+    @setup
     def record(
         self, x: tuple, label: Given | int, known: tuple[array, array, array], may_wait: bool = True
     ) -> tuple:
