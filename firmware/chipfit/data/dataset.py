@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
     from typing import Any
 
-    from chipfit.data.batches import Batches, Labels, Rows
+    from chipfit.data.batches import Batches, Fetched, Rows
     from chipfit.data.stream import Stream
     from chipfit.models.base import Model
     from chipfit.runtime.container import Extent
+    from chipfit.runtime.samples import Sample
 
     # (order, count, values, answers): `count` rows of those arrays, in that order.
     Block = tuple[array, int, array, array | None]
@@ -52,9 +53,11 @@ class Dataset:
     _batches: "Batches | None" = None
 
     def __init__(
-        self, X: "Sequence | type", labels: "Sequence[int | str] | None" = None, *,
-        targets: "Sequence | None" = None, shape: "int | Sequence[int] | None" = None,
-        classes: "Sequence[str] | None" = None, groups: "Sequence[int | str] | None" = None,
+        self, X: "Sequence[Sample] | Sequence[Sequence[Sample]] | Sequence[float] | Rows | type[Dataset]",
+        labels: "Sequence[int | str] | None" = None, *,
+        targets: "Sequence[float] | Sequence[Sequence[float]] | None" = None,
+        shape: "int | Sequence[int] | None" = None, classes: "Sequence[str] | None" = None,
+        groups: "Sequence[int | str] | None" = None,
     ) -> None:  # fmt: skip
         if X is not Dataset:
             from chipfit.data.building import build
@@ -184,7 +187,7 @@ class Dataset:
         if self._batches is not None:
             self._batches.restart(self._seed)
 
-    def next_batch(self, size: int) -> "tuple[Rows, Labels | Rows | None] | None":
+    def next_batch(self, size: int) -> "Fetched | None":
         """(x, y), or None at the end. The last batch may be short."""
         if self._batches is None:
             from chipfit.data.batches import Batches
@@ -247,7 +250,7 @@ class Dataset:
         return True
 
     def append(
-        self, x: "Sequence", y: "int | str | float | Sequence | None" = None, group: int | None = None
+        self, x: "Sample", y: "str | float | Sequence[float] | None" = None, group: int | None = None
     ) -> None:
         """Adds a sample with its label or targets. A new name adds a class."""
         from chipfit.data.building import append

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
     from chipfit.data.batches import Rows
     from chipfit.data.dataset import Dataset
+    from chipfit.runtime.samples import Sample
     from chipfit.signal.front_end import FrontEnd
     from chipfit.train.network.loop import Loop
 
@@ -244,11 +245,16 @@ class Sequential(Model):
         """The parameters that are not frozen."""
         return named("_trainable")(self)
 
-    def forward(self, x: "Sequence | Rows") -> "Rows":
-        return named("_loop_of")(self).forward(x)
+    def forward(self, x: "Sequence[Sample] | Sequence[float] | Rows") -> "Rows":
+        # `named` is too slow for every step.
+        if self.loop is None or self.loop.recorded_at != self.revision.count:
+            return named("_loop_of")(self).forward(x)
+        return self.loop.forward(x)
 
-    def backward(self, gradient: "Sequence | Rows") -> None:
-        named("_loop_of")(self).backward(gradient)
+    def backward(self, gradient: "Sequence[Sequence[float]] | Sequence[float] | Rows") -> None:
+        if self.loop is None or self.loop.recorded_at != self.revision.count:
+            return named("_loop_of")(self).backward(gradient)
+        return self.loop.backward(gradient)
 
 
 @setup

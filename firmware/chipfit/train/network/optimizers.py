@@ -39,7 +39,8 @@ class Optimizer:
         self._settings = array("f", (0, real("weight_decay", weight_decay)) + settings)
         self.lr = lr
         self._state = {}
-        self._params = self._programs = self._recorded_at = None
+        self._params: list[Parameter] = []
+        self._programs = self._recorded_at = None
         self._revision = Revision()
 
     @property
@@ -84,7 +85,7 @@ class Optimizer:
         has_gradients = all([isinstance(x, Parameter) and x.learns for x in params])
         expect(has_gradients, "params", "model.collect_params()", params, TypeError)
         state = self._state = {x: self._state[x] for x in params if x in self._state}
-        self._params = self._programs = None
+        self._params, self._programs = [], None
         for x in params:
             if x not in state:
                 state[x] = (self._short.allocate if self._short else self._moments_for)(len(x.buffer))
@@ -124,16 +125,25 @@ class Optimizer:
 
     def programs(self, params: list[Parameter]) -> tuple[Program, list[Program]]:
         """The zeroing, and the parts of the update."""
-        if params != self._params or self._recorded_at != self._revision.count:
-            operations, update = self.updating(params), []
-            while operations:
-                update.append(Program(*operations[:_OPERATIONS_A_PROGRAM]))
-                del operations[:_OPERATIONS_A_PROGRAM]
-            self._programs = (Program(*[(network.fill, x.grad, len(x.buffer), 0.0) for x in params]), update)
-            for parameter in params:
-                parameter.watch(self._revision)
-            self._params, self._recorded_at = list(params), self._revision.count
-        assert self._programs
+        known, place = self._params, len(params)
+        if self._programs is None or self._recorded_at != self._revision.count or place != len(known):
+            return self._record(params)
+        # `!=` would look for an `__eq__` of each parameter, and a `for` would need a frame on the heap.
+        while place:
+            place -= 1
+            if params[place] is not known[place]:
+                return self._record(params)
+        return self._programs
+
+    def _record(self, params: list[Parameter]) -> tuple[Program, list[Program]]:
+        operations, update = self.updating(params), []
+        while operations:
+            update.append(Program(*operations[:_OPERATIONS_A_PROGRAM]))
+            del operations[:_OPERATIONS_A_PROGRAM]
+        self._programs = (Program(*[(network.fill, x.grad, len(x.buffer), 0.0) for x in params]), update)
+        for parameter in params:
+            parameter.watch(self._revision)
+        self._params, self._recorded_at = list(params), self._revision.count
         return self._programs
 
     def zero_grad(self, params: list[Parameter]) -> None:
