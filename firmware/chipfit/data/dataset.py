@@ -291,7 +291,6 @@ class Cursor:
 class Order:
     """The numbers of the first `count` rows that are members. Its program is kept, as every epoch runs it."""
 
-    @setup
     def __init__(self, count: int, membership: tuple = _ALL_ROWS) -> None:
         self._rows = rows = zeros(count, "i")
         self._count = count

@@ -3,6 +3,7 @@
 import gc
 import sys
 from array import array
+from struct import calcsize
 
 from chipfit import HAS_SMALL_HEAP, TYPE_CHECKING, EarlyCollection
 from chipfit.data.dataset import Dataset
@@ -17,19 +18,33 @@ if TYPE_CHECKING:
     from chipfit.train.network.trainer import Config, Trainer
 
 _LARGE_PARAMETER = 9000
+# So small a model is not worth a collection to learn how much is free.
+_FEW_VALUES = 1000
+_WORDS_TO_PREPARE = 13_000
 _EPOCHS_BETWEEN_COLLECTIONS = 128
 
 
 def fit(trainer: "Trainer", train: Dataset, val: Dataset | None, config: "Config") -> History:
     model = trainer.model
+    if is_tight := _is_tight(trainer):
+        unload_setup(True)
     # In a list, so that no frame holds on to its code once it has done its work.
     preparation = [_preparation(trainer, train, val, config)]
     if model.features is None:
-        return _fit(trainer, config, preparation, train, val)
+        return _fit(trainer, config, preparation, train, val, is_tight)
     from chipfit.train.sweeping import inputs_of
 
     with inputs_of(model, train) as inputs, inputs_of(model, val) as val_inputs:
-        return _fit(trainer, config, preparation, inputs, val_inputs)
+        return _fit(trainer, config, preparation, inputs, val_inputs, is_tight)
+
+
+def _is_tight(trainer: "Trainer") -> bool:
+    """Whether gradients and moments would leave little of the heap. The decliner is then taught last."""
+    count = sum([tensor.size for tensor in trainer.model.tensors])
+    if count < _FEW_VALUES or not hasattr(gc, "mem_free") or trainer.optimizer.has_state():
+        return False
+    gc.collect()
+    return gc.mem_free() < 4 * count * (1 + trainer.optimizer.moments) + calcsize("P") * _WORDS_TO_PREPARE
 
 
 def _preparation(trainer: "Trainer", train: Dataset, val: Dataset | None, config: "Config") -> "Preparation":
@@ -48,13 +63,13 @@ def _preparation(trainer: "Trainer", train: Dataset, val: Dataset | None, config
 
 
 def _fit(
-    trainer: "Trainer",
-    config: "Config",
-    preparation: "list[Preparation]",
-    train: Dataset,
-    val: Dataset | None,
-) -> History:
-    job, before = preparation.pop().prepare(train, val), trainer.epochs_done
+    trainer: "Trainer", config: "Config", preparation: "list[Preparation]", train: Dataset,
+    val: Dataset | None, is_tight: bool,
+) -> History:  # fmt: skip
+    try:
+        job, before = preparation.pop().prepare(train, val, is_tight), trainer.epochs_done
+    except MemoryError:
+        raise no_room_to_train(trainer.model, trainer.optimizer, min(config.batch_size, len(train))) from None
     try:
         return _epochs(trainer, config, train, val, *job)
     finally:

@@ -79,7 +79,6 @@ class Optimizer:
             self._short = ShortMoments(self.moments)
         return True
 
-    @setup
     def keep_state(self, params: list[Parameter]) -> None:
         """Makes sure of the moments of these parameters, and drops those of any others."""
         has_gradients = all([isinstance(x, Parameter) and x.learns for x in params])
@@ -90,7 +89,6 @@ class Optimizer:
             if x not in state:
                 state[x] = (self._short.allocate if self._short else self._moments_for)(len(x.buffer))
 
-    @setup
     def _moments_for(self, size: int) -> list[tuple[int, tuple[array, ...]]]:
         """(count, moments) for each run of values. There is one, unless no gap in the heap fits it."""
         pieces, count = [], size
@@ -107,7 +105,6 @@ class Optimizer:
                 count = count // 6 * 4
         return pieces
 
-    @setup
     def updating(self, params: list[Parameter]) -> list[tuple]:
         """The operations of one update. It changes nothing unless every gradient is finite."""
         self.keep_state(params)

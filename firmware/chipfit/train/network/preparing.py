@@ -1,7 +1,5 @@
 """What `fit` checks and learns before its first step."""
 
-import gc
-from struct import calcsize
 
 from chipfit import TYPE_CHECKING, EarlyCollection
 from chipfit.data.dataset import Dataset
@@ -9,16 +7,12 @@ from chipfit.layers import Standardize
 from chipfit.runtime.checks import expect
 from chipfit.runtime.errors import bad_setting
 from chipfit.train.network import losses, scaling
-from chipfit.train.network.reserving import no_room_to_train
 
 if TYPE_CHECKING:
     from chipfit.train.network.trainer import Config, Trainer
 
 # On standardised inputs a cross-entropy starts near 1. Adam can blow it up without ever overflowing.
 _HOPELESS_LOSS = 1e4
-# So small a model is not worth a collection to learn how much is free.
-_FEW_VALUES = 1000
-_WORDS_TO_PREPARE = 9000
 
 
 class Preparation:
@@ -45,12 +39,12 @@ class Preparation:
         self._trainer, self._train, self._config = trainer, train, config
         self._matched = (loss, classes, taught, mapping, val_mapping)
 
-    def prepare(self, inputs: Dataset, val: Dataset | None) -> tuple:
+    def prepare(self, inputs: Dataset, val: Dataset | None, is_tight: bool) -> tuple:
         """Sets scaling, names and decliner from the model's inputs. Gives what the epochs need to know."""
         trainer, train, model = self._trainer, self._train, self._trainer.model
         loss, classes, taught, mapping, val_mapping = self._matched
         searched = (id(model), id(train), len(train))
-        is_short = is_tight = _is_tight(trainer)
+        is_short = is_tight
         while True:
             try:
                 with EarlyCollection(is_short):
@@ -63,8 +57,7 @@ class Preparation:
                 break
             except MemoryError:
                 if is_short and not inputs.release():
-                    batch = min(self._config.batch_size, len(train))
-                    raise no_room_to_train(model, trainer.optimizer, batch) from None
+                    raise
                 is_short = True
         trainer.searched = searched
         # A wild value among those for validation would decide when to stop.
@@ -72,12 +65,3 @@ class Preparation:
         may_blow_up = loss in losses.OF_LOGITS and isinstance(model.layers[0], Standardize)
         hopeless = _HOPELESS_LOSS if may_blow_up else float("inf")
         return is_tight, mapping, val_mapping, loss, taught, bool(classes), hopeless, limits
-
-
-def _is_tight(trainer: "Trainer") -> bool:
-    """Whether gradients and moments would leave little of the heap. The decliner is then taught last."""
-    count = sum([tensor.size for tensor in trainer.model.tensors])
-    if count < _FEW_VALUES or not hasattr(gc, "mem_free") or trainer.optimizer.has_state():
-        return False
-    gc.collect()
-    return gc.mem_free() < 4 * count * (1 + trainer.optimizer.moments) + calcsize("P") * _WORDS_TO_PREPARE
