@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import BinaryIO
 
+    import vfs
+
 # The build sets this. It is part of every key, so the files of two builds cannot be mixed.
 BUILD = 0
 # A key is in one of _RUN slots, from the one that it points to.

@@ -7,7 +7,9 @@ import onnx
 import pytest
 
 import chipfit as cf
+import command_kit
 from chipfit.names import TABLE
+from chipfit.runtime.errors import SettingError
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange.exporting import read_as_onnx
 from exchange.graphs import run, samples
@@ -175,3 +177,18 @@ def test_what_has_no_onnx_form_is_refused_by_name(tmp_path, make, cause):
     make().save(tmp_path / "model.cfit")
     with pytest.raises(ChipfitError, match=f"^Cannot export .*model.cfit: {cause}"):
         read_as_onnx(tmp_path / "model.cfit")
+
+
+def test_a_layer_of_ones_own_is_told_by_the_errors_type_and_not_by_a_text(tmp_path):
+    cf.Sequential([cf.Dense(2, 2), Doubled()]).save(tmp_path / "own.cfit")
+    with pytest.raises(SettingError, match=r"^cannot load") as raised:
+        cf.load(str(tmp_path / "own.cfit"))
+    assert (raised.value.setting, raised.value.lacking) == ("layers", "Doubled")
+    message = command_kit.refusal("export", tmp_path / "own.cfit", tmp_path / "own.mpy")
+    assert "a layer of your own, Doubled," in message
+
+    model = cf.Sequential([cf.Dense(2, 2)])
+    model.output_activation = "load(layers=), got 'Doubled'"
+    model.save(tmp_path / "odd.cfit")
+    with pytest.raises(ChipfitError, match="squash: expected a known one"):
+        read_as_onnx(tmp_path / "odd.cfit")

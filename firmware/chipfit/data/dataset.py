@@ -222,7 +222,6 @@ class Dataset:
         picked = zeros(rows, "i")
         return [(kernels.pick, Given("i"), Given(), picked, rows), self.gathering(x, picked, rows)], picked
 
-    @setup
     def gathering(self, x: "Any", picked: array, rows: "Any") -> tuple:
         """The second of those. The arguments may be a tape's."""
         gather, width = getattr(kernels, _GATHER[self.typecode]), whole("n_features", self.n_features)

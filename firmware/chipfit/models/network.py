@@ -22,6 +22,7 @@ from chipfit.layers import (
 from chipfit.models.base import Model
 from chipfit.runtime import core, execute, zeros
 from chipfit.runtime.checks import MOST_CLASSES, expect, refusal, whole
+from chipfit.runtime.errors import bad_setting
 from chipfit.runtime.samples import floats
 
 if TYPE_CHECKING:
@@ -153,6 +154,12 @@ class Sequential(Model):
     def ends_in_probabilities(self) -> bool:
         return type(self.layers[-1]).__name__ in ("Softmax", "Sigmoid")
 
+    def activation_for(self, loss: str) -> str:
+        """What makes probabilities of its outputs, once it is trained with this loss."""
+        if loss == "binary_ce":
+            return "sigmoid"
+        return "" if self.ends_in_probabilities() or self.n_outputs == 1 else "softmax"
+
     @setup
     def record(self, tape: Tape, x: Tensor, count: int | None = None) -> Tensor:
         """Records the layers, or the first `count` of them."""
@@ -263,12 +270,10 @@ def _restored(cls: "type[Sequential]", stored: dict, features: "FrontEnd | None"
 
     def build(name: str, settings: list) -> Layer:
         kind = known.get(name) or (named(name) if home_of(name).startswith("layers") else int)
-        expect(
-            issubclass(kind, Layer) and kind is not Layer,
-            "layer",
-            "chipfit's, or one in load(layers=)",
-            name,
-        )
+        if kind is Layer or not issubclass(kind, Layer):
+            raise bad_setting(
+                "layers", f"layer: expected chipfit's, or one in load(layers=), got {repr(name)[:60]}", name
+            )
         return kind(*settings)  # type: ignore
 
     entries = stored["layers"]

@@ -7,7 +7,7 @@ from io import BytesIO
 from chipfit import TYPE_CHECKING, EarlyCollection, class_of
 from chipfit.runtime import item_size
 from chipfit.runtime.checks import NOTES, expect
-from chipfit.runtime.errors import shortage
+from chipfit.runtime.errors import SettingError, bad_setting, shortage
 from chipfit.runtime.extent import Extent as Extent
 from chipfit.runtime.extent import fingerprint_of
 from chipfit.runtime.format import MAGIC, VERSION, checked_note
@@ -37,6 +37,8 @@ def load(path: str, layers: "Iterable[type[Layer]]" = ()) -> "Any":
     with file:
         try:
             return _restored(file, path, tuple(layers))
+        except SettingError as error:
+            raise bad_setting(error.setting, f"cannot load {path}: {error}", error.lacking) from None
         except (ValueError, TypeError, LookupError, AttributeError) as error:
             cause = error if isinstance(error, ValueError) else repr(error)
             raise ValueError(f"cannot load {path}: {cause}") from None

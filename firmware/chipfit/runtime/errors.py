@@ -11,9 +11,9 @@ class OutOfMemoryError(MemoryError):
 
 
 class SettingError(ValueError):
-    """The remedy is to change the keyword argument named `setting`."""
+    """The remedy is to change the keyword argument named `setting`; or to add to it what is `lacking`."""
 
-    setting = ""
+    setting = lacking = ""
 
 
 def shortage(size: int, advice: str) -> OutOfMemoryError:
@@ -30,7 +30,7 @@ def shortage(size: int, advice: str) -> OutOfMemoryError:
     return error
 
 
-def bad_setting(setting: str, message: str) -> SettingError:
+def bad_setting(setting: str, message: str, lacking: str = "") -> SettingError:
     error = SettingError(message)
-    error.setting = setting
+    error.setting, error.lacking = setting, lacking
     return error

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeGuard
 
 import chipfit
+from chipfit.runtime.errors import SettingError
 from chipfit_host.errors import ChipfitError
 from chipfit_host.readers.abbreviations import abbreviated, checksum, expanded
 from chipfit_host.readers.options import ModelInputs
@@ -47,6 +48,11 @@ def load(path: Path) -> "Model | Dataset":
     try:
         return chipfit.load(str(path))
     except ValueError as error:
+        if isinstance(error, SettingError) and error.setting == "layers":
+            raise ChipfitError(
+                f"{path} has a layer of your own, {error.lacking}, whose code is not in the file. "
+                f"Only your program can open it, with cf.load(path, layers=[{error.lacking}])."
+            ) from None
         raise ChipfitError(f"C{str(error)[1:]}.") from None
 
 

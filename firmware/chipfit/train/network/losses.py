@@ -38,19 +38,12 @@ def match(model: Sequential, loss: str | None, data: "Dataset", classes: list[st
     return loss, matching.names_for(model, []) if loss in OF_LOGITS else None, None
 
 
-def output_activation(model: Sequential, loss: str) -> str:
-    """What makes probabilities of a model's outputs, once it is trained with this loss."""
-    if loss == "binary_ce":
-        return "sigmoid"
-    return "" if model.ends_in_probabilities() or model.n_outputs == 1 else "softmax"
-
-
 def settle(
     model: Sequential, loss: str, classes: list[str] | None, data: "Dataset | None", taught: "Sequence[int]"
 ) -> None:
     """Makes a model's predictions mean what training with this loss will make of its outputs."""
     matching.adopt(model, classes, data)
     model.note_taught(taught)
-    if model.output_activation != output_activation(model, loss):
-        model.output_activation = output_activation(model, loss)
+    if model.output_activation != model.activation_for(loss):
+        model.output_activation = model.activation_for(loss)
         model.forget_programs()

@@ -10,7 +10,7 @@ from chipfit.engine.tensor import Count, Tensor
 from chipfit.runtime import Given, Program, zeros
 from chipfit.runtime.checks import expect
 from chipfit.train.gradients import TrainingTape, kernels
-from chipfit.train.network import loss_operations, losses
+from chipfit.train.network import loss_operations
 from chipfit.train.network.recording import ROOM_FOR_CODE
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def judging_tape(steps: "Steps", data: Dataset, rows: int, limits: tuple) -> Tap
         x, targets = limited(tape, x, limits[0]), limited(tape, targets, limits[1])
     outputs, width = model.record(tape, x), model.n_outputs
     loss_operations.record(tape, steps.loss, model, outputs, targets, steps.judged)
-    cut = 0.0 if losses.output_activation(model, steps.loss) else 0.5
+    cut = 0.0 if model.activation_for(steps.loss) else 0.5
     tape.emit(kernels.count_correct, outputs, targets, steps.judged, targets.count(width), width, cut)
     return tape
 

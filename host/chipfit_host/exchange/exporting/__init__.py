@@ -10,6 +10,7 @@ import chipfit as cf
 from chipfit.models.backbone import Backbone
 from chipfit.models.base import Model
 from chipfit.models.linear import LinearModel
+from chipfit.runtime.errors import SettingError
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange.exporting.features import write_features
 from chipfit_host.exchange.exporting.forest import write_forest
@@ -27,9 +28,10 @@ def read_as_onnx(source: Path) -> tuple[Model, onnx.ModelProto]:
             raise _no_form(model)
         return model, to_onnx(model)
     except (ChipfitError, ValueError) as error:
-        cause = str(error).removeprefix(f"cannot load {source}: ")
-        _, is_own_layer, name = cause.partition("load(layers=), got ")
-        cause = str(own_layer(name.strip("'"))) if is_own_layer else cause
+        if isinstance(error, SettingError) and error.setting == "layers":
+            cause = str(own_layer(error.lacking))
+        else:
+            cause = str(error).removeprefix(f"cannot load {source}: ")
         raise ChipfitError(f"Cannot export {source}: {cause.rstrip('.')}.") from None
 
 
