@@ -27,6 +27,7 @@ _LEAST_GARBAGE = 2048
 _WORDS_TO_RECORD = 2000
 _WORDS_TO_RECORD_A_LAYER = 850
 _WORDS_OF_CODE_A_LAYER = 130
+_WORDS_OF_AN_UPDATE = 500
 
 
 def reserve(steps: Steps, batch: int, datasets: tuple[Dataset, ...]) -> "list[Cursor | Stream]":
@@ -110,7 +111,7 @@ def _allocate(steps: Steps, batch: int, datasets: tuple[Dataset, ...]) -> "list[
     if steps.is_in_passes(batch):
         # Loads the code for that.
         steps.train_in_passes(recording, (), None, batch, 0)
-        spare.append(_set_aside(_SPARE_BYTES * 2 // 3))
+        spare.append(_set_aside(_WORDS_OF_AN_UPDATE * calcsize("P")))
         steps.optimizer.keep_state(steps.parameters)
         del spare[1]
         steps.optimizer.programs(steps.parameters)

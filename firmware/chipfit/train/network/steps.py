@@ -48,24 +48,26 @@ class Steps:
         self._recordings: dict[tuple, Recording] = {}
         self.pool = {}
 
-    @setup
     def training(self, data: Dataset, batch: int) -> Recording:
         """A whole step, or one of its passes."""
         is_whole, most = not self.is_in_passes(batch), min(batch, self.most_rows)
-
-        def record(rows: int) -> Tape:
-            from chipfit.train.network.recorder import training_tape
-
-            return training_tape(self, data, rows, is_whole)
-
         key = (is_whole, data.typecode, data.offset, data.n_targets)
         if key not in self._recordings or self._recordings[key].rows < most:
-            self._recordings[key] = Recording(record, most, self.pool)
+            self._recordings[key] = self._record_training(data, most, is_whole)
         recording = self._recordings[key]
         self.mixes_samples = recording.mixes_samples
         if recording.mixes_samples and most < batch:
             raise MemoryError
         return recording
+
+    @setup
+    def _record_training(self, data: Dataset, most: int, is_whole: bool) -> Recording:
+        def record(rows: int) -> Tape:
+            from chipfit.train.network.recorder import training_tape
+
+            return training_tape(self, data, rows, is_whole)
+
+        return Recording(record, most, self.pool)
 
     def judging(self, data: Dataset, batch: int, limits: tuple = ()) -> Recording:
         """`limits` are those of the inputs and of the targets, where wild values are not to count."""
