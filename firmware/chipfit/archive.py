@@ -15,7 +15,6 @@ if sys.implementation.name == "micropython":
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from types import ModuleType
     from typing import BinaryIO
 
@@ -30,8 +29,8 @@ _PIECE = 1024
 _MOUNT = "/.member"
 _REMEDY = ": run `chipfit deploy` again"
 
-# They stay open while a job is set up, since opening is a look-up too.
-open_files: "dict[str, tuple[BinaryIO, memoryview]]" = {}
+_views: "list[vfs.VfsLfs2]" = []
+_files: "dict[str, tuple[BinaryIO, memoryview]]" = {}
 # By name; and by place in the archives, as several names may share a member.
 modules: "dict[str | int, ModuleType]" = {}
 
@@ -51,16 +50,6 @@ def key_of(name: str, build: int) -> tuple[int, bytes]:
     return (key[0] | key[1] << 8) % _SLOTS, key
 
 
-def wide_view() -> "Callable[[str, str], BinaryIO]":
-    """An `open` for whole paths, through a second view of the ESP32's littlefs, which only ever reads.
-
-    The firmware's view reads 128 bytes at a time, and a read costs nearly the same whatever its size.
-    """
-    import esp32
-
-    return vfs.VfsLfs2(esp32.Partition.find(esp32.Partition.TYPE_DATA, label="vfs")[0], readsize=256).open
-
-
 def _open(archive: str) -> "BinaryIO":
     for folder in [__file__[: max(__file__.rfind("/"), 0)]] + sys.path:
         try:
@@ -70,17 +59,33 @@ def _open(archive: str) -> "BinaryIO":
     raise ImportError(archive + " is missing" + _REMEDY)
 
 
-def _take_file(archive: str) -> "tuple[BinaryIO, memoryview]":
-    """With a buffer. A callback that loads something before they are put back gets its own."""
-    if archive in open_files:
-        return open_files.pop(archive)
-    file = None
+def _open_wide(archive: str) -> "BinaryIO | None":
+    """Through a second view of the ESP32's littlefs, which only ever reads.
+
+    The firmware's view reads 128 bytes at a time, and a read costs nearly the same whatever its size.
+    """
     if sys.platform == "esp32" and __file__.startswith("/lib/"):
         try:
-            file = wide_view()("/lib/" + archive, "rb")
+            if not _views:
+                from esp32 import Partition
+
+                _views.append(vfs.VfsLfs2(Partition.find(Partition.TYPE_DATA, label="vfs")[0], readsize=256))
+            return _views[0].open("/lib/" + archive, "rb")  # type: ignore
         except (OSError, IndexError, MemoryError):
             pass
-    return file or _open(archive), memoryview(bytearray(_PIECE))
+
+
+def close_archives() -> None:
+    """They stay open while a job is set up, since opening is a look-up too."""
+    _files.clear()
+    _views.clear()
+
+
+def _take_file(archive: str) -> "tuple[BinaryIO, memoryview]":
+    """With a buffer. A callback that loads something before they are put back gets its own."""
+    if archive in _files:
+        return _files.pop(archive)
+    return _open_wide(archive) or _open(archive), memoryview(bytearray(_PIECE))
 
 
 def offset_of(name: str) -> int:
@@ -90,7 +95,7 @@ def offset_of(name: str) -> int:
     slot, key = key_of(name, BUILD)
     file.seek(8 * (slot - _SLOTS - _RUN), 2)
     slots = file.read(8 * _RUN)
-    open_files[archive] = taken
+    _files[archive] = taken
     at = slots.find(key)
     return 0 if at % 8 else struct.unpack_from("<I", slots, at + 4)[0]
 
@@ -107,7 +112,7 @@ def _read(archive: str, offset: int) -> "BinaryIO":
         file.readinto(part)  # type: ignore
         total = crc32(part, total)
         content.write(part)
-    open_files[archive] = taken
+    _files[archive] = taken
     if total != checksum:
         raise ImportError(archive + " is damaged" + _REMEDY)
     content.seek(0)

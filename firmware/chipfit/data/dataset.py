@@ -137,11 +137,12 @@ class Dataset:
     def check_values(self) -> None:
         """So that learning need not stop halfway. The user may have changed an array that is not a copy."""
         check = Program((kernels.moderate, Given("f")))
-        for _, _, values, _ in self.blocks(1) if self.typecode == "f" else ():
-            if len(values) < self.n_stored * self.n_features and values is self.values:
-                raise ValueError("the dataset's array has been made shorter")
-            if status := run(check.code, values):
-                raise refusal(status)
+        if self.values is not None and len(self.values) < self.n_stored * self.n_features:
+            raise ValueError("the dataset's array has been made shorter")
+        if self.typecode == "f":
+            for values in (self.values,) if self.values else (block[2] for block in self.blocks(1)):
+                if status := run(check.code, values):
+                    raise refusal(status)
         if self.n_targets and (status := run(check.code, self.answers)):
             raise refusal(status)
 

@@ -4,7 +4,6 @@ An operation is a kernel followed by its arguments. `run(program.code, *given)` 
 and returns the first status that a kernel gives, else 0.
 """
 
-import sys
 from array import array
 
 from chipfit import TYPE_CHECKING, module, note_large_arrays, seldom
@@ -99,16 +98,7 @@ def backend() -> str:
     return _back_end.NAME
 
 
-def _choose_back_end() -> "Any":
-    if sys.implementation.name == "micropython":
-        reason = native.start()
-        if not reason:
-            return native
-        print(f"chipfit: {reason}, so it runs its Python kernels, which are far slower")
-    return module("runtime.interpreted")
-
-
 loaded_kernels: "dict[str, Any]" = {}
-_back_end = _choose_back_end()
+_back_end = native if native.is_usable else module("runtime.interpreted")
 run = _back_end.entry()
 core = load_kernels("core")

@@ -99,26 +99,30 @@ class Reader:
         return struct.unpack(form, content)[0]
 
     def value(self, depth: int) -> "Any":
-        read = self.file.read
-        tag = read(1)
+        """Each kind has a method of its own, as one with more variables would need a frame on the heap."""
+        tag = self.file.read(1)
+        if tag == b"s":
+            return self.file.read(self.length()).decode()
         if tag == b"i" or tag == b"r":
             return self.number("<i" if tag == b"i" else "<f", 4)
         if tag == b"n":
             return None
-        if tag and tag in b"BbHIf":
-            typecode, count = "i" if tag == b"I" else tag.decode(), self.number("<I", 4)
-            extent = Extent(self.source, typecode, count)
-            self.file.seek(self.room(count * item_size(typecode)), 1)
-            return extent
-        if not (tag == b"s" or (depth < _DEEPEST and (tag == b"l" or tag == b"d"))):
-            expect(False, "value", f"a known kind, at most {_DEEPEST} deep", tag)
-        low, high = read(2)
-        count = self.room(low | high << 8) if high else low
-        if tag == b"s":
-            return read(count).decode()
+        if depth < _DEEPEST and (tag == b"l" or tag == b"d"):
+            return self.collection(tag == b"d", depth + 1)
+        return self.extent(tag)
+
+    def length(self) -> int:
+        low, high = self.file.read(2)
+        return self.room(low | high << 8) if high else low
+
+    def collection(self, has_keys: bool, depth: int) -> list | dict:
         values = []
-        for _ in range(count):
-            values.append(
-                self.value(depth + 1) if tag == b"l" else (self.value(_DEEPEST), self.value(depth + 1))
-            )
-        return values if tag == b"l" else dict(values)
+        for _ in range(self.length()):
+            values.append((self.value(_DEEPEST), self.value(depth)) if has_keys else self.value(depth))
+        return dict(values) if has_keys else values
+
+    def extent(self, tag: bytes) -> Extent:
+        expect(tag and tag in b"BbHIf", "value", f"a known kind, at most {_DEEPEST} deep", tag)
+        extent = Extent(self.source, "i" if tag == b"I" else tag.decode(), self.number("<I", 4))
+        self.file.seek(self.room(extent.count * item_size(extent.typecode)), 1)
+        return extent

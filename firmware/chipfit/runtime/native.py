@@ -28,43 +28,8 @@ _machine = getattr(sys.implementation, "_machine", "").replace("-", "")
 uses_vectors = USES_VECTORS and "ESP32S3" in _machine
 
 
-def start() -> str:
-    """Loads the core kernels, or says why it cannot."""
-    global NAME
-    if not _mpy >> 10 and sys.platform in ("linux", "darwin"):
-        NAME = module("runtime.foreign").architecture()
-    # The ESP32-S2 has the same instruction set but for the FPU.
-    if not NAME or "ESP32S2" in _machine:
-        return "there are no compiled kernels for this chip or firmware"
-    if _machine.endswith("with ESP32") and "SPIRAM" in _machine:
-        return "the first ESP32's PSRAM needs a workaround that the compiled kernels lack"
-    try:
-        if not (addressof and _objects_look_as_expected()):
-            return "this firmware lays out objects differently"
-        kernels_of("core")
-    except ImportError as error:
-        return f"the compiled kernels cannot be loaded ({error})"
-    return ""
-
-
 def entry() -> "Any":
     return kernels_of("core").run
-
-
-def _objects_look_as_expected() -> bool:
-    probe = array("f", (0, 0, 0))
-    pair, items = (probe, 1), [probe, 1]
-    kind, typecode, length, values = _words_at(id(probe))
-    list_kind, _, list_length, first = _words_at(id(items))
-    return (
-        (kind, typecode & 0xFF, length, values) == (id(array), ord("f"), 3, addressof(probe))
-        and _words_at(id(pair)) == (id(tuple), 2, id(probe), 3)
-        and (list_kind, list_length, _words_at(first)[0]) == (id(list), 2, id(probe))
-    )
-
-
-def _words_at(address: int) -> tuple[int, ...]:
-    return struct.unpack("4L", bytes_at(address, struct.calcsize("4L")))
 
 
 def kernels_of(group: str) -> "Any":
@@ -142,3 +107,47 @@ def altered(code: array, changes: list) -> array:
 
 def _word_of(number: float) -> int:
     return struct.unpack("i", struct.pack("f", number))[0] if type(number) is float else int(number)
+
+
+def _load_core() -> None:
+    """Raises ImportError with the reason, if compiled kernels cannot run here."""
+    global NAME
+
+    def words_at(address: int) -> tuple[int, ...]:
+        return struct.unpack("4L", bytes_at(address, struct.calcsize("4L")))
+
+    def objects_look_as_expected() -> bool:
+        probe = array("f", (0, 0, 0))
+        pair, items = (probe, 1), [probe, 1]
+        kind, typecode, length, values = words_at(id(probe))
+        list_kind, _, list_length, first = words_at(id(items))
+        return (
+            (kind, typecode & 0xFF, length, values) == (id(array), ord("f"), 3, addressof(probe))
+            and words_at(id(pair)) == (id(tuple), 2, id(probe), 3)
+            and (list_kind, list_length, words_at(first)[0]) == (id(list), 2, id(probe))
+        )
+
+    if not _mpy >> 10 and sys.platform in ("linux", "darwin"):
+        NAME = module("runtime.foreign").architecture()
+    # The ESP32-S2 has the same instruction set but for the FPU.
+    if not NAME or "ESP32S2" in _machine:
+        raise ImportError("there are no compiled kernels for this chip or firmware")
+    if _machine.endswith("with ESP32") and "SPIRAM" in _machine:
+        raise ImportError("the first ESP32's PSRAM needs a workaround that the compiled kernels lack")
+    if not (addressof and objects_look_as_expected()):
+        raise ImportError("this firmware lays out objects differently")
+    try:
+        kernels_of("core")
+    except ImportError as error:
+        raise ImportError(f"the compiled kernels cannot be loaded ({error})") from None
+
+
+is_usable = False
+if sys.implementation.name == "micropython":
+    try:
+        _load_core()
+        is_usable = True
+    except ImportError as reason:
+        print(f"chipfit: {reason}, so it runs its Python kernels, which are far slower")
+# It runs once, and would stay in RAM.
+del _load_core

@@ -4,7 +4,7 @@ The build gives `provides` to the units that only set a job up, and `stays` to t
 """
 
 from chipfit import HAS_SMALL_HEAP, TYPE_CHECKING, provided
-from chipfit.archive import modules, open_files
+from chipfit.archive import close_archives, modules
 
 if TYPE_CHECKING:
     from types import ModuleType
@@ -25,7 +25,7 @@ def unload_setup(is_short: bool = False) -> None:
             if not is_short:
                 _unloaded.append(place)
     unload(units)
-    open_files.clear()
+    close_archives()
 
 
 def unload(units: "list[ModuleType]") -> None:
