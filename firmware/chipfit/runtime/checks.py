@@ -32,7 +32,9 @@ def real(name: str, value: float, least: float = 0, below: float = 1e6) -> float
 def size_of(shape: tuple) -> int:
     size = 1
     for length in shape:
-        size = whole("size", size * whole("size", length))
+        if type(length) is not int or not 0 < length * size <= LARGEST:
+            whole("size", size * whole("size", length))
+        size *= length
     return size
 
 

@@ -26,10 +26,16 @@ def build_package(
         members |= kernel_members(architecture, inference_only=inference_only)
     members |= _bytecode(inference_only)
     loaders = members.pop("loader"), members.pop("loader with vectors")
-    members |= {":" + name: home.encode() for name, home in names.entries(not inference_only).items()}
+    homes = {":" + name: _unit_of(home, members) for name, home in names.entries(not inference_only).items()}
+    members |= {key: home.encode() for key, home in homes.items()}
     groups = [group for group in kernel_groups(inference_only=inference_only) if group != "vector_check"]
     members["groups"] = " ".join(groups).encode()
     return write_archives(members, _build_number(inference_only)) | {LOADER: loaders[vectors]}
+
+
+def _unit_of(home: str, members: Files) -> str:
+    """The name that the build's own code asks for a module by, which then needs no second look-up."""
+    return min((name for name in members if members[name] == members.get(home)), key=len, default=home)
 
 
 def frozen_sources(*, inference_only: bool = False, vectors: bool = False) -> Files:

@@ -34,7 +34,7 @@ FOLLOWERS = {
     "train.network.recording": ["train.network.trainer"],
     "train.network.recorder": ["train.network.trainer"],
     "train.network.gradients": ["train.network.trainer"],
-    "train.network.trainer": ["train.network.gradients", "train.network.history"],
+    "train.network.trainer": ["train.network.gradients", "train.network.history", "train.network.recorder"],
     "train.network.history": ["train.network.trainer"],
     "train.network.reserving": ["train.network.fitting"],
     "train.network.loss_operations": ["train.network.recorder"],

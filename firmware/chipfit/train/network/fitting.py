@@ -82,7 +82,7 @@ def _fit(
                 trainer.forget_programs()
                 release_training(trainer.model, trainer.optimizer)
                 _teach(trainer.model, train, mapping)
-        unload_setup()
+            unload_setup()
 
 
 def _epochs(
