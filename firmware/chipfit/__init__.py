@@ -26,6 +26,14 @@ if TYPE_CHECKING:
     Function = TypeVar("Function", bound=Callable)
 
 
+_HEAP_BYTES = gc.mem_free() if hasattr(gc, "mem_free") else 1 << 29
+HAS_SMALL_HEAP = _HEAP_BYTES < 400_000
+_LITTLE_GARBAGE = _HEAP_BYTES // 24
+# How much garbage loading code may leave, or 0 for any amount. An ESP32 collects now and then by itself,
+# since its heap grows only after a collection.
+_garbage_of_loading = _HEAP_BYTES // 6 if HAS_SMALL_HEAP and sys.platform != "esp32" else 0
+
+
 class EarlyCollection:
     """`with EarlyCollection():` collects garbage early. It is slow, so it is for when memory is short.
 
@@ -33,30 +41,22 @@ class EarlyCollection:
     """
 
     def __init__(self, always: bool = True) -> None:
-        """Otherwise it is on only for a small heap, and only now and then until that has large arrays."""
-        is_eager = always or _is_crowded
-        # An ESP32 does the latter by itself, since its heap grows only after a collection.
-        self.is_on = (is_eager or (HAS_SMALL_HEAP and sys.platform != "esp32")) and hasattr(gc, "threshold")
-        self.garbage_bytes = _HEAP_BYTES // (24 if is_eager else 6)
+        """Otherwise it does as loading code does."""
+        self.garbage_bytes = hasattr(gc, "threshold") and (_LITTLE_GARBAGE if always else _garbage_of_loading)
 
     def __enter__(self) -> None:
-        if self.is_on:
+        if self.garbage_bytes:
             self.usual = gc.threshold()
             gc.threshold(self.garbage_bytes)
 
     def __exit__(self, *_: object) -> None:
-        if self.is_on:
+        if self.garbage_bytes:
             gc.threshold(self.usual)
 
 
-_HEAP_BYTES = gc.mem_free() if hasattr(gc, "mem_free") else 1 << 29
-HAS_SMALL_HEAP = _HEAP_BYTES < 400_000
-_is_crowded = False
-
-
 def note_large_arrays() -> None:
-    global _is_crowded
-    _is_crowded = HAS_SMALL_HEAP
+    global _garbage_of_loading
+    _garbage_of_loading = _LITTLE_GARBAGE if HAS_SMALL_HEAP else 0
 
 
 def training_left_out() -> AttributeError:
@@ -71,6 +71,8 @@ def module(path: str) -> "Any":
         return modules[path]
     if is_training(path) and not TRAINING_ENABLED:
         raise training_left_out()
+    if _IS_PACKED and not _garbage_of_loading:
+        return load_member(path)
     with EarlyCollection(False):
         return load_member(path) if _IS_PACKED else __import__("chipfit." + path, None, None, ["*"])
 

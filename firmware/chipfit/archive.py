@@ -1,13 +1,14 @@
 """Loads modules and machine code from a build's two archives, without searching the file system.
 
 On littlefs an ordinary import takes seven look-ups, each dearer than reading the module.
-An archive has a tag; each member's size, CRC-32 and bytes; and a hash table, whose slots hold a key and
+An archive has a tag; each member's size, checksum and bytes; and a hash table, whose slots hold a key and
 a member's offset. That comes last, where littlefs seeks fastest.
 """
 
 import struct
 import sys
 from binascii import crc32
+from hashlib import sha256
 from io import BytesIO
 
 if sys.implementation.name == "micropython":
@@ -104,16 +105,17 @@ def _read(archive: str, offset: int) -> "BinaryIO":
     """Filled in pieces, it owns its memory, and closing it frees that with no garbage left."""
     file, piece = taken = _take_file(archive)
     file.seek(offset)
-    size, checksum = struct.unpack("<II", file.read(8))
+    size, checksum = struct.unpack("<I4s", file.read(8))
     content: BinaryIO = BytesIO(size)  # type: ignore
-    total = 0
+    # The chip has hardware for this, which takes a quarter of the instructions of a CRC.
+    total = sha256()
     for left in range(size, 0, -_PIECE):
         part = piece[:left]
         file.readinto(part)  # type: ignore
-        total = crc32(part, total)
+        total.update(part)
         content.write(part)
     _files[archive] = taken
-    if total != checksum:
+    if total.digest()[:4] != checksum:
         raise ImportError(archive + " is damaged" + _REMEDY)
     content.seek(0)
     return content

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Mapping
-from zlib import crc32
+from hashlib import sha256
 
 from chipfit import archive
 
@@ -23,7 +23,7 @@ def _archive(members: Mapping[str, bytes], build: int) -> bytes:
     offsets = {}
     for content in dict.fromkeys(members.values()):
         offsets[content] = len(file)
-        file += struct.pack("<II", len(content), crc32(content)) + content
+        file += struct.pack("<I4s", len(content), sha256(content).digest()) + content
     free = 0
     for (first, key), name in sorted((archive.key_of(name, build), name) for name in members):
         slot = max(first, free)

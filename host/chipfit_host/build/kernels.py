@@ -32,8 +32,8 @@ def kernel_members(architecture: str, *, inference_only: bool) -> Files:
         targets["vectors"] = "xtensawin-vector"
     return {
         f"{group} for {name}{suffix}": content
-        for group in kernel_groups(inference_only=inference_only)
         for name, target in targets.items()
+        for group in kernel_groups(inference_only=inference_only)
         for suffix, content in _kernel_files(group, target).items()
     }
 
