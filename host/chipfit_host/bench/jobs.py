@@ -134,6 +134,8 @@ CALLS = (
     Case("predict on a list of 4", "us", 4_500, _call_us("predict_a_list()")),
     Case("trainer.step on a batch of 16 from next_batch", "us", 60_000, _call_us("step(False)")),
     Case("trainer.step on lists of rows", "us", 70_000, _call_us("step(True)")),
+    Case("A step of a hand-written loop on a batch of 16", "us", 145_000, _call_us("own_loop(False)")),
+    Case("A step of a hand-written loop on lists of rows", "us", 145_000, _call_us("own_loop(True)")),
     Case("A step of mlp-digits streamed from flash, against RAM", "times", 1.4, _streaming_ratio),
     Case("window.feed, a value", "us", 25, _call_us("feed()", whole_calls.BLOCK)),
     Case("Spectrum(1, 1024) on an array('h')", "us", 55_000, _call_us("front_end('Spectrum', (1, 1024))")),

@@ -25,7 +25,7 @@ def compiled_units(paths: list[Path], settings: Mapping[str, object], can_train:
     unit_of = {source.name: unit_name(unit) for unit in units for source in unit}
     wanted = keywords_in(sources.values()).union(*borrowed_names(sources).values())
     public, files = _public_names(), {}
-    # littlefs seeks fastest near a file's end, so the units of several modules come last: most jobs need them.
+    # littlefs seeks fastest near a file's end, so joined units come last: most jobs need them.
     for unit in sorted(units, key=lambda unit: len(unit) > 1):
         tree = merged(unit, unit_of)
         tree.body[:0] = ast.parse("provides = []" * is_temporary(unit[0])).body

@@ -45,11 +45,12 @@ _APART = {"runtime.extent"}
 LOADER_MODULES = ("", "archive")
 # Modules that only set a job up. A board that is short of RAM unloads them, and all pages, once it has.
 _SETUP = (
-    "data.storage", "data.stream", "engine.buffers", "engine.plans", "engine.tape", "runtime.container", "runtime.saving",
-    "runtime.replacing", "runtime.extent", "runtime.format", "train.declining", "train.gradients", "train.matching",
-    "train.sweeping", "train.network.fitting", "train.network.losses", "train.network.loss_operations", "train.network.preparing",
-    "train.network.r2", "train.network.recorder", "train.network.reserving", "train.network.scaling",
-    "train.network.wild_values",
+    "runtime.container", "runtime.extent", "runtime.format", "runtime.replacing", "runtime.saving",
+    "engine.buffers", "engine.plans", "engine.tape", "data.littlefs", "data.storage", "data.stream",
+    "train.declining", "train.gradients", "train.matching", "train.sweeping",
+    "train.network.fitting", "train.network.losses", "train.network.loss_operations",
+    "train.network.preparing", "train.network.r2", "train.network.recorder", "train.network.reserving",
+    "train.network.scaling", "train.network.wild_values",
 )  # fmt: skip
 
 

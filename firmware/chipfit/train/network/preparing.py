@@ -1,6 +1,5 @@
 """What `fit` checks and learns before its first step."""
 
-
 from chipfit import TYPE_CHECKING, EarlyCollection
 from chipfit.data.dataset import Dataset
 from chipfit.layers import Standardize
