@@ -45,9 +45,10 @@ def test_with_any_amount_of_heap_fit_trains_or_says_at_once_what_it_needs(board_
         def train():
             trainer.fit(data, epochs=2, batch_size=8 if has_batch_norm else 32, verbose=False)
 
-        # The first round, with all the heap, also loads the code.
-        trainer = new_trainer()
-        train()
+        # These rounds have all the heap. The code that the second loads again stays.
+        for _ in range(2):
+            trainer = new_trainer()
+            train()
         plain_loss, trainer = trainer.evaluate_loss(data), None
         trainer = new_trainer()
         before = sum(trainer.model.parameters()[0].data)

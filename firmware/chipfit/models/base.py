@@ -136,7 +136,7 @@ class Model:
         return _restored(cls, stored)
 
     def forget_programs(self) -> None:
-        self._predict = _REFUSE.code
+        self._predict = self._classify = _REFUSE.code
         self._programs = {}
 
     def record_scores(self, x: tuple) -> tuple[list, array]:
@@ -243,10 +243,7 @@ class Model:
 
     def _prediction(self, x: "Sample", is_flat: bool) -> int | float | array:
         if self.naming.names:
-            best = self.answer("predict", x, None, is_flat)
-            if self._predict is _REFUSE.code and self.takes_flat:
-                self._predict = self._programs["predict"].code
-            return best - 1
+            return self._best("predict", x, is_flat) - 1
         values = small_zeros(self.n_outputs)
         self.answer("scores", x, values, is_flat)
         return values if self.n_outputs > 1 else values[0]
@@ -266,9 +263,20 @@ class Model:
 
     def classify(self, x: "Sample") -> str | None:
         """The class name, or None for input unlike anything that it was taught."""
+        best = run(self._classify if self.decliner else self._predict, x)
+        if best <= 0:
+            best = self._best("classify" if self.decliner else "predict", x, False)
         names = self.naming.names or ()
-        best = self.answer("classify" if self.decliner else "predict", x)
         return names[best - 1] if best <= len(names) else None
+
+    def _best(self, answer: str, x: "Sample", is_flat: bool) -> int:
+        """The class's index plus one. The next sample then goes straight to the program, if it can."""
+        best = self.answer(answer, x, None, is_flat)
+        if self.takes_flat and answer == "predict":
+            self._predict = self._programs[answer].code
+        elif self.takes_flat:
+            self._classify = self._programs[answer].code
+        return best
 
     def scores(self, x: "Sample", out: array | None = None) -> array:
         return self._values("scores", x, out)
@@ -277,7 +285,6 @@ class Model:
         """A probability for each output. A single output gives that of the second class."""
         return self._values("predict_proba", x, out)
 
-    @seldom
     def _values(self, answer: str, x: "Sample", out: array | None) -> array:
         if out is None:
             out = small_zeros(self.n_outputs)

@@ -45,7 +45,6 @@ def class_names(names: list, count: int) -> list[str]:
     return names
 
 
-@seldom
 def class_index(label: "int | str", classes: list[str]) -> int:
     if isinstance(label, str):
         if label in classes:

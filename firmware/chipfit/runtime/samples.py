@@ -65,7 +65,6 @@ def floats(x: object, size: int | None = None) -> array:
     return values
 
 
-@seldom
 def copy_row(row: array, x: object) -> array:
     """Fills an array from a sequence, or from a lone number, allocating nothing."""
     is_lone = isinstance(x, _NUMBERS)

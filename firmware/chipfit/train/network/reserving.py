@@ -135,18 +135,19 @@ def _set_aside(size: int) -> array:
 
 def release_training(model: Sequential, optimizer: Optimizer) -> None:
     optimizer.keep_state([])
-    for parameter in model.parameters():
+    for parameter in model.tensors:
         parameter.keep_gradient(False)
 
 
 def no_room_to_train(model: Sequential, optimizer: Optimizer, batch: int) -> MemoryError:
     """Frees what training had taken, and estimates the least that it needs."""
     release_training(model, optimizer)
-    weights = sum([parameter.size for parameter in model.trained_parameters()])
+    weights = sum([parameter.size for parameter in model.tensors])
     x, values, mixes_samples = Tensor((batch,) + model.shape), model.n_features, False
     try:
         from chipfit.train.gradients import TrainingTape
 
+        weights = sum([parameter.size for parameter in model.trained_parameters()])
         tape = TrainingTape()
         for layer in model.layers:
             x = layer.forward(tape, x)
@@ -154,7 +155,7 @@ def no_room_to_train(model: Sequential, optimizer: Optimizer, batch: int) -> Mem
             # Only the shapes matter.
             tape.steps, mixes_samples = [], tape.mixes_samples
     except MemoryError:
-        pass  # Too short even to count the activations, which are the lesser part.
+        pass  # Too short even for the code that counts, and the weights are the greater part.
     floats = weights * (1 + optimizer.moments) + values * (batch if mixes_samples else 1)
     needed = (
         4 * floats

@@ -51,42 +51,36 @@ class Steps:
     def training(self, data: Dataset, batch: int) -> Recording:
         """A whole step, or one of its passes."""
         is_whole, most = not self.is_in_passes(batch), min(batch, self.most_rows)
+
+        def record(rows: int) -> Tape:
+            from chipfit.train.network.recorder import training_tape
+
+            return training_tape(self, data, rows, is_whole)
+
         key = (is_whole, data.typecode, data.offset, data.n_targets)
         if key not in self._recordings or self._recordings[key].rows < most:
-            self._recordings[key] = self._record_training(data, most, is_whole)
+            self._recordings[key] = Recording(record, most, self.pool)
         recording = self._recordings[key]
         self.mixes_samples = recording.mixes_samples
         if recording.mixes_samples and most < batch:
             raise MemoryError
         return recording
 
-    @setup
-    def _record_training(self, data: Dataset, most: int, is_whole: bool) -> Recording:
-        def record(rows: int) -> Tape:
-            from chipfit.train.network.recorder import training_tape
-
-            return training_tape(self, data, rows, is_whole)
-
-        return Recording(record, most, self.pool)
-
     def judging(self, data: Dataset, batch: int, limits: tuple = ()) -> Recording:
         """`limits` are those of the inputs and of the targets, where wild values are not to count."""
         most = min(batch, self.most_rows, len(data))
-        if limits:
-            return self._record_judging(data, most, limits)
-        key = ("judging", data.typecode, data.offset, data.n_targets)
-        if key not in self._recordings or self._recordings[key].rows < min(most, _ENOUGH_ROWS):
-            self._recordings[key] = self._record_judging(data, most, limits)
-        return self._recordings[key]
 
-    @setup
-    def _record_judging(self, data: Dataset, most: int, limits: tuple) -> Recording:
         def record(rows: int) -> Tape:
             from chipfit.train.network.recorder import judging_tape
 
             return judging_tape(self, data, rows, limits)
 
-        return Recording(record, most, self.pool)
+        if limits:
+            return Recording(record, most, self.pool)
+        key = ("judging", data.typecode, data.offset, data.n_targets)
+        if key not in self._recordings or self._recordings[key].rows < min(most, _ENOUGH_ROWS):
+            self._recordings[key] = Recording(record, most, self.pool)
+        return self._recordings[key]
 
     def reserve(self, batch: int, data: Dataset) -> None:
         from chipfit.train.network.reserving import reserve

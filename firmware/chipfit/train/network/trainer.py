@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from chipfit.data.batches import Rows
     from chipfit.train.network.single_step import SingleStep
 
+# About what the code of a fit takes on the chip.
 _CODE_BYTES = 40_000
 
 
