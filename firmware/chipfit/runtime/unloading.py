@@ -7,20 +7,21 @@ from chipfit import HAS_SMALL_HEAP, TYPE_CHECKING, provided
 from chipfit.archive import close_archives, modules
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from types import ModuleType
 
 # Their places in the archives. Code that a program has come back for is worth its RAM.
 _unloaded: list[int] = []
 
 
-def unload_setup(is_short: bool = False) -> None:
+def unload_setup(is_short: bool = False, but: "Sequence[ModuleType]" = ()) -> None:
     """On a small heap, or if memory `is_short`. What is unloaded loads again when it is next called."""
     if not (is_short or HAS_SMALL_HEAP):
         return
     units = []
     for place in [key for key in modules if type(key) is int and (is_short or key not in _unloaded)]:
         unit = modules.get(place)
-        if hasattr(unit, "provides") and not hasattr(unit, "stays"):
+        if hasattr(unit, "provides") and not hasattr(unit, "stays") and unit not in but:
             units.append(unit)
             if not is_short:
                 _unloaded.append(place)

@@ -11,7 +11,12 @@ from chipfit.models.network import Sequential
 from chipfit.runtime.unloading import unload_setup
 from chipfit.train.network.history import History
 from chipfit.train.network.optimizers import diverged
-from chipfit.train.network.reserving import no_room_to_train, release_training, reserve
+from chipfit.train.network.reserving import (
+    no_room_to_train,
+    release_training,
+    reserve,
+    unload_all_but_recording,
+)
 
 if TYPE_CHECKING:
     from chipfit.train.network.preparing import Preparation
@@ -26,10 +31,9 @@ _EPOCHS_BETWEEN_COLLECTIONS = 128
 
 def fit(trainer: "Trainer", train: Dataset, val: Dataset | None, config: "Config") -> History:
     model = trainer.model
-    if is_tight := _is_tight(trainer):
-        unload_setup(True)
+    is_tight = _is_tight(trainer)
     # In a list, so that no frame holds on to its code once it has done its work.
-    preparation = [_preparation(trainer, train, val, config)]
+    preparation = [_preparation(trainer, train, val, config, is_tight)]
     if model.features is None:
         return _fit(trainer, config, preparation, train, val, is_tight)
     from chipfit.train.sweeping import inputs_of
@@ -47,8 +51,12 @@ def _is_tight(trainer: "Trainer") -> bool:
     return gc.mem_free() < 4 * count * (1 + trainer.optimizer.moments) + calcsize("P") * _WORDS_TO_PREPARE
 
 
-def _preparation(trainer: "Trainer", train: Dataset, val: Dataset | None, config: "Config") -> "Preparation":
+def _preparation(
+    trainer: "Trainer", train: Dataset, val: Dataset | None, config: "Config", is_tight: bool
+) -> "Preparation":
     try:
+        if is_tight:
+            unload_all_but_recording()
         # The chip's heap is in parts, and the code that follows would split the last that can hold
         # a large gradient. With moments, so large a model hardly fits anyway.
         if sys.platform == "esp32" and not trainer.optimizer.moments:

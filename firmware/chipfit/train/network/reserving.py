@@ -4,7 +4,7 @@ import gc
 from array import array
 from struct import calcsize
 
-from chipfit import TYPE_CHECKING, EarlyCollection
+from chipfit import TYPE_CHECKING, EarlyCollection, module
 from chipfit.data.dataset import POOL_BYTES, Dataset
 from chipfit.engine.tensor import Tensor
 from chipfit.models.network import Sequential
@@ -38,8 +38,9 @@ def reserve(steps: Steps, batch: int, datasets: tuple[Dataset, ...]) -> "list[Cu
     """
     is_fresh = not steps.optimizer.has_state()
     while True:
-        _unload_if_short(steps)
         try:
+            if steps.is_short:
+                unload_all_but_recording()
             with EarlyCollection(steps.is_short):
                 if steps.most_rows < batch and hasattr(gc, "threshold"):
                     gc.threshold(_LEAST_GARBAGE)
@@ -117,6 +118,12 @@ def _allocate(steps: Steps, batch: int, datasets: tuple[Dataset, ...]) -> "list[
         steps.optimizer.programs(steps.parameters)
     spare.clear()
     return cursors
+
+
+def unload_all_but_recording() -> None:
+    """That would be loaded again at once, beside any copy that a stale pointer had kept."""
+    unload_setup(True, (module("engine.buffers"), module("train.network.recorder")))
+    gc.collect()
 
 
 def _unload_if_short(steps: Steps) -> None:
