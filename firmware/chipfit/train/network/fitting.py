@@ -55,14 +55,16 @@ def _preparation(
     trainer: "Trainer", train: Dataset, val: Dataset | None, config: "Config", is_tight: bool
 ) -> "Preparation":
     try:
-        if is_tight:
-            unload_all_but_recording()
         # The chip's heap is in parts, and the code that follows would split the last that can hold
         # a large gradient. With moments, so large a model hardly fits anyway.
         if sys.platform == "esp32" and not trainer.optimizer.moments:
             for parameter in trainer.model.trained_parameters():
-                if parameter.size > _LARGE_PARAMETER:
+                if parameter.size > _LARGE_PARAMETER and not parameter.learns:
+                    if is_tight:
+                        unload_setup(True)
                     parameter.keep_gradient(True)
+        if is_tight:
+            unload_all_but_recording()
         from chipfit.train.network.preparing import Preparation
 
         return Preparation(trainer, train, val, config)

@@ -65,6 +65,10 @@ class Optimizer:
                         execute((network.fill, moment, len(moment), 0.0))
         self.keep_state(params)
 
+    def bytes_to_come(self) -> int:
+        """For each value, if it has no moments yet."""
+        return 0 if self._state else self.moments * (2 if self._short else 4)
+
     def has_state(self) -> bool:
         return bool(self._state)
 

@@ -10,7 +10,7 @@ from chipfit.engine.tensor import Tensor
 from chipfit.models.network import Sequential
 from chipfit.runtime import item_size, zeros
 from chipfit.runtime.checks import LARGEST, expect
-from chipfit.runtime.errors import shortage
+from chipfit.runtime.errors import OutOfMemoryError, shortage
 from chipfit.runtime.unloading import unload_setup
 from chipfit.train.network.optimizers import Optimizer
 from chipfit.train.network.recording import ROOM_FOR_CODE
@@ -45,26 +45,29 @@ def reserve(steps: Steps, batch: int, datasets: tuple[Dataset, ...]) -> "list[Cu
                 if steps.most_rows < batch and hasattr(gc, "threshold"):
                     gc.threshold(_LEAST_GARBAGE)
                 return _allocate(steps, batch, datasets)
-        except MemoryError:
+        except MemoryError as error:
+            # Smaller passes save no more than their buffers and the pool of data.
+            most_saved = 4 * sum([len(x) for x in steps.pool.values()]) + POOL_BYTES // 2
+            may_split = not isinstance(error, OutOfMemoryError) or error.needed - error.free < most_saved
             steps.free()
         if is_fresh:
             steps.optimizer.keep_state([])
         was_short, steps.is_short = steps.is_short, True
         gc.collect()
-        if was_short and not _make_room(steps, batch, datasets):
+        if was_short and not _make_room(steps, batch, datasets, may_split):
             steps.is_short = False
             steps.optimizer.shorten_moments(False)
             raise no_room_to_train(steps.model, steps.optimizer, batch)
 
 
-def _make_room(steps: Steps, batch: int, datasets: tuple[Dataset, ...]) -> bool:
+def _make_room(steps: Steps, batch: int, datasets: tuple[Dataset, ...], may_split: bool) -> bool:
     rows, train = min(batch, steps.most_rows), datasets[0]
     # Streaming takes a pool, and code, of its own.
     is_large = train.n_stored * train.n_features * item_size(train.typecode) > POOL_BYTES
     try:
         if is_large and any([data.release() for data in datasets]):
             return True
-        if rows > 1 and steps.parameters and not steps.mixes_samples:
+        if may_split and rows > 1 and steps.parameters and not steps.mixes_samples:
             steps.most_rows = (rows + 1) // 2
             return True
         steps.most_rows = LARGEST
@@ -113,6 +116,10 @@ def _allocate(steps: Steps, batch: int, datasets: tuple[Dataset, ...]) -> "list[
         # Loads the code for that.
         steps.train_in_passes(recording, (), None, batch, 0)
         spare.append(_set_aside(_WORDS_OF_AN_UPDATE * calcsize("P")))
+        # To find this out by filling every gap would take a hundred collections.
+        lack = shortage(sum([x.size for x in steps.parameters]) * steps.optimizer.bytes_to_come(), "")
+        if lack.needed > lack.free:
+            raise lack
         steps.optimizer.keep_state(steps.parameters)
         del spare[1]
         steps.optimizer.programs(steps.parameters)
