@@ -2,9 +2,20 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar, overload
 
-from chipfit_host.compiler.ir import Block, Compare, CompileError, If, Op, Place, Value, Var, type_of
+from chipfit_host.compiler.ir import (
+    Argument,
+    Block,
+    Compare,
+    CompileError,
+    If,
+    Op,
+    Place,
+    Value,
+    Var,
+    type_of,
+)
 
 # Each operation's meaning on constants, and the types that it takes.
 BINARY: dict[str, tuple[Callable, tuple[type, ...]]] = {
@@ -29,6 +40,7 @@ _LARGEST_FLOAT = 3.4028235e38
 _NOT_IN_VAIN = ("store", "floor_div", "mod", "rem", "call", "instruction")
 
 Condition = Compare | bool
+_Result = TypeVar("_Result")
 
 
 class Builder:
@@ -43,14 +55,18 @@ class Builder:
     def error(self, message: str) -> CompileError:
         return CompileError(f"{self.source}: {message}")
 
-    def emit(self, name: str, result_type: type | None, *args: Any) -> Any:
+    @overload
+    def emit(self, name: str, result_type: type, *args: Argument) -> Var: ...
+    @overload
+    def emit(self, name: str, result_type: None, *args: Argument) -> None: ...
+    def emit(self, name: str, result_type: type | None, *args: Argument) -> Var | None:
         result = Var(result_type) if result_type else None
         self.block.append(Op(name, result, args, self.source))
         if result:
             self.unnamed.add(result)
         return result
 
-    def take_back(self, value: Any, *names: str) -> Op | None:
+    def take_back(self, value: Value, *names: str) -> Op | None:
         """Removes and returns the last operation, if all it did was to make this unnamed value."""
         last = self.block[-1] if self.block else None
         is_its_maker = isinstance(last, Op) and last.result is value and value in self.unnamed
@@ -59,7 +75,7 @@ class Builder:
             return last
         return None
 
-    def nested(self, translate: Callable[[], Any]) -> tuple[Block, Any]:
+    def nested(self, translate: Callable[[], _Result]) -> tuple[Block, _Result]:
         outer, self.block = self.block, []
         result = translate()
         inner, self.block = self.block, outer
@@ -71,19 +87,20 @@ class Builder:
         self.copy(variable, value)
         return variable
 
-    def copy(self, variable: Var, value: Any) -> None:
+    def copy(self, variable: Var, value: object) -> None:
         value = self.typed(value, variable.type)
         maker = self.take_back(value) or Op("mov", None, (value,))
         self.block.append(Op(maker.name, variable, maker.args, self.source))
 
-    def kept(self, value: Any) -> Any:
+    def kept(self, value: _Result) -> _Result | Var:
         """The value as it is now, whatever is assigned later, and for any number of uses."""
-        if isinstance(value, Var):
-            value = self.emit("mov", value.type, value) if value in self.changing else value
-            self.unnamed.discard(value)
-        return value
+        if not isinstance(value, Var):
+            return value
+        variable = self.emit("mov", value.type, value) if value in self.changing else value
+        self.unnamed.discard(variable)
+        return variable
 
-    def typed(self, value: Any, wanted: type) -> Value:
+    def typed(self, value: object, wanted: type) -> Value:
         if isinstance(value, int) and wanted in (int, float):
             value = wanted(value)
         if not isinstance(value, Value) or type_of(value) is not wanted:
@@ -92,11 +109,11 @@ class Builder:
             raise self.error(f"{value} does not fit a float32")
         return value
 
-    def alike(self, *values: Any) -> list[Value]:
+    def alike(self, *values: object) -> list[Value]:
         kinds = [type_of(value) for value in values if isinstance(value, Value) and type_of(value) is not int]
         return [self.typed(value, kinds[0] if kinds else int) for value in values]
 
-    def binary(self, name: str, left: Any, right: Any) -> Value:
+    def binary(self, name: str, left: object, right: object) -> Value:
         on_constants, types = BINARY[name]
         left, right = self.alike(left, right)
         if not (isinstance(left, Var) or isinstance(right, Var)):
@@ -119,7 +136,7 @@ class Builder:
             return 0
         return self.emit(name, kind, left, right)
 
-    def compare(self, relation: str, left: Any, right: Any) -> Condition:
+    def compare(self, relation: str, left: object, right: object) -> Condition:
         left, right = self.alike(left, right)
         if not (isinstance(left, Var) or isinstance(right, Var)):
             return RELATIONS[relation](left, right)
@@ -128,13 +145,15 @@ class Builder:
             left = self.emit("rem", int, *remainder.args)
         return Compare(relation, left, right)
 
-    def select(self, condition: Condition, if_true: Any, if_false: Any) -> Value:
+    def select(self, condition: Condition, if_true: _Result, if_false: _Result) -> _Result | Var:
         if isinstance(condition, bool):
             return if_true if condition else if_false
-        if_true, if_false = self.alike(if_true, if_false)
-        return self.emit("select", type_of(if_true), condition, if_true, if_false)
+        first, second = self.alike(if_true, if_false)
+        return self.emit("select", type_of(first), condition, first, second)
 
-    def choose(self, condition: Condition, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> Any:
+    def choose(
+        self, condition: Condition, if_true: Callable[[], object], if_false: Callable[[], object]
+    ) -> object:
         """Evaluates one arm only; or both, to spare a branch, where nothing could tell."""
         if isinstance(condition, bool):
             return if_true() if condition else if_false()

@@ -12,9 +12,12 @@ An array is received as two words, its address and its length. A block, whose ty
 as its real type code. Surplus values are ignored.
 """
 
-from typing import Any
+from array import array
 
+from chipfit.kernels.language import Floats, Ints
 from chipfit.runtime import BLOCK_TYPECODES, WRONG_ARGUMENT, item_size
+
+Words = array  # machine words
 
 # Bytes in a machine word. Each back end supplies its own.
 WORD = 0
@@ -31,24 +34,29 @@ _BLOCK, _BLOCK_OR_BYTES, _REAL, _BYTES = map(ord, "*#fB")
 _BLOCK_TYPES = tuple((ord(typecode), item_size(typecode)) for typecode in BLOCK_TYPECODES)
 
 
-def words_at(address: int) -> Any:
+def words_at(address: int) -> Words:
     """Intrinsic: memory as a buffer of machine words."""
+    ...
 
 
-def floats_at(address: int) -> Any:
+def floats_at(address: int) -> Floats:
     """Intrinsic: memory as a buffer of float32."""
+    ...
 
 
-def ints_at(address: int) -> Any:
+def ints_at(address: int) -> Ints:
     """Intrinsic: memory as a buffer of int32."""
+    ...
 
 
-def unboxed(address: int) -> Any:
+def unboxed(address: int) -> float:
     """Intrinsic: the port's own kind of float at an address, as a float32."""
+    ...
 
 
-def call(kernel: int, record: int) -> Any:
+def call(kernel: int, record: int) -> int:
     """Intrinsic: runs the kernel at an address on the arguments at another, and gives its status."""
+    ...
 
 
 def run(_self: int, n_args: int, _n_kw: int, args: int) -> int:
@@ -105,7 +113,9 @@ def _type_of(value: int) -> int:
     return kind
 
 
-def _receive_block(receiver: Any, given: int, kind: int, array_type: int, view_type: int, wanted: int) -> int:
+def _receive_block(
+    receiver: Words, given: int, kind: int, array_type: int, view_type: int, wanted: int
+) -> int:
     """Gives the size of an item, or 0 if this is no block."""
     typecode = offset = size = 0
     if kind == array_type:
@@ -127,7 +137,7 @@ def _receive_block(receiver: Any, given: int, kind: int, array_type: int, view_t
     return size
 
 
-def _receive_rows(receiver: Any, at: int, wanted: Any, header: Any, array_type: int) -> int:
+def _receive_rows(receiver: Words, at: int, wanted: Words, header: Words, array_type: int) -> int:
     """Copies the sequence that `at` points to into the scratch array. Gives 0 if it does not fit."""
     rows = fits = 1
     receiver[1] = 0
@@ -159,7 +169,7 @@ def _receive_rows(receiver: Any, at: int, wanted: Any, header: Any, array_type: 
     return fits
 
 
-def _count(at: int, header: Any) -> int:
+def _count(at: int, header: Words) -> int:
     """The length of the list or tuple that `at` points to. Anything else is taken as its own one item."""
     value = words_at(at)[0]
     kind = _type_of(value)
@@ -171,7 +181,7 @@ def _count(at: int, header: Any) -> int:
     return count
 
 
-def _first(at: int, header: Any) -> int:
+def _first(at: int, header: Words) -> int:
     """Where those items begin."""
     value = words_at(at)[0]
     kind = _type_of(value)
@@ -182,12 +192,12 @@ def _first(at: int, header: Any) -> int:
     return at
 
 
-def _copy_words(y: Any, x: Any, count: int) -> None:
+def _copy_words(y: Ints, x: Ints, count: int) -> None:
     for i in range(count):
         y[i] = x[i]
 
 
-def _unbox_reals(y: Any, items: Any, count: int, float_type: int) -> int:
+def _unbox_reals(y: Floats, items: Words, count: int, float_type: int) -> int:
     fits = 1
     for i in range(count):
         item = items[i]
@@ -200,7 +210,7 @@ def _unbox_reals(y: Any, items: Any, count: int, float_type: int) -> int:
     return fits
 
 
-def _unbox_ints(y: Any, items: Any, count: int) -> int:
+def _unbox_ints(y: Ints, items: Words, count: int) -> int:
     fits = 1
     for i in range(count):
         item = items[i]

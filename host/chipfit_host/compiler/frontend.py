@@ -8,7 +8,6 @@ import ast
 import builtins
 import inspect
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
 
 from chipfit.kernels import language, vectors
 from chipfit_host.compiler import entry, ranges, rounds
@@ -74,7 +73,7 @@ class _Translator(Intrinsics):
 
     # Names
 
-    def inline(self, helper: Helper, values: list[Any]) -> Any:
+    def inline(self, helper: Helper, values: list[object]) -> object:
         parameters = helper.tree.args.args
         if len(parameters) != len(values):
             raise self.error(f"{helper.tree.name} takes {len(parameters)} arguments")
@@ -100,7 +99,7 @@ class _Translator(Intrinsics):
         self.source, self.calls_a_helper = caller
         return result
 
-    def look_up(self, name: str) -> Any:
+    def look_up(self, name: str) -> object:
         scope: Scope | None = self.scopes[-1]
         while scope:
             if binding := scope.names.get(name):
@@ -119,12 +118,12 @@ class _Translator(Intrinsics):
                     return names[name]
         raise self.error(f"{name} has no value here")
 
-    def name(self, name: str, value: Any) -> None:
+    def name(self, name: str, value: object) -> None:
         self.scopes[-1].names[name] = Binding(value)
         if isinstance(value, Var):
             self.unnamed.discard(value)
 
-    def bind(self, name: str, value: Any) -> None:
+    def bind(self, name: str, value: object) -> None:
         held = self.scopes[-1].names.get(name)
         if not (isinstance(value, Value) and self.scopes[-1].changes(name)):
             self.name(name, self.kept(value))
@@ -189,7 +188,7 @@ class _Translator(Intrinsics):
             case _:
                 raise self.error(f"a kernel cannot use this {type(node).__name__} statement")
 
-    def assign(self, target: ast.expr, value: Any) -> None:
+    def assign(self, target: ast.expr, value: object) -> None:
         match target:
             case ast.Name(id=name):
                 self.bind(name, value)
@@ -256,7 +255,7 @@ class _Translator(Intrinsics):
 
     # Expressions
 
-    def expression(self, node: ast.expr) -> Any:
+    def expression(self, node: ast.expr) -> object:
         match node:
             case ast.Constant(value=int() | float() | str() | None as constant):
                 return constant
@@ -315,7 +314,7 @@ class _Translator(Intrinsics):
         self.scopes.pop()
         return self.list_of(variables)
 
-    def either(self, condition: Condition, body: ast.expr, otherwise: ast.expr) -> Any:
+    def either(self, condition: Condition, body: ast.expr, otherwise: ast.expr) -> object:
         if isinstance(body, ast.Name) and isinstance(otherwise, ast.Name) and not isinstance(condition, bool):
             first, second = self.expression(body), self.expression(otherwise)
             if isinstance(first, Buffer) and isinstance(second, Buffer) and first.element == second.element:
@@ -333,7 +332,7 @@ class _Translator(Intrinsics):
             raise self.error(f"`{ast.unparse(node)}` is not a buffer")
         return buffer
 
-    def element(self, node: ast.Subscript) -> Any:
+    def element(self, node: ast.Subscript) -> object:
         container = self.expression(node.value)
         if isinstance(container, Buffer):
             return self.place(container, self.expression(node.slice))
@@ -355,12 +354,12 @@ class _Translator(Intrinsics):
                 return self.compare("!=", holds, 0)
         return self.compare("!=", self.expression(node), 0)
 
-    def lazily(self, op: ast.boolop, first: Condition, settled: Value, rest: Callable[[], Any]) -> Any:
+    def lazily(self, op: ast.boolop, first: Condition, settled: object, rest: Callable[[], object]) -> object:
         """An `and` or an `or`, which is `settled` if its first condition decides it."""
         arms = [rest, lambda: settled]
         return self.choose(first, *(arms if isinstance(op, ast.And) else arms[::-1]))
 
-    def chain(self, left: Any, ops: list[ast.cmpop], others: list[ast.expr]) -> Condition:
+    def chain(self, left: object, ops: list[ast.cmpop], others: list[ast.expr]) -> Condition:
         if type(ops[0]) not in _RELATIONS:
             raise self.error(f"a kernel cannot use the {type(ops[0]).__name__} operator")
         right = self.expression(others[0])
@@ -380,7 +379,7 @@ class _Translator(Intrinsics):
         # NaN is neither below nor above, so the opposite relation would not do.
         return self.compare("==", self.truth(condition), 0)
 
-    def arithmetic(self, op: ast.operator, left: Any, right: Any) -> Value:
+    def arithmetic(self, op: ast.operator, left: object, right: object) -> object:
         if type(op) not in _OPERATORS:
             raise self.error(f"a kernel cannot use the {type(op).__name__} operator")
         result = self.binary(_OPERATORS[type(op)], left, right)
@@ -390,16 +389,12 @@ class _Translator(Intrinsics):
 
     # Calls
 
-    def call(self, name: str, args: list[Any]) -> Any:
+    def call(self, name: str, args: list[object]) -> object:
         function = self.look_up(name)
         if isinstance(function, Helper):
             return self.inline(function, args)
-        if function is instruction:
-            return self.instruction(*args)
-        if function is address_of:
-            return self.emit("instruction", int, "mov.n", args[0].address)
-        if function is memory_at:
-            return Buffer(self.emit("to_address", Address, *args), ELEMENTS["Ints"])
+        if function in (instruction, address_of, memory_at):
+            return self.library_intrinsic(name, args)
         if getattr(function, "__module__", "") == entry.__name__ and name in OF_THE_ENTRY:
             return self.entry_intrinsic(name, args)
         if function in (vars(module).get(name) for module in (language, vectors, builtins)):
@@ -411,7 +406,7 @@ class _Translator(Intrinsics):
             raise self.error(f"a kernel cannot call {name}")
         return self.inline(helper_of(function), args)
 
-    def from_library(self, name: str, args: list[Any]) -> Any:
+    def from_library(self, name: str, args: list[object]) -> object:
         function = self.library[name]
         assert callable(function)
         return self.inline(helper_of(function), args)

@@ -1,7 +1,7 @@
 """Buffers and lists, and the functions that become operations rather than being inlined."""
 
 import builtins
-from typing import Any
+from typing import TypeVar
 
 from chipfit_host.compiler.builder import Builder
 from chipfit_host.compiler.ir import Address, Buffer, Element, Place, Var, type_of
@@ -28,6 +28,7 @@ OF_ONE_VALUE = {
     "sqrt": ("sqrt", float, float),
 }
 OF_THE_ENTRY = ("call", "floats_at", "ints_at", "unboxed", "words_at")
+_Item = TypeVar("_Item")
 
 
 class Intrinsics(Builder):
@@ -42,7 +43,7 @@ class Intrinsics(Builder):
         self.items.update(variables)
         return variables
 
-    def place(self, buffer: Buffer, index: Any) -> Place:
+    def place(self, buffer: Buffer, index: object) -> Place:
         if not buffer.element.size:
             raise self.error("a buffer of Numbers needs a view")
         index = self.typed(index, int)
@@ -56,12 +57,12 @@ class Intrinsics(Builder):
             self.block.append(addition)
         return Place(buffer, index, 0)
 
-    def read(self, element: Any) -> Any:
+    def read(self, element: Place | _Item) -> Var | _Item:
         if isinstance(element, Place):
             return self.emit("load", element.buffer.element.type, element)
         return self.kept(element) if self.calls_a_helper and isinstance(element, Var) else element
 
-    def write(self, element: Any, value: Any) -> None:
+    def write(self, element: object, value: object) -> None:
         if isinstance(element, Place):
             self.emit("store", None, element, self.typed(value, element.buffer.element.type))
         elif isinstance(element, Var) and element in self.items:
@@ -69,23 +70,32 @@ class Intrinsics(Builder):
         else:
             raise self.error("a tuple cannot be changed")
 
-    def instruction(self, result: type | None, name: str, *operands: Any) -> Any:
-        rest, args = iter(operands), []
-        for operand in rest:
-            args.append(self.place(operand, next(rest)) if isinstance(operand, Buffer) else operand)
-        return self.emit("instruction", result, name, *args)
+    def library_intrinsic(self, name: str, args: list[object]) -> Var | Buffer | None:
+        match name, args:
+            case "instruction", [type() | None as result, str() as mnemonic, *given]:
+                rest = iter(given)
+                operands = [
+                    self.place(x, next(rest)) if isinstance(x, Buffer) else self.alike(x)[0] for x in rest
+                ]
+                return self.emit("instruction", result, mnemonic, *operands)
+            case "address_of", [Buffer() as buffer]:
+                return self.emit("instruction", int, "mov.n", buffer.address)
+            case "memory_at", [address]:
+                return Buffer(self.emit("to_address", Address, self.typed(address, int)), ELEMENTS["Ints"])
+        raise self.error(f"a kernel cannot call {name} like this")
 
-    def entry_intrinsic(self, name: str, args: list[Any]) -> Any:
+    def entry_intrinsic(self, name: str, args: list[object]) -> object:
+        addresses = [self.typed(address, int) for address in args]
         if name == "call":
-            return self.emit("call", int, *args)
+            return self.emit("call", int, *addresses)
         # MicroPython's floats are as wide as a machine word.
         word = self.constants["WORD"]
         element = {"words_at": Element(int, word), "unboxed": Element(float, word)}.get(name)
         element = element or ELEMENTS["Floats" if name == "floats_at" else "Ints"]
-        buffer = Buffer(self.emit("to_address", Address, *args), element)
+        buffer = Buffer(self.emit("to_address", Address, *addresses), element)
         return self.read(Place(buffer, None, 0)) if name == "unboxed" else buffer
 
-    def intrinsic(self, name: str, args: list[Any]) -> Any:
+    def intrinsic(self, name: str, args: list[object]) -> object:
         match name, args:
             case "min" | "max", [first, second]:
                 # As in Python, the first is kept unless the second is beyond it; so a NaN there stays.
@@ -111,7 +121,7 @@ class Intrinsics(Builder):
                 return self.emit(operation, result_type, self.typed(value, argument_type))
         raise self.error(f"a kernel cannot call {name} like this")
 
-    def lanes(self, buffer: Buffer, at: Any, count: int) -> list[Place]:
+    def lanes(self, buffer: Buffer, at: object, count: int) -> list[Place]:
         if buffer.element.type is not float or count not in (1, 2, 4):
             raise self.error("a vector is 1, 2 or 4 floats")
         first = self.place(buffer, at)

@@ -3,7 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+
+from chipfit.kernels.language import Ints, Numbers
+
+if TYPE_CHECKING:
+    from chipfit_host.compiler.xtensa.isa import Instruction
+
+_Result = TypeVar("_Result")
 
 
 class CompileError(Exception):
@@ -30,16 +37,19 @@ def type_of(value: Value) -> type:
     return value.type if isinstance(value, Var) else float if isinstance(value, float) else int
 
 
-def instruction(result: type | None, name: str, *operands: object) -> Any:
+def instruction(result: type[_Result] | None, name: str, *operands: object) -> _Result:
     """Intrinsic for a target's library: one of its instructions. A buffer and an index are one operand."""
+    ...
 
 
-def address_of(buffer: object) -> Any:
+def address_of(buffer: Numbers) -> int:
     """Intrinsic for a target's library: where a buffer starts, as an int."""
+    ...
 
 
-def memory_at(address: int) -> Any:
+def memory_at(address: int) -> Ints:
     """Intrinsic, the other way round: memory as a buffer of int32."""
+    ...
 
 
 class Element(NamedTuple):
@@ -71,6 +81,9 @@ class Compare(NamedTuple):
     are_near: bool = False
 
 
+Argument = Value | Place | Compare | str
+
+
 @dataclass(eq=False)
 class Op:
     """One of:
@@ -87,6 +100,7 @@ class Op:
 
     name: str
     result: Var | None
+    # Each is an Argument, of the kind that the name settles.
     args: tuple[Any, ...]
     # Its file and line.
     source: str = ""
@@ -135,7 +149,7 @@ class MachineCode:
     code: bytes
     offsets: dict[str, int]
     # The instruction at each offset, where the back end knows it.
-    listing: dict[int, Any] = field(default_factory=dict)
+    listing: dict[int, "Instruction"] = field(default_factory=dict)
 
 
 class Target(Protocol):

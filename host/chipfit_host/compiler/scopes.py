@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
+
+_Result = TypeVar("_Result")
 
 # What a name stands for, once that depends on the path taken at run time and no variable holds it.
 UNSETTLED = object()
@@ -18,13 +20,13 @@ UNSETTLED = object()
 class Helper:
     tree: ast.FunctionDef
     path: str
-    globals: dict[str, Any]
+    globals: dict[str, object]
     enclosing: "Scope | None" = None
 
 
 @dataclass(eq=False)
 class Binding:
-    value: Any
+    value: object
     reads: int = 0
     writes: int = 0
 
@@ -42,7 +44,9 @@ class Scope:
     def unsettle(self, name: str) -> None:
         self.names[name] = Binding(UNSETTLED)
 
-    def branches(self, then: Callable[[], Any], otherwise: Callable[[], Any]) -> tuple[Any, Any]:
+    def branches(
+        self, then: Callable[[], _Result], otherwise: Callable[[], _Result]
+    ) -> tuple[_Result, _Result]:
         """Translates both. The second shares the first's variables, but not what else that has bound."""
         before = dict(self.names)
         first = then()

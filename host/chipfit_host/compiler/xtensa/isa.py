@@ -34,6 +34,9 @@ class BasicBlock:
         return self.is_loop and self.code[-1].name == "endloop"
 
 
+Operand = Register | BasicBlock | int
+
+
 class Format(NamedTuple):
     opcode: int
     # For each operand, the field that holds it. A register may be written (=), or read and written (+).
@@ -186,6 +189,7 @@ RECORD = ADDRESS[2]
 class Instruction:
     def __init__(self, name: str, *operands: Any) -> None:
         self.name = name
+        # Each is an Operand, of the kind that the format settles.
         self.operands = operands
         form = FORMATS[name]
         roles = [

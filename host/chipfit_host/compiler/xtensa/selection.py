@@ -38,6 +38,7 @@ from chipfit_host.compiler.xtensa.isa import (
     STACK,
     BasicBlock,
     Instruction,
+    Operand,
     Register,
 )
 
@@ -118,7 +119,7 @@ class _Selector:
         self.blocks = [BasicBlock(0)]
         self.depth = 0
         self.has_vectors = has_vectors
-        self.registers: dict[Any, Register] = {}
+        self.registers: dict[Var | str, Register] = {}
         # The lanes of a vector of floats that has been begun.
         self.lanes: list[tuple[Op, Register]] = []
         # For each int: its pointer into each buffer, and for a stride over floats its length in bytes.
@@ -157,9 +158,12 @@ class _Selector:
         if value in self.strides:
             self.emit("slli", self.strides[value], self.register(value), 2)
 
-    def emit(self, name: str, *operands: Any) -> Any:
+    def emit(self, name: str, *operands: Operand) -> None:
         self.blocks[-1].code.append(Instruction(name, *operands))
-        return operands[0] if operands else None
+
+    def compute(self, name: str, target: Register, *operands: Operand) -> Register:
+        self.emit(name, target, *operands)
+        return target
 
     def begin(self, block: BasicBlock | None = None) -> BasicBlock:
         block = block or BasicBlock(0)
@@ -185,15 +189,15 @@ class _Selector:
         """target = base + value * size"""
         if isinstance(value, Var):
             if size == 4 and value in self.strides:
-                return self.emit("add", target, base, self.strides[value])
+                return self.compute("add", target, base, self.strides[value])
             if size == 1:
-                return self.emit("add", target, base, self.register(value))
-            return self.emit(_SCALED_ADD[size], target, self.register(value), base)
+                return self.compute("add", target, base, self.register(value))
+            return self.compute(_SCALED_ADD[size], target, self.register(value), base)
         if value == 0:
-            return self.emit("mov.n", target, base)
+            return self.compute("mov.n", target, base)
         if -128 <= value * size < 128:
-            return self.emit("addi", target, base, value * size)
-        return self.emit("add", target, base, self.register(value * size))
+            return self.compute("addi", target, base, int(value) * size)
+        return self.compute("add", target, base, self.register(value * size))
 
     # Shadows
 
@@ -242,14 +246,15 @@ class _Selector:
             self.emit(name, *(register for _, register in reversed(self.lanes)), *self.located(first, 1))
             self.lanes = []
 
-    def instruction(self, target: Register | None, name: str, *args: Any) -> None:
-        operands: list[Any] = [target] if target else []
+    def instruction(self, target: Register | None, name: str, *args: Value | Place) -> None:
+        operands: list[Operand] = [target] if target else []
         for value in args:
-            is_register = FORMATS[name].operands[len(operands)] in ("s", "t") or isinstance(value, Var)
             if isinstance(value, Place):
                 operands += self.located(value, 1)
+            elif isinstance(value, int) and FORMATS[name].operands[len(operands)] not in ("s", "t"):
+                operands.append(value)
             else:
-                operands.append(self.register(value) if is_register else value)
+                operands.append(self.register(value))
         self.emit(name, *operands)
 
     def operation(self, name: str, target: Register, *args: Any) -> None:
@@ -310,7 +315,7 @@ class _Selector:
         if relation in _MIRRORED:
             relation, left, right = _MIRRORED[relation], right, left
         name = {"<": "olt.s", "<=": "ole.s"}.get(relation, "oeq.s")
-        flag = self.emit(name, Register("b"), self.register(left), self.register(right))
+        flag = self.compute(name, Register("b"), self.register(left), self.register(right))
         return flag, "f" if relation == "!=" else "t"
 
     def int_test(self, condition: Compare) -> tuple[str, Value, Value]:
@@ -346,10 +351,10 @@ class _Selector:
             tested = self.register(left)
             if right != 0 and test in ("lt", "ge") and not condition.are_near:
                 # The difference could overflow, and then have the wrong sign.
-                tested = self.emit("min", Register("a"), tested, self.register(right))
+                tested = self.compute("min", Register("a"), tested, self.register(right))
                 test = "ne" if test == "lt" else "eq"
             if isinstance(right, Var):
-                tested = self.emit("sub", Register("a"), tested, self.register(right))
+                tested = self.compute("sub", Register("a"), tested, self.register(right))
             elif right != 0:
                 tested = self.add(Register("a"), tested, -right)
             test += "z"
