@@ -1,7 +1,7 @@
 """`chipfit bench`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,6 +11,9 @@ from chipfit_host.cli.options import Json, on_board
 from chipfit_host.cli.output import note, report
 from chipfit_host.device.board import BoardOptions, open_board
 from chipfit_host.errors import ChipfitError
+
+if TYPE_CHECKING:
+    from chipfit_host.bench.measure import Figures
 
 
 @on_board
@@ -101,13 +104,13 @@ def _report_own_model(path: Path, board: BoardOptions, as_json: bool) -> None:
     from chipfit_host.bench.measure import board_facts
     from chipfit_host.bench.own_model import expected_instructions, measure_model
 
-    results: dict[str, Any] = {"model": str(path), "instructions": expected_instructions(path)}
+    results: Figures = {"model": str(path), "instructions": expected_instructions(path)}
     with open_board(board) as link:
         results |= {"board": board_facts(link)} | measure_model(link, path)
     report(as_json, f"{tables.own_model(results)}\n\n{tables.timed_on(results['board'])}", **results)
 
 
-def _measure_jobs(words: list[str], board: BoardOptions) -> dict[str, Any]:
+def _measure_jobs(words: list[str], board: BoardOptions) -> "Figures":
     from chipfit_host.bench.jobs import measure_jobs
     from chipfit_host.bench.measure import board_facts
 
@@ -115,7 +118,7 @@ def _measure_jobs(words: list[str], board: BoardOptions) -> dict[str, Any]:
         return {"board": board_facts(link)} | measure_jobs(link, words, note)
 
 
-def _measure_wide(words: list[str], board: BoardOptions | None) -> dict[str, Any]:
+def _measure_wide(words: list[str], board: BoardOptions | None) -> "Figures":
     from chipfit_host.bench.wide import measure_wide
 
     results = measure_wide(words, list(COMMANDS), board, note)

@@ -4,7 +4,7 @@ import io
 from collections import Counter
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
     from chipfit.models.base import Model
 
-Findings = tuple[list[str], dict[str, Any]]
+Findings = tuple[list[str], dict[str, object]]
 """Lines of text, and the same for --json."""
 
 
@@ -135,7 +135,7 @@ def _model(path: Path, model: "Model") -> Findings:
     return [*lines, _windows(model) if model.is_signal else ""], facts
 
 
-def _notes(path: Path, stored: "Model | Dataset") -> dict[str, Any]:
+def _notes(path: Path, stored: "Model | Dataset") -> dict[str, object]:
     inputs = datafiles.inputs_of(stored)
     notes = {
         name: getattr(inputs, name)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -100,7 +100,7 @@ def option_group(parameter: str, gather: Callable[..., object]) -> Callable[[Com
         own = [each for each in inspect.signature(command).parameters.values() if each.name != parameter]
 
         @functools.wraps(command)
-        def with_group(**arguments: Any) -> None:
+        def with_group(**arguments: object) -> None:
             group = gather(**{name: arguments.pop(name) for name in shared})
             command(**{parameter: group}, **arguments)
 

@@ -1,9 +1,11 @@
 """Builds an ONNX graph one operation at a time."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import ArrayLike
 from onnx import TensorProto, helper, numpy_helper
 
 import chipfit as cf
@@ -22,7 +24,7 @@ class Writer:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
 
-    def add(self, operator: str, *inputs: Any, **attributes: Any) -> str:
+    def add(self, operator: str, *inputs: str | ArrayLike, **attributes: Any) -> str:
         """Inputs are results, or constants: see `constant`. Gives its result."""
         result = f"{operator.lower()}_{len(self.nodes)}"
         names = [x if isinstance(x, str) else self.constant(x) for x in inputs]
@@ -30,13 +32,13 @@ class Writer:
         return result
 
     @staticmethod
-    def window(layer: Sliding, sizes: tuple[int, ...]) -> dict[str, Any]:
+    def window(layer: Sliding, sizes: tuple[int, ...]) -> dict[str, Sequence[int]]:
         """The attributes of a convolution or pool over one or two axes of these sizes."""
         margins, count = layer.margins(*(1, *sizes)[-2:]), len(sizes)
         pads = margins[::2][-count:] + margins[1::2][-count:]
         return {"kernel_shape": layer.kernel[-count:], "strides": layer.stride[-count:], "pads": pads}
 
-    def constant(self, value: Any) -> str:
+    def constant(self, value: ArrayLike) -> str:
         """Real numbers become float32. Whole ones become int64, unless they are NumPy's int8 or int32."""
         values = np.asarray(value)
         if values.dtype not in (np.int8, np.int32):

@@ -102,13 +102,13 @@ def _probe(chain: Chain, nodes: list[Node]) -> tuple[np.ndarray | None, list[lis
     known, orders = {chain.result: _PROBES}, {chain.result: []}
     for node in nodes:
         flowing = chain.graph.flowing(node)
-        if node.operator not in _FUNCTIONS or not all(x in known for x in flowing):
+        if node.operator not in _FUNCTIONS or not all(x in known for x in flowing) or not all(node.inputs):
             return None, []
         inputs = [
             known[x] if x in known else chain.graph.constant(node, at) for at, x in enumerate(node.inputs)
         ]
         constants = [x for x, name in zip(inputs, node.inputs, strict=True) if name not in known]
-        if any(x is None or x.size > 1 for x in constants) or orders[flowing[0]] != orders[flowing[-1]]:
+        if any(x.size > 1 for x in constants) or orders[flowing[0]] != orders[flowing[-1]]:
             return None, []
         known[node.output] = _FUNCTIONS[node.operator](*(x.ravel() for x in inputs), **node.attributes)
         orders[node.output] = orders[flowing[0]] + (

@@ -7,9 +7,9 @@ when another layer needs them, so those that undo each other cost nothing.
 import copy
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import chipfit as cf
 from chipfit_host.errors import ChipfitError
@@ -204,7 +204,7 @@ class Chain:
             step.layer = cf.Dense(*step.values[0].shape[::-1])
         step.values[1:] = [bias]
 
-    def scale(self, node: Node, factor: Any = 1.0, addend: Any = 0.0) -> None:
+    def scale(self, node: Node, factor: ArrayLike = 1.0, addend: ArrayLike = 0.0) -> None:
         """x * factor + addend."""
         factors, addends = self._by_channel(node, factor, addend)
         if not factors.all():
@@ -216,7 +216,7 @@ class Chain:
         else:
             self._append(cf.Standardize(), factors, addends)
 
-    def _by_channel(self, node: Node, *constants: Any) -> list[np.ndarray]:
+    def _by_channel(self, node: Node, *constants: ArrayLike) -> list[np.ndarray]:
         """A value for each channel: as the layers have them, or else the file, first or last."""
         for attempt in ("as it is", "first", "last"):
             if attempt == "first":
@@ -230,7 +230,7 @@ class Chain:
                 return found
         raise node.refusal("scaling of each place in a signal or image, only of features or channels")
 
-    def _along(self, node: Node, constant: Any, axis: int) -> np.ndarray | None:
+    def _along(self, node: Node, constant: ArrayLike, axis: int) -> np.ndarray | None:
         """A constant as a value for each place on a layer's axis; None if it varies along another."""
         shape, values = (1, *self.sample(node)), np.asarray(constant)
         if np.broadcast_shapes(values.shape, shape) != shape:

@@ -3,10 +3,12 @@
 Operators have ONNX's names and meanings. Values are real, whatever the file stores.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from chipfit.signal.front_end import FrontEnd
 from chipfit_host.errors import ChipfitError
@@ -61,16 +63,21 @@ class Graph:
         """The node's inputs that depend on the sample."""
         return [name for name in node.inputs if name in self._flowing]
 
-    def constant(self, node: Node, place: int) -> Any:
+    def constant(self, node: Node, place: int) -> np.ndarray:
+        if (value := self.optional_constant(node, place)) is None:
+            raise ValueError(f"its {node} has no input {place + 1}")
+        return value
+
+    def optional_constant(self, node: Node, place: int) -> np.ndarray | None:
         """One of a node's inputs as an array, or None if it is left out."""
         name = node.inputs[place] if place < len(node.inputs) else ""
         if name in self._flowing:
             raise node.refusal(f"{node.operator} whose input {place + 1} depends on the sample")
         return self._evaluate(name) if name else None
 
-    def setting(self, node: Node, name: str, place: int, default: Any = None) -> Any:
+    def setting(self, node: Node, name: str, place: int, default: object = None) -> Any:
         """What older opsets give as an attribute, and newer ones as an input."""
-        value = self.constant(node, place)
+        value = self.optional_constant(node, place)
         if value is None:
             return node.attributes.get(name, default)
         check_count(f"values as the {name} of its {node}", value.size, 64)
@@ -79,7 +86,15 @@ class Graph:
     def _evaluate(self, name: str) -> np.ndarray:
         return self._constants[name]
 
-    def _add(self, title: str, operator: str, inputs: list[Any], output: str = "", **attributes: Any) -> str:
+    def _add(
+        self,
+        title: str,
+        operator: str,
+        inputs: Sequence[str | ArrayLike],
+        output: str = "",
+        /,
+        **attributes: object,
+    ) -> str:
         """Adds a node whose inputs are names or constants, and gives its result's name."""
         output = output or f"{title} step {len(self.nodes)}"
         names = [x if isinstance(x, str) else f"{output} constant {place}" for place, x in enumerate(inputs)]

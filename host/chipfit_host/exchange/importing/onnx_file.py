@@ -107,7 +107,7 @@ class OnnxGraph(Graph):
         elif operator in ("LinearClassifier", "LinearRegressor"):
             self._read_linear(node, source.output[-1])
         elif operator in ("QuantizeLinear", "DequantizeLinear"):
-            scale, zero = self.constant(node, 1), self.constant(node, 2)
+            scale, zero = self.constant(node, 1), self.optional_constant(node, 2)
             zero = np.uint8(0) if zero is None else zero
             if scale.size > 1 or zero.dtype.name not in _ZERO_OFFSETS:
                 raise node.refusal("quantised activations but of 8 bits, with one scale")

@@ -14,7 +14,11 @@ from chipfit_host.exchange.importing.head import softmax_width
 
 
 def _dense(chain: Chain, node: Node) -> None:
-    settings, weight, bias = node.attributes, chain.graph.constant(node, 1), chain.graph.constant(node, 2)
+    settings, weight, bias = (
+        node.attributes,
+        chain.graph.constant(node, 1),
+        chain.graph.optional_constant(node, 2),
+    )
     # Keras applies a Dense to each token by making a batch of them.
     is_of_tokens = len(chain.shape) == 2 and chain.shape[0] != chain.batch
     if is_of_tokens:
@@ -84,7 +88,11 @@ def _batch_norm(chain: Chain, node: Node) -> None:
 def _layer_norm(chain: Chain, node: Node) -> None:
     if node.attributes.get("axis", -1) not in (-1, len(chain.shape) - 1):
         raise node.refusal("LayerNorm over several axes")
-    width, gain, shift = chain.shape[-1], chain.graph.constant(node, 1), chain.graph.constant(node, 2)
+    width, gain, shift = (
+        chain.shape[-1],
+        chain.graph.constant(node, 1),
+        chain.graph.optional_constant(node, 2),
+    )
     values = (np.broadcast_to(x, width) for x in (gain, 0 if shift is None else shift))
     chain.add(node, cf.LayerNorm(width, node.attributes.get("epsilon", 1e-5)), *values)
 

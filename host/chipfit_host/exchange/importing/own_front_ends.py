@@ -43,7 +43,7 @@ def take_front_end(graph: onnx.GraphProto, shape: Shape, noted: Any) -> tuple[Fr
     return front_end, result
 
 
-def _readable(noted: Any) -> Any:
+def _readable(noted: object) -> object:
     if isinstance(noted, dict):
         return {name: _readable(value) for name, value in noted.items()}
     return _Values(map(_readable, noted)) if isinstance(noted, list) else noted

@@ -1,8 +1,8 @@
 """The operators that work along a signal, or across an image."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from chipfit_host.exchange.importing.chain import Chain
 from chipfit_host.exchange.importing.graph import Node
 from chipfit_host.exchange.internals import Shape
 
-_LAYERS: dict[str, tuple[Any, Any]] = {
+_Size = TypeVar("_Size")
+_LAYERS: dict[str, tuple[Callable[..., cf.Layer], ...]] = {
     "Conv": (cf.Conv1D, cf.Conv2D),
     "Depthwise": (cf.DepthwiseConv1D, cf.DepthwiseConv2D),
     "MaxPool": (cf.MaxPool1D, cf.MaxPool2D),
@@ -52,7 +53,7 @@ class _Window:
             2 + axis for axis, size in enumerate(self.kernel) if size == 1 and not self.padding[axis].any()
         ]
 
-    def settings(self, axes: list[int]) -> list[Any]:
+    def settings(self, axes: list[int]) -> list[int | tuple[int | tuple[int, int], ...]]:
         """Kernel, stride and padding along some of the input's axes, as layers take them."""
         kept = np.subtract(axes, 2)
         padding = [
@@ -76,7 +77,7 @@ def places(chain: Chain, idle_axes: list[int]) -> Iterator[list[int]]:
 
 
 def conv(chain: Chain, node: Node) -> None:
-    weight, bias = chain.graph.constant(node, 1), chain.graph.constant(node, 2)
+    weight, bias = chain.graph.constant(node, 1), chain.graph.optional_constant(node, 2)
     filters, channels = weight.shape[:2]
     groups = node.attributes.get("group", 1)
     if groups != 1 and (channels != 1 or filters % groups):
@@ -151,5 +152,5 @@ def pad(chain: Chain, node: Node) -> None:
     chain.shape, chain.margins = tuple(np.add(chain.shape, margins.sum(1)).tolist()), margins
 
 
-def _size(sizes: Any) -> Any:
+def _size(sizes: Sequence[_Size]) -> _Size | tuple[_Size, ...]:
     return sizes[0] if len(sizes) == 1 else tuple(sizes)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Protocol, TypeVar
 
 import numpy as np
 import tflite
@@ -26,7 +26,7 @@ _CONSTANT_TYPES = ("FLOAT32", "FLOAT16", "INT8", "INT32", "INT64")
 _RESHAPING = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
 _CHANNELS_FIRST, _CHANNELS_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
 # Those that need no options: the ONNX operator, and any inputs that it takes after the first.
-_PLAIN: dict[str, tuple[Any, ...]] = {
+_PLAIN: dict[str, tuple[str, *tuple[float, ...]]] = {
     "RELU": ("Relu",),
     "RELU6": ("Clip", 0.0, 6.0),
     "HARD_SWISH": ("HardSwish",),
@@ -38,6 +38,20 @@ _PLAIN: dict[str, tuple[Any, ...]] = {
 }
 
 
+class _Table(Protocol):
+    def Init(self, buf: bytes | bytearray, pos: int) -> None: ...
+
+
+class _WithActivation(Protocol):
+    def FusedActivationFunction(self) -> int: ...
+
+
+# The name of a result that depends on the sample; or else its values.
+Operand = str | np.ndarray
+_Options = TypeVar("_Options", bound=_Table)
+_Part = TypeVar("_Part")
+
+
 @dataclass
 class Operator:
     source: tflite.Operator
@@ -47,7 +61,7 @@ class Operator:
     outputs: list[int]
     title: str
 
-    def options(self, kind: Callable[[], Any]) -> Any:
+    def options(self, kind: Callable[[], _Options]) -> _Options:
         """Its table of options, or one with the defaults."""
         options, table = kind(), self.source.BuiltinOptions()
         options.Init(*((table.Bytes, table.Pos) if table else (b"\4\0\4\0\4\0\0\0", 4)))
@@ -61,7 +75,7 @@ class TfliteGraph(Graph):
     def __init__(self, source: Path) -> None:
         super().__init__()
         self._file = tflite.Model.GetRootAs(source.read_bytes())
-        self._main: Any = self._file.Subgraphs(0)
+        self._main = _present(self._file.Subgraphs(0), "graph")
         check_count("operators", self._main.OperatorsLength(), MOST_OPERATORS)
         inputs, outputs = _indices(self._main.InputsAsNumpy()), _indices(self._main.OutputsAsNumpy())
         if len(inputs) > 1:
@@ -79,10 +93,10 @@ class TfliteGraph(Graph):
         if not self.nodes:
             raise ChipfitError("it computes nothing from its input.")
 
-    def _tensor(self, index: int) -> Any:
+    def _tensor(self, index: int) -> tflite.Tensor:
         if not 0 <= index < self._main.TensorsLength():
             raise IndexError(f"there is no tensor {index}")
-        return self._main.Tensors(index)
+        return _present(self._main.Tensors(index), "tensors")
 
     def _name(self, index: int) -> str:
         return f"tensor {index}"
@@ -98,10 +112,14 @@ class TfliteGraph(Graph):
         return _TYPES.get(self._tensor(index).Type(), "unknown")
 
     def _operator(self, place: int) -> Operator:
-        source = self._main.Operators(place)
-        code: Any = self._file.OperatorCodes(source.OpcodeIndex())
+        source = _present(self._main.Operators(place), "operators")
+        code = _present(self._file.OperatorCodes(source.OpcodeIndex()), "operator codes")
         kind = _OPERATORS.get(code.BuiltinCode(), f"number {code.BuiltinCode()}")
-        kind = repr(code.CustomCode()[:60])[1:] if kind == "CUSTOM" else kind
+        kind = (
+            repr(_present(code.CustomCode(), "name for a custom operator")[:60])[1:]
+            if kind == "CUSTOM"
+            else kind
+        )
         inputs, outputs = _indices(source.InputsAsNumpy()), _indices(source.OutputsAsNumpy())
         return Operator(source, kind, inputs, outputs, f"{kind}, operator {place}")
 
@@ -128,8 +146,7 @@ class TfliteGraph(Graph):
         self._add(operator.title, "Identity", [result], self._name(operator.outputs[0]))
         self._note_grid(operator.outputs[0], operator.title)
 
-    def _operand(self, operator: Operator, place: int) -> Any:
-        """The name of an input that depends on the sample; or else its values."""
+    def _operand(self, operator: Operator, place: int) -> Operand:
         name = self._name(operator.inputs[place])
         return name if name in self._flowing else self._values(operator, place)
 
@@ -142,11 +159,11 @@ class TfliteGraph(Graph):
             raise operator.refusal(
                 "sparse weights" if tensor.Sparsity() else f"weights of type {kind.lower()}"
             )
-        buffer: Any = self._file.Buffers(tensor.Buffer())
+        buffer = _present(self._file.Buffers(tensor.Buffer()), "buffers")
         if not buffer.DataLength():
             raise operator.refusal(f"{operator.kind} whose input {place + 1} is not a stored constant")
         self._allowance.take(shape)
-        values = buffer.DataAsNumpy().view(kind.lower()).reshape(shape)
+        values = np.asarray(buffer.DataAsNumpy()).view(kind.lower()).reshape(shape)
         quantization = tensor.Quantization()
         if "FLOAT" in kind or not (quantization and quantization.ScaleLength()):
             return values
@@ -157,30 +174,33 @@ class TfliteGraph(Graph):
         zeros = np.reshape(
             quantization.ZeroPointAsNumpy(), along if quantization.ZeroPointLength() > 1 else ()
         )
-        return (values - zeros.astype(np.float64)) * quantization.ScaleAsNumpy().reshape(along)
+        return (values - zeros.astype(np.float64)) * np.reshape(quantization.ScaleAsNumpy(), along)
 
-    def _product(self, operator: Operator, kind: str, x: str, weights: np.ndarray, **attributes: Any) -> str:
+    def _product(
+        self, operator: Operator, kind: str, x: Operand, weights: np.ndarray, **attributes: object
+    ) -> str:
         has_bias = len(operator.inputs) > 2 and operator.inputs[2] >= 0
         inputs = [x, weights, self._values(operator, 2)] if has_bias else [x, weights]
         result = self._add(operator.title, kind, inputs, **attributes)
-        quantization = self._tensor(operator.inputs[1]).Quantization()
-        if self._type(operator.inputs[1]) == "INT8" and not np.any(quantization.ZeroPointAsNumpy()):
-            self.weight_scales[self.nodes[-1].inputs[1]] = quantization.ScaleAsNumpy()
+        if self._type(operator.inputs[1]) == "INT8":
+            quantization = _present(self._tensor(operator.inputs[1]).Quantization(), "scales of int8 weights")
+            if not np.any(quantization.ZeroPointAsNumpy()):
+                self.weight_scales[self.nodes[-1].inputs[1]] = np.asarray(quantization.ScaleAsNumpy())
         return result
 
-    def _plain(self, operator: Operator, kind: str, x: str) -> str:
+    def _plain(self, operator: Operator, kind: str, x: Operand) -> str:
         if kind not in _PLAIN:
             raise operator.refusal(f"activation {kind}")
         return self._add(operator.title, _PLAIN[kind][0], [x, *_PLAIN[kind][1:]])
 
-    def _activated(self, operator: Operator, options: Any, x: str) -> str:
+    def _activated(self, operator: Operator, options: _WithActivation, x: str) -> str:
         kind = _FUSED[options.FusedActivationFunction()]
         return x if kind == "NONE" else self._plain(operator, kind, x)
 
-    def _transposed(self, operator: Operator, x: str, order: list[int]) -> str:
+    def _transposed(self, operator: Operator, x: Operand, order: list[int]) -> str:
         return self._add(operator.title, "Transpose", [x], perm=order)
 
-    def _dense(self, operator: Operator, x: str) -> str:
+    def _dense(self, operator: Operator, x: Operand) -> str:
         options, weights = operator.options(tflite.FullyConnectedOptions), self._values(operator, 1)
         if options.WeightsFormat():
             raise operator.refusal("shuffled weights")
@@ -188,11 +208,11 @@ class TfliteGraph(Graph):
         product = self._product(operator, "Gemm", rows, weights, transB=1)
         return self._activated(operator, options, self._reshape(operator, product))
 
-    def _conv(self, operator: Operator, x: str) -> str:
+    def _conv(self, operator: Operator, x: Operand) -> str:
         is_depthwise = operator.kind == "DEPTHWISE_CONV_2D"
         options = operator.options(tflite.DepthwiseConv2DOptions if is_depthwise else tflite.Conv2DOptions)
         weights = self._values(operator, 1).transpose([3, 0, 1, 2] if is_depthwise else _CHANNELS_FIRST)
-        settings: dict[str, Any] = _window(options) | {
+        settings = _window(options) | {
             "group": self._shape(operator.inputs[0])[3] // weights.shape[1],
             "dilations": [options.DilationHFactor(), options.DilationWFactor()],
         }
@@ -201,55 +221,53 @@ class TfliteGraph(Graph):
         )
         return self._activated(operator, options, self._transposed(operator, y, _CHANNELS_LAST))
 
-    def _pool(self, operator: Operator, x: str) -> str:
+    def _pool(self, operator: Operator, x: Operand) -> str:
         options = operator.options(tflite.Pool2DOptions)
         kind = "MaxPool" if operator.kind == "MAX_POOL_2D" else "AveragePool"
-        settings: dict[str, Any] = _window(options) | {
-            "kernel_shape": [options.FilterHeight(), options.FilterWidth()]
-        }
+        settings = _window(options) | {"kernel_shape": [options.FilterHeight(), options.FilterWidth()]}
         y = self._add(operator.title, kind, [self._transposed(operator, x, _CHANNELS_FIRST)], **settings)
         return self._activated(operator, options, self._transposed(operator, y, _CHANNELS_LAST))
 
-    def _arithmetic(self, operator: Operator, x: Any) -> str:
+    def _arithmetic(self, operator: Operator, x: Operand) -> str:
         kind = operator.kind.title()
         options = operator.options(getattr(tflite, f"{kind}Options"))
         result = self._add(operator.title, kind, [x, self._operand(operator, 1)])
         return self._activated(operator, options, result)
 
-    def _reshape(self, operator: Operator, x: str) -> str:
+    def _reshape(self, operator: Operator, x: Operand) -> str:
         sizes = np.array(self._open_shape(operator.outputs[0]), int)
         # With a batch of one, the last open axis takes all that is left.
         sizes[np.flatnonzero(sizes < 0)[:-1]] = 1
         return self._add(operator.title, "Reshape", [x, sizes])
 
-    def _reduce(self, operator: Operator, x: str) -> str:
+    def _reduce(self, operator: Operator, x: Operand) -> str:
         kind = "ReduceMean" if operator.kind == "MEAN" else "ReduceMax"
         keeps = int(operator.options(tflite.ReducerOptions).KeepDims())
         return self._add(operator.title, kind, [x, self._values(operator, 1).ravel()], keepdims=keeps)
 
-    def _pad(self, operator: Operator, x: str) -> str:
+    def _pad(self, operator: Operator, x: Operand) -> str:
         value = [self._values(operator, 2)] if operator.kind == "PADV2" else []
         return self._add(operator.title, "Pad", [x, self._values(operator, 1).T.ravel(), *value])
 
-    def _transpose(self, operator: Operator, x: str) -> str:
+    def _transpose(self, operator: Operator, x: Operand) -> str:
         return self._transposed(operator, x, _indices(self._values(operator, 1)))
 
-    def _softmax(self, operator: Operator, x: str) -> str:
+    def _softmax(self, operator: Operator, x: Operand) -> str:
         if (beta := operator.options(tflite.SoftmaxOptions).Beta()) != 1:
             x = self._add(operator.title, "Mul", [x, beta])
         return self._add(operator.title, "Softmax", [x], axis=-1)
 
-    def _leaky_relu(self, operator: Operator, x: str) -> str:
+    def _leaky_relu(self, operator: Operator, x: Operand) -> str:
         return self._add(
             operator.title, "LeakyRelu", [x], alpha=operator.options(tflite.LeakyReluOptions).Alpha()
         )
 
-    def _gelu(self, operator: Operator, x: str) -> str:
+    def _gelu(self, operator: Operator, x: Operand) -> str:
         form = b"tanh" if operator.options(tflite.GeluOptions).Approximate() else b"none"
         return self._add(operator.title, "Gelu", [x], approximate=form)
 
 
-_READERS: dict[str, Callable[[TfliteGraph, Operator, Any], str]] = {
+_READERS: dict[str, Callable[[TfliteGraph, Operator, Operand], str]] = {
     "FULLY_CONNECTED": TfliteGraph._dense,
     **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D"), TfliteGraph._conv),
     **dict.fromkeys(("MAX_POOL_2D", "AVERAGE_POOL_2D"), TfliteGraph._pool),
@@ -274,7 +292,14 @@ def _needed(operators: list[Operator], outputs: list[int]) -> list[Operator]:
     return needed[::-1]
 
 
-def _indices(vector: Any) -> list[int]:
+def _present(part: _Part | None, what: str) -> _Part:
+    """The library gives None for a part that is left out."""
+    if part is None:
+        raise ValueError(f"it has no {what}")
+    return part
+
+
+def _indices(vector: np.ndarray | int) -> list[int]:
     """The library gives 0 for a vector that is left out."""
     if not isinstance(vector, np.ndarray):
         return []
@@ -282,6 +307,8 @@ def _indices(vector: Any) -> list[int]:
     return vector.tolist()
 
 
-def _window(options: Any) -> dict[str, Any]:
+def _window(
+    options: tflite.Conv2DOptions | tflite.DepthwiseConv2DOptions | tflite.Pool2DOptions,
+) -> dict[str, object]:
     padding = b"SAME_UPPER" if options.Padding() == tflite.Padding.SAME else b"VALID"
     return {"strides": [options.StrideH(), options.StrideW()], "auto_pad": padding}
