@@ -52,7 +52,6 @@ class Decliner:
 
         return decliner_from(stored["statistics"], cls, n_values, n_classes)
 
-    @seldom
     def stored(self) -> dict:
         return {
             "slots": self.clusters.sizes[2],

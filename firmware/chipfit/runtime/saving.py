@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 # Files have these only if they are set.
 _OPTIONAL = ("trigger_db", "reading")
 _BUFFER_BYTES = 256
+_WHOLE = (int, bool)
+_COLLECTIONS = (list, tuple, dict)
 
 
 class Pieces:
@@ -52,32 +54,44 @@ class _Writer:
         self.waiting[:] = b""
 
     def value(self, value: object) -> None:
-        add = self.waiting.extend
+        """Lists and arrays have methods of their own, as more variables would need a frame on the heap."""
         if isinstance(value, str):
-            text = value.encode()
-            add(_counted(b"s", len(text)) + text)
-            if len(self.waiting) > _BUFFER_BYTES:
-                self.write(b"")
-        elif isinstance(value, (int, bool)):
-            add(b"i" + struct.pack("<i", whole("setting", int(value), -1 << 30, (1 << 30) - 1)))
+            value = value.encode()
+            self.begin(b"s", len(value))
+            self.waiting.extend(value)
+        elif isinstance(value, _WHOLE):
+            self.waiting.extend(_int_bytes(int(value)))
         elif value is None:
-            add(b"n")
+            self.waiting.extend(b"n")
         elif isinstance(value, float):
-            add(b"r" + struct.pack("<f", value))
-        elif isinstance(value, (list, tuple)):
-            add(_counted(b"l", len(value)))
-            for item in value:
-                self.value(item)
-        elif isinstance(value, dict):
-            add(_counted(b"d", len(value)))
-            for key in sorted(value):
-                self.value(key)
-                self.value(value[key])
+            self.waiting.extend(struct.pack("<sf", b"r", value))
+        elif isinstance(value, _COLLECTIONS):
+            self.collection(value)
         else:
-            values = value if isinstance(value, Pieces) else _whole_array(value)
-            add(values.typecode.replace("i", "I").encode() + struct.pack("<I", values.count))
-            for piece in values.pieces:
-                self.write(piece)
+            self.array(value if isinstance(value, Pieces) else _whole_array(value))
+
+    def begin(self, tag: bytes, count: int) -> None:
+        if len(self.waiting) > _BUFFER_BYTES:
+            self.write(b"")
+        expect(count < 65536, "length", "0 to 65535", count)
+        self.waiting.extend(struct.pack("<sH", tag, count))
+
+    def collection(self, values: list | tuple | dict) -> None:
+        has_keys = isinstance(values, dict)
+        self.begin(b"d" if has_keys else b"l", len(values))
+        for item in sorted(values) if has_keys else values:
+            self.value(item)
+            if has_keys:
+                self.value(values[item])
+
+    def array(self, values: Pieces) -> None:
+        self.waiting.extend(values.typecode.replace("i", "I").encode() + struct.pack("<I", values.count))
+        for piece in values.pieces:
+            self.write(piece)
+
+
+def _int_bytes(value: int) -> bytes:
+    return struct.pack("<si", b"i", whole("setting", value, -1 << 30, (1 << 30) - 1))
 
 
 def _whole_array(values: object) -> Pieces:
@@ -88,7 +102,3 @@ def _whole_array(values: object) -> Pieces:
     if typecode == "f" and (status := execute((core.check, values, len(values), len(values)))):
         raise refusal(status)
     return Pieces(typecode, len(values), (values,))
-
-
-def _counted(tag: bytes, count: int) -> bytes:
-    return tag + struct.pack("<H", count if count < 65536 else whole("length", count, 0, 65535))
