@@ -2,7 +2,6 @@
 
 import gc
 import sys
-from io import BytesIO
 
 from chipfit.archive import is_training, load_member, member, modules
 
@@ -58,16 +57,6 @@ class EarlyCollection:
 def note_large_arrays() -> None:
     global _garbage_of_loading
     _garbage_of_loading = _LITTLE_GARBAGE if HAS_SMALL_HEAP else 0
-
-
-def grow_heap(size: int) -> None:
-    """For a job that is sure to need it. An ESP32 would first collect two or three times, to little avail."""
-    if HAS_SMALL_HEAP and not _garbage_of_loading:
-        try:
-            # Closing it gives the block back at once.
-            BytesIO(size).close()  # type: ignore
-        except MemoryError:
-            pass
 
 
 def training_left_out() -> AttributeError:

@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, grow_heap, seldom, setup
+from chipfit import TYPE_CHECKING, seldom, setup
 from chipfit.runtime import Given, Program, load_kernels, run, zeros
 from chipfit.runtime.checks import LARGEST, NOTES, expect, real, refusal, size_of, whole
 
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     # (order, count, values, answers): `count` rows of those arrays, in that order.
     Block = tuple[array, int, array, array | None]
 
-# Whatever has a dataset outgrows the heap that an ESP32 starts with.
-grow_heap(32_000)
 kernels = load_kernels("data")
 # The sides of a split.
 KEPT = 1

@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, home_of, named, note_large_arrays, seldom, setup
+from chipfit import TRAINING_ENABLED, TYPE_CHECKING, home_of, named, note_large_arrays, seldom, setup
 from chipfit.engine.operation import network
 from chipfit.engine.product import Product
 from chipfit.engine.tape import Tape
@@ -23,6 +23,7 @@ from chipfit.models.base import Model
 from chipfit.runtime import core, execute, zeros
 from chipfit.runtime.checks import MOST_CLASSES, expect, refusal, whole
 from chipfit.runtime.errors import bad_setting
+from chipfit.runtime.heap import grow_heap
 from chipfit.runtime.samples import floats
 
 if TYPE_CHECKING:
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
     from chipfit.train.network.loop import Loop
 
 _WIDE = 128
+# The least that a fit takes, with its code.
+_BYTES_TO_TRAIN = 60_000
 _AT_HAND = (Dense, ReLU, Standardize, Rescale)
 _ACTIVATIONS = {
     "relu": "ReLU",
@@ -88,6 +91,8 @@ class Sequential(Model):
             self.output_activation = ""
         elif outputs.size == 1:
             self.output_activation = "sigmoid"
+        if TRAINING_ENABLED and not stored:
+            grow_heap(_BYTES_TO_TRAIN)
 
     @setup
     def set_layers(self, layers: tuple[Layer, ...], stored: list | None = None) -> None:

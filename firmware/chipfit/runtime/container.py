@@ -11,6 +11,7 @@ from chipfit.runtime.errors import SettingError, bad_setting, shortage
 from chipfit.runtime.extent import Extent as Extent
 from chipfit.runtime.extent import fingerprint_of
 from chipfit.runtime.format import MAGIC, VERSION, checked_note
+from chipfit.runtime.heap import grow_heap
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -22,6 +23,8 @@ _DEEPEST = 24
 # A file that is no larger is read from flash only once.
 _SMALL = 4096
 _LARGE = 16_000
+# What a model or dataset takes is more than is left of the heap that an ESP32 starts with.
+_CODE_TO_COME = 32_000
 
 
 def load(path: str, layers: "Iterable[type[Layer]]" = ()) -> "Any":
@@ -50,6 +53,8 @@ def load(path: str, layers: "Iterable[type[Layer]]" = ()) -> "Any":
 
 def _restored(file: "BinaryIO", path: str, layers: tuple) -> "Any":
     reader = Reader(file, path)
+    if reader.end <= _LARGE:
+        grow_heap(_CODE_TO_COME)
     # A deep network keeps its settings, which garbage would scatter over the heap.
     with EarlyCollection(reader.end > _LARGE):
         stored = reader.fields()

@@ -1,7 +1,8 @@
 """Errors that a caller may want to act on. What it needs for that is in their type and attributes."""
 
 import gc
-import sys
+
+from chipfit.runtime.heap import spare_regions
 
 
 class OutOfMemoryError(MemoryError):
@@ -18,12 +19,8 @@ class SettingError(ValueError):
 
 def shortage(size: int, advice: str) -> OutOfMemoryError:
     gc.collect()
-    free = gc.mem_free()
-    if sys.platform == "esp32":
-        import esp32
-
-        # The heap can grow into every free region of the chip's RAM, and mem_free counts only the largest.
-        free += sum(sorted([region[2] for region in esp32.idf_heap_info(esp32.HEAP_DATA)])[:-1])
+    # Of the regions that the heap can grow into, mem_free counts only the largest.
+    free = gc.mem_free() + sum(spare_regions()[:-1])
     needs = f"this needs {size} more bytes, in large blocks, and {free} are free."
     error = OutOfMemoryError(f"{needs} {advice}, or a board with PSRAM")
     error.needed, error.free = size, free

@@ -14,6 +14,7 @@ from chipfit_host.build.sources import Source
 FOLLOWERS = {
     "runtime": ["runtime.checks", "runtime.samples", "runtime.unloading", "models.base", "models.declining"],
     "runtime.checks": ["runtime"],
+    "runtime.heap": ["runtime"],
     "runtime.errors": ["runtime"],
     "runtime.extent": ["runtime.format"],
     "train.network.losses": ["train.matching"],

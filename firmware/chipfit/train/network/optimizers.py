@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, grow_heap, seldom, setup
+from chipfit import TYPE_CHECKING, seldom, setup
 from chipfit.engine.operation import network
 from chipfit.layers import Parameter, Revision
 from chipfit.runtime import Program, execute, load_kernels, run, zeros
@@ -12,8 +12,6 @@ from chipfit.runtime.errors import bad_setting
 if TYPE_CHECKING:
     from chipfit.train.network.short_moments import ShortMoments
 
-# The code that trains a network takes about this much, until it is unloaded.
-grow_heap(64_000)
 kernels = load_kernels("train.network")
 _SHORTEST_RUN = 64
 # So few that a program fits a gap which the moments have left.

@@ -5,19 +5,19 @@ from array import array
 from chipfit import TYPE_CHECKING, seldom
 from chipfit.data.dataset import POOL_BYTES, Dataset
 from chipfit.engine.operation import Operation, Scale
-from chipfit.engine.tape import Tape
 from chipfit.engine.tensor import Tensor
 from chipfit.layers import Rescale, Scaling, Standardize
 from chipfit.models.network import Sequential
 from chipfit.runtime import NOT_FINITE, Program, load_kernels, run, zeros
 from chipfit.runtime.checks import expect, refusal
 from chipfit.train import declining, matching
-from chipfit.train.network.recorder import fetch
 from chipfit.train.network.recording import Recording
 from chipfit.train.sweeping import inputs_of
 
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+    from chipfit.engine.tape import Tape
 
     # Records what is to be measured, from a batch's inputs and targets.
     Select = Callable[[Tape, Tensor, Tensor], Tensor]
@@ -90,17 +90,19 @@ def _set(layer: Scaling, moments: "Moments", factors: list[float]) -> None:
     layer.set_limits(moments.limits)
 
 
-def _inputs(tape: Tape, x: Tensor, targets: Tensor) -> Tensor:
+def _inputs(tape: "Tape", x: Tensor, targets: Tensor) -> Tensor:
     return x
 
 
-def _targets(tape: Tape, x: Tensor, targets: Tensor) -> Tensor:
+def _targets(tape: "Tape", x: Tensor, targets: Tensor) -> Tensor:
     return targets
 
 
 @seldom
-def _input_of(model: Sequential, layer: Scaling, tape: Tape, x: Tensor) -> Tensor:
+def _input_of(model: Sequential, layer: Scaling, tape: "Tape", x: Tensor) -> Tensor:
     """Records what comes before a layer, which may be within another."""
+    from chipfit.engine.tape import Tape
+
     found = []
 
     class UpToIt(Tape):
@@ -125,6 +127,10 @@ class Moments:
     limits: tuple[array, array] | None = None
 
     def __init__(self, model: Sequential, data: Dataset, select: "Select", is_robust: bool = False) -> None:
+        # Not at the top, or a stale pointer to this module would keep all the code that records.
+        from chipfit.engine.tape import Tape
+        from chipfit.train.network.recorder import fetch
+
         values = select(Tape(), Tensor((1,) + model.shape), Tensor((1, model.n_outputs)))
         groups = values.shape[1]
         self.inner = inner = values.size // groups
