@@ -19,6 +19,7 @@ provided: "dict[int, Callable]" = {}
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from types import ModuleType
     from typing import Any, TypeVar
 
     from chipfit.public import *  # noqa: F403
@@ -65,7 +66,7 @@ def training_left_out() -> AttributeError:
     )
 
 
-def module(path: str) -> "Any":
+def module(path: str) -> "ModuleType":
     """One of the package's modules, imported only now."""
     if path in modules:
         return modules[path]

@@ -29,26 +29,13 @@ JOBS = {
     "teach": ("", "import chipfit as cf\ncf.teach(path='taught.cfit', commands=['learn apple 150 7.5'])"),
     "standalone": ("", "import alone\nalone.predict([5.1, 3.5, 1.4, 0.2])"),
 }
+KINDS = ("opened", "looked_up", "bytecode", "recordings", "programs", "calls")
 LIMITS = {
-    "train": {
-        "opened": 4,
-        "looked_up": 10,
-        "bytecode": 52_000,
-        "recordings": 3,
-        "programs": 25,
-        "calls": 1900,
-    },
-    "save": {"opened": 1, "looked_up": 2, "bytecode": 3500, "recordings": 0, "programs": 17, "calls": 400},
-    "predict": {
-        "opened": 3,
-        "looked_up": 9,
-        "bytecode": 27_500,
-        "recordings": 1,
-        "programs": 3,
-        "calls": 980,
-    },
-    "teach": {"opened": 5, "looked_up": 14, "bytecode": 22_000},
-    "standalone": {"opened": 1, "looked_up": 4},
+    "train": (4, 10, 54_000, 3, 23, 1500),
+    "save": (1, 2, 3200, 0, 17, 530),
+    "predict": (3, 9, 27_500, 1, 3, 830),
+    "teach": (5, 14, 19_000),
+    "standalone": (1, 4),
 }
 WATCHING = """
 import os, sys, vfs
@@ -131,7 +118,7 @@ def on_the_computer(folder, before, job):
 
 @pytest.mark.parametrize("name", JOBS)
 def test_a_job_does_no_more_than_it_did(link, folder, name):
-    counts = on_the_board(link, *JOBS[name])
-    if "calls" in LIMITS[name]:
+    counts, limits = on_the_board(link, *JOBS[name]), dict(zip(KINDS, LIMITS[name], strict=False))
+    if "calls" in limits:
         counts |= on_the_computer(folder, *JOBS[name])
-    assert all(limit * 0.7 <= counts[kind] <= limit for kind, limit in LIMITS[name].items()), str(counts)
+    assert all(limit * 0.7 <= counts[kind] <= limit for kind, limit in limits.items()), str(counts)

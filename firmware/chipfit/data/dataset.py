@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     from chipfit.data.batches import Batches, Fetched, Rows
     from chipfit.data.stream import Stream
+    from chipfit.engine.tensor import Count, Tensor
     from chipfit.models.base import Model
     from chipfit.runtime.container import Extent
     from chipfit.runtime.samples import Sample
@@ -218,12 +219,12 @@ class Dataset:
         return cursor.blocks(seed)
 
     @setup
-    def fetching(self, x: "Any", rows: int) -> tuple[list[tuple], array]:
+    def fetching(self, x: array, rows: int) -> tuple[list[tuple], array]:
         """Operations that are given a block's order, a place in it and its values, and fill x from there."""
         picked = zeros(rows, "i")
         return [(kernels.pick, Given("i"), Given(), picked, rows), self.gathering(x, picked, rows)], picked
 
-    def gathering(self, x: "Any", picked: array, rows: "Any") -> tuple:
+    def gathering(self, x: "array | Tensor", picked: array, rows: "int | Count") -> tuple:
         """The second of those. The arguments may be a tape's."""
         gather, width = getattr(kernels, _GATHER[self.typecode]), whole("n_features", self.n_features)
         return gather, Given(self.typecode), x, picked, rows, width, self.offset

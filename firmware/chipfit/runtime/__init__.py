@@ -19,6 +19,8 @@ from chipfit.runtime.operations import item_size as item_size
 from chipfit.runtime.operations import typecode_of as typecode_of
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from types import ModuleType
     from typing import Any
 
     # What a back end makes of operations. Only that back end looks inside.
@@ -29,7 +31,7 @@ class Program:
     def __init__(self, *operations: "tuple | list") -> None:
         # Native code holds only the addresses of these.
         self.buffers: list[array | memoryview] = []
-        self.code = _back_end.link(operations, self.buffers)
+        self.code: Code = _back_end.link(operations, self.buffers)
 
     def accept_lists(self, scratch: array) -> None:
         """As if the first given value had been `Given(typecode, scratch)`."""
@@ -51,7 +53,7 @@ class _Length:
     def __len__(self) -> int:
         return self.count
 
-    def __iter__(self) -> "Any":
+    def __iter__(self) -> "Iterator[float]":
         return iter(())
 
 
@@ -80,7 +82,7 @@ def execute(*operations: tuple) -> int:
     return run(Program(*operations).code)
 
 
-def load_kernels(group: str) -> "Any":
+def load_kernels(group: str) -> "ModuleType":
     """A group's kernels, by name. The group `train.x` is train/kernels/x.py; `x` is kernels/x.py."""
     if group not in loaded_kernels:
         loaded_kernels[group] = _back_end.kernels_of(group)
@@ -98,7 +100,7 @@ def backend() -> str:
     return _back_end.NAME
 
 
-loaded_kernels: "dict[str, Any]" = {}
+loaded_kernels: "dict[str, ModuleType]" = {}
 _back_end = native if native.is_usable else module("runtime.interpreted")
 run = _back_end.entry()
 core = load_kernels("core")

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any, BinaryIO
 
+    from chipfit.data.dataset import Dataset
     from chipfit.layers import Layer
+    from chipfit.models.base import Model
 
 _DEEPEST = 24
 # A file that is no larger is read from flash only once.
@@ -51,7 +53,7 @@ def load(path: str, layers: "Iterable[type[Layer]]" = ()) -> "Any":
     raise shortage(size, "Use a smaller model or less data")
 
 
-def _restored(file: "BinaryIO", path: str, layers: tuple) -> "Any":
+def _restored(file: "BinaryIO", path: str, layers: tuple) -> "Model | Dataset":
     reader = Reader(file, path)
     if reader.end <= _LARGE:
         grow_heap(_CODE_TO_COME)

@@ -10,6 +10,7 @@ from chipfit.runtime.operations import Given
 
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from types import ModuleType
     from typing import Any
 
 try:
@@ -28,11 +29,11 @@ _machine = getattr(sys.implementation, "_machine", "").replace("-", "")
 uses_vectors = USES_VECTORS and "ESP32S3" in _machine
 
 
-def entry() -> "Any":
+def entry() -> "Callable[..., int]":
     return kernels_of("core").run
 
 
-def kernels_of(group: str) -> "Any":
+def kernels_of(group: str) -> "ModuleType":
     """A module whose names stand for its kernels' addresses."""
     if NAME == "aarch64":
         return module("runtime.foreign").kernels_of(group)

@@ -31,8 +31,10 @@ def compiled_units(paths: list[Path], settings: Mapping[str, object], can_train:
         tree.body[:0] = ast.parse("provides = []" * is_temporary(unit[0])).body
         tree.body += ast.parse(_keeping(unit, sources, unit_of)).body
         tree.body[:0] = binding_built_ins(tree) if unit_name(unit) else []
-        needless = needless_names(tree, public, wanted)
-        file = without_names(compile_tree(tree, _file_name(unit), every_line=len(unit) == 1), *needless)
+        unread, private = needless_names(tree, public, wanted)
+        file = compile_tree(tree, _file_name(unit), every_line=len(unit) == 1)
+        # The loader's names are those that the REPL completes `cf.` with.
+        file = without_names(file, unread, private if unit_name(unit) else set())
         files |= {source.name: file for source in unit if source.name != "archive"}
     return files
 
