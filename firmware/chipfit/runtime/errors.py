@@ -1,8 +1,6 @@
 """Errors that a caller may want to act on. What it needs for that is in their type and attributes."""
 
-import gc
-
-from chipfit.runtime.heap import spare_regions
+from chipfit.runtime.heap import free_bytes
 
 
 class OutOfMemoryError(MemoryError):
@@ -18,9 +16,7 @@ class SettingError(ValueError):
 
 
 def shortage(size: int, advice: str) -> OutOfMemoryError:
-    gc.collect()
-    # Of the regions that the heap can grow into, mem_free counts only the largest.
-    free = gc.mem_free() + sum(spare_regions()[:-1])
+    free = free_bytes()
     needs = f"this needs {size} more bytes, in large blocks, and {free} are free."
     error = OutOfMemoryError(f"{needs} {advice}, or a board with PSRAM")
     error.needed, error.free = size, free

@@ -10,7 +10,8 @@ from chipfit.engine.tensor import Tensor
 from chipfit.models.network import Sequential
 from chipfit.runtime import item_size, zeros
 from chipfit.runtime.checks import LARGEST, expect
-from chipfit.runtime.errors import OutOfMemoryError, shortage
+from chipfit.runtime.errors import shortage
+from chipfit.runtime.heap import free_bytes
 from chipfit.runtime.unloading import unload_setup
 from chipfit.train.network.optimizers import Optimizer
 from chipfit.train.network.recording import ROOM_FOR_CODE
@@ -30,6 +31,10 @@ _WORDS_OF_CODE_A_LAYER = 130
 _WORDS_OF_AN_UPDATE = 500
 
 
+class _MomentsTooLargeError(MemoryError):
+    """They would not fit beside the smallest of passes either."""
+
+
 def reserve(steps: Steps, batch: int, datasets: tuple[Dataset, ...]) -> "list[Cursor | Stream]":
     """Allocates all that it takes to train on a dataset and judge any second one. Gives their cursors.
 
@@ -46,9 +51,7 @@ def reserve(steps: Steps, batch: int, datasets: tuple[Dataset, ...]) -> "list[Cu
                     gc.threshold(_LEAST_GARBAGE)
                 return _allocate(steps, batch, datasets)
         except MemoryError as error:
-            # Smaller passes save no more than their buffers and the pool of data.
-            most_saved = 4 * sum([len(x) for x in steps.pool.values()]) + POOL_BYTES // 2
-            may_split = not isinstance(error, OutOfMemoryError) or error.needed - error.free < most_saved
+            may_split = not isinstance(error, _MomentsTooLargeError)
             steps.free()
         if is_fresh:
             steps.optimizer.keep_state([])
@@ -116,15 +119,22 @@ def _allocate(steps: Steps, batch: int, datasets: tuple[Dataset, ...]) -> "list[
         # Loads the code for that.
         steps.train_in_passes(recording, (), None, batch, 0)
         spare.append(_set_aside(_WORDS_OF_AN_UPDATE * calcsize("P")))
-        # To find this out by filling every gap would take a hundred collections.
-        lack = shortage(sum([x.size for x in steps.parameters]) * steps.optimizer.bytes_to_come(), "")
-        if lack.needed > lack.free:
-            raise lack
+        _require_room_for_moments(steps)
         steps.optimizer.keep_state(steps.parameters)
         del spare[1]
         steps.optimizer.programs(steps.parameters)
     spare.clear()
     return cursors
+
+
+def _require_room_for_moments(steps: Steps) -> None:
+    """To find a lack by filling every gap would take a hundred collections."""
+    needed = sum([x.size for x in steps.parameters]) * steps.optimizer.bytes_to_come()
+    lack = needed - free_bytes() if hasattr(gc, "mem_free") else 0
+    if lack > 4 * sum([len(x) for x in steps.pool.values()]) + POOL_BYTES // 2:
+        raise _MomentsTooLargeError
+    if lack > 0:
+        raise MemoryError
 
 
 def unload_all_but_recording() -> None:
