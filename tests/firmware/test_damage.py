@@ -144,8 +144,10 @@ def test_a_valid_checksum_on_false_contents_is_refused_cheaply(board_named, name
     def scenario(is_measured):
         if not is_measured:
             return outcome(cf.load, "false.cfit")
-        # The first attempt imports what it needs.
+        # The first attempt imports what it needs, which must not split the block that the second gets.
+        room = [bytearray(33_000) for _ in range(1)]
         outcome(cf.load, "false.cfit")
+        room.clear()
         return with_heap_left(32_000, outcome, cf.load, "false.cfit")
 
     board, wrong = equipped(board_named(name)), {}

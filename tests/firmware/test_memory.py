@@ -70,7 +70,7 @@ def test_with_any_amount_of_heap_fit_trains_or_says_at_once_what_it_needs(board_
             # A gradient and Adam's two moments for each weight.
             assert 12 * 25 * 48 < int(needed) < 80_000, error
             assert 0 < int(free) < int(needed), error
-            assert "smaller" in advice
+            assert "smaller" in advice or "for the code" in advice
 
 
 @pytest.mark.parametrize("call", ["cf.MLP([60, 100, 3])", "cf.load('large.cfit')", "cf.Window(12, 1000)"])

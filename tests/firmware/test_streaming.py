@@ -37,6 +37,10 @@ FILE, VALUES, LABELS = sorted_by_class()
 PAIRS = list(zip(VALUES[:, 0].astype(int).tolist(), LABELS.tolist()))
 
 
+def pairs_in(codes):
+    return [divmod(code, 4) for code in np.frombuffer(codes, "<H").tolist()]
+
+
 @pytest.fixture
 def small(board_named):
     """A board with less heap than the file has bytes."""
@@ -74,7 +78,7 @@ def test_batches_hold_every_row_once_with_its_label_and_mix_the_classes(small):
         return numbered(data, size)
 
     def pairs(*arguments):
-        return [divmod(code, 4) for code in small(scenario, *arguments)]
+        return pairs_in(small(scenario, *arguments))
 
     assert pairs(None, 7) == PAIRS
     orders = [pairs(seed, size) for seed, size in [(0, 16), (1, 16), (1, 100)]]
@@ -129,13 +133,13 @@ def test_append_works_where_the_rows_fit_and_else_loses_nothing(small):
         few = data.split(0.02)[1]
         before = numbered(few)
         few.append([7] * 48, "new")
-        added = list(numbered(few))[len(before) :]
-        return added, few.classes, outcome(data.append, [7] * 48, "new"), data.classes, list(numbered(data))
+        added = numbered(few)[len(before) :]
+        return added, few.classes, outcome(data.append, [7] * 48, "new"), data.classes, numbered(data)
 
     added, classes, error, old_classes, rows = small(scenario)
-    assert (added, classes) == ([7 * 4 + 3], ["a", "b", "c", "new"])
+    assert (pairs_in(added), classes) == ([(7, 3)], ["a", "b", "c", "new"])
     assert error.startswith("MemoryError")
-    assert (old_classes, [divmod(code, 4) for code in rows]) == (["a", "b", "c"], PAIRS)
+    assert (old_classes, pairs_in(rows)) == (["a", "b", "c"], PAIRS)
 
 
 @pytest.mark.parametrize("is_mid_pass", [False, True])

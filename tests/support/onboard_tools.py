@@ -3,6 +3,7 @@
 import gc
 import math
 import os
+from array import array
 
 from board_kit import batches, blobs, cf, lists
 
@@ -240,6 +241,7 @@ def is_refusal(error):
 
 
 def numbered(data, batch=16):
-    """For each row, four times its first value plus its label."""
+    """For each row, four times its first value plus its label. A list would need a large block of heap."""
     data.reset()
-    return [4 * int(row[0]) + label for x, y in batches(data, batch) for row, label in zip(x, y)]  # noqa: B905
+    codes = (4 * int(row[0]) + label for x, y in batches(data, batch) for row, label in zip(x, y))  # noqa: B905
+    return bytes(array("H", codes))

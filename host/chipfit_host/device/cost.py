@@ -18,7 +18,7 @@ _LEAST_CODE_BYTES, _OPERATION_BYTES, _GROUP_BYTES = 52_000, 500, 12_000
 _BACKBONE_BYTES = 48_000
 _PLAIN_GROUPS = {"core", "linear", "network"}
 # A full build's files.
-_CODE_FLASH_BYTES = 400 << 10
+_CODE_FLASH_BYTES = 450 << 10
 
 
 @dataclass(frozen=True)
