@@ -144,14 +144,14 @@ def test_a_valid_checksum_on_false_contents_is_refused_cheaply(board_named, name
     def scenario(is_measured):
         if not is_measured:
             return outcome(cf.load, "false.cfit")
-        # The first attempt imports what it needs, which must not split the block that the second gets.
-        room = [bytearray(33_000) for _ in range(1)]
+        # The first attempt imports what it needs.
         outcome(cf.load, "false.cfit")
-        room.clear()
         return with_heap_left(32_000, outcome, cf.load, "false.cfit")
 
-    board, wrong = equipped(board_named(name)), {}
+    wrong = {}
     for fault, file in DISHONEST.items():
+        # From a reset, or what earlier files loaded might leave no block that large.
+        board = equipped(board_named(name))
         board.put("false.cfit", file)
         error = board(scenario, name != "cpython")
         if not error.startswith("ValueError: cannot load false.cfit: "):

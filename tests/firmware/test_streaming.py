@@ -70,7 +70,7 @@ def test_a_sorted_file_trains_as_well_as_in_ram(board_named, tag):
     assert accuracy > ram_accuracy - 0.02 and loss < ram_loss + 0.04
 
 
-def test_batches_hold_every_row_once_with_its_label_and_mix_the_classes(small):
+def test_batches_hold_every_row_once_with_its_label_and_mix_the_classes(small, board_named):
     def scenario(seed, size):
         data = cf.load("large.cfit")
         if seed is not None:
@@ -78,7 +78,8 @@ def test_batches_hold_every_row_once_with_its_label_and_mix_the_classes(small):
         return numbered(data, size)
 
     def pairs(*arguments):
-        return pairs_in(small(scenario, *arguments))
+        # From a reset, since batches of 100 need three blocks of 19 kB.
+        return pairs_in(equipped(board_named("small"))(scenario, *arguments))
 
     assert pairs(None, 7) == PAIRS
     orders = [pairs(seed, size) for seed, size in [(0, 16), (1, 16), (1, 100)]]
