@@ -84,9 +84,10 @@ found += [sefr.classify([1, 1]), sefr.learn([2, 2], 2), sefr.train(), list(sefr.
     assert boards[0].eval("found") == boards[1].eval("found")
 
 
-def test_code_that_a_program_comes_back_for_is_loaded_only_twice(small):
+def test_code_that_a_program_comes_back_for_is_soon_kept(small):
     small.exec("model = cf.MLP([2, 3])\nfor _ in range(5): fit(model); model.predict([1, 1])")
-    assert max(map(small.eval("loaded").count, small.eval("loaded"))) == 2
+    # Unloaded once after a fit, and once after an answer.
+    assert max(map(small.eval("loaded").count, small.eval("loaded"))) == 3
 
 
 def test_a_callback_may_unload_the_code_that_it_interrupts(boards):

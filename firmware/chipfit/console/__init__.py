@@ -2,7 +2,7 @@
 
 from chipfit import TYPE_CHECKING
 from chipfit.archive import modules
-from chipfit.runtime.unloading import unload, unload_setup
+from chipfit.runtime.unloading import unload, unload_all_setup
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
@@ -30,5 +30,5 @@ def teach(
     taught = serve(Request(model, path, rate_hz, window, features), read, commands)
     # What goes on to use the model can use the console's memory too.
     unload([modules[name] for name in modules if str(name).startswith("console.")])
-    unload_setup(True)
+    unload_all_setup()
     return taught

@@ -207,7 +207,7 @@ class Model:
         program = self._programs[answer] = Program(*self.record_answer(answer))
         self._expect_more_like(x, program)
         if answer in _ANSWERS:
-            unload_setup()
+            unload_setup("answer")
         return program
 
     @setup

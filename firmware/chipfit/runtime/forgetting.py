@@ -3,7 +3,7 @@
 import chipfit
 from chipfit.archive import modules
 from chipfit.runtime import loaded_kernels
-from chipfit.runtime.unloading import unload, unload_setup
+from chipfit.runtime.unloading import unload, unload_all_setup
 
 
 class TemporaryModules:
@@ -14,7 +14,7 @@ class TemporaryModules:
     """
 
     def __enter__(self) -> None:
-        unload_setup(True)
+        unload_all_setup()
         self.modules, self.names = list(modules.values()), list(chipfit.__dict__)
 
     def __exit__(self, *_: object) -> None:

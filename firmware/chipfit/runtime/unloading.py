@@ -10,26 +10,32 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from types import ModuleType
 
-# Their places in the archives. Code that a program has come back for is worth its RAM.
-_unloaded: list[int] = []
+# Each unit's place, with what it was unloaded after. Code that a program has come back for is worth its RAM.
+_unloaded: list[tuple[int, str]] = []
 
 
-def unload_setup(is_short: bool = False, but: "Sequence[ModuleType]" = ()) -> None:
-    """On a small heap, or if memory `is_short`. What is unloaded loads again when it is next called."""
-    if not (is_short or HAS_SMALL_HEAP):
-        return
-    units = []
-    for place in [key for key in modules if type(key) is int and (is_short or key not in _unloaded)]:
-        unit = modules.get(place)
-        if hasattr(unit, "provides") and not hasattr(unit, "stays") and unit not in but:
-            units.append(unit)
-            if not is_short:
-                _unloaded.append(place)
-    unload(units)
-    close_archives()
+def unload_setup(after: str) -> None:
+    """On a small heap, and only the first time `after` such a job. It loads again when it is next called."""
+    if HAS_SMALL_HEAP:
+        places = [place for place in _temporary_places() if (place, after) not in _unloaded]
+        _unloaded.extend([(place, after) for place in places])
+        unload([modules.get(place) for place in places])
 
 
-def unload(units: "list[ModuleType]") -> None:
+def unload_all_setup(but: "Sequence[ModuleType]" = ()) -> None:
+    """For when memory is short."""
+    unload([modules.get(place) for place in _temporary_places() if modules.get(place) not in but])
+
+
+def _temporary_places() -> list[int]:
+    return [
+        key
+        for key, unit in list(modules.items())
+        if type(key) is int and hasattr(unit, "provides") and not hasattr(unit, "stays")
+    ]
+
+
+def unload(units: "Sequence[ModuleType | None]") -> None:
     """A function that is running carries on. The pages of any unit that goes must go with it."""
     for unit in units:
         for number, _, owner, name, stand_in in getattr(unit, "provides", ()):
@@ -38,3 +44,4 @@ def unload(units: "list[ModuleType]") -> None:
                 setattr(owner, name, stand_in)
     for key in [key for key in modules if modules[key] in units]:
         del modules[key]
+    close_archives()

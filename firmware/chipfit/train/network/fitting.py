@@ -8,7 +8,7 @@ from struct import calcsize
 from chipfit import HAS_SMALL_HEAP, TYPE_CHECKING, EarlyCollection
 from chipfit.data.dataset import Dataset
 from chipfit.models.network import Sequential
-from chipfit.runtime.unloading import unload_setup
+from chipfit.runtime.unloading import unload_all_setup, unload_setup
 from chipfit.train.network.history import History
 from chipfit.train.network.optimizers import diverged
 from chipfit.train.network.reserving import (
@@ -61,7 +61,7 @@ def _preparation(
             for parameter in trainer.model.trained_parameters():
                 if parameter.size > _LARGE_PARAMETER and not parameter.learns:
                     if is_tight:
-                        unload_setup(True)
+                        unload_all_setup()
                     parameter.keep_gradient(True)
         if is_tight:
             unload_all_but_recording()
@@ -92,7 +92,7 @@ def _fit(
                 trainer.forget_programs()
                 release_training(trainer.model, trainer.optimizer)
                 _teach(trainer.model, train, mapping)
-            unload_setup()
+            unload_setup("fit")
 
 
 def _epochs(
@@ -127,7 +127,7 @@ def _epochs(
             judging = None if val is None else steps.judging(val, batch, limits)
             model.note_taught(taught)
             if not steps.is_short:
-                unload_setup()
+                unload_setup("fit")
         trainer.epochs_done += 1
         assert training
         latest = steps.train(training, cursors[0].blocks(trainer.epochs_done), mapping, batch, count)

@@ -12,7 +12,7 @@ from chipfit.runtime import item_size, zeros
 from chipfit.runtime.checks import LARGEST, expect
 from chipfit.runtime.errors import shortage
 from chipfit.runtime.heap import free_bytes
-from chipfit.runtime.unloading import unload_setup
+from chipfit.runtime.unloading import unload_all_setup
 from chipfit.train.network.optimizers import Optimizer
 from chipfit.train.network.recording import ROOM_FOR_CODE
 from chipfit.train.network.steps import Steps
@@ -139,13 +139,13 @@ def _require_room_for_moments(steps: Steps) -> None:
 
 def unload_all_but_recording() -> None:
     """That would be loaded again at once, beside any copy that a stale pointer had kept."""
-    unload_setup(True, (module("engine.buffers"), module("train.network.recorder")))
+    unload_all_setup((module("engine.buffers"), module("train.network.recorder")))
     gc.collect()
 
 
 def _unload_if_short(steps: Steps) -> None:
     if steps.is_short:
-        unload_setup(True)
+        unload_all_setup()
         gc.collect()
 
 
