@@ -68,8 +68,8 @@ def training_left_out() -> AttributeError:
 
 def module(path: str) -> "ModuleType":
     """One of the package's modules, imported only now."""
-    if path in modules:
-        return modules[path]
+    if unit := modules.get(path):
+        return unit
     if is_training(path) and not TRAINING_ENABLED:
         raise training_left_out()
     if _IS_PACKED and not _garbage_of_loading:
@@ -95,12 +95,15 @@ def page_name(number: int) -> str:
 
 def deferred(number: int) -> "Callable":
     """A function that the build has moved to a page. Loading that also puts its methods in their classes."""
-    if number not in provided:
-        for own, function, owner, name, _ in module(page_name(number)).provides:
-            if owner:
-                setattr(owner, name, function)
-            provided[own] = function
-    return provided[number]
+    # Not looked up twice, as a callback may unload it in between.
+    found = provided.get(number)
+    for own, function, owner, name, _ in () if found else module(page_name(number)).provides:
+        if owner:
+            setattr(owner, name, function)
+        provided[own] = function
+        if own == number:
+            found = function
+    return found  # type: ignore
 
 
 def stand_in(number: int) -> "Callable":

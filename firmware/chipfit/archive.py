@@ -52,7 +52,8 @@ def key_of(name: str, build: int) -> tuple[int, bytes]:
 
 
 def _open(archive: str) -> "BinaryIO":
-    for folder in [__file__[: max(__file__.rfind("/"), 0)]] + sys.path:
+    # The last is where the loader was found by a relative path, if the folder has been changed since.
+    for folder in [__file__[: max(__file__.rfind("/"), 0)]] + sys.path + ["/."]:
         try:
             return open(folder + "/" + archive if folder else archive, "rb")
         except OSError:
@@ -84,9 +85,7 @@ def close_archives() -> None:
 
 def _take_file(archive: str) -> "tuple[BinaryIO, memoryview]":
     """With a buffer. A callback that loads something before they are put back gets its own."""
-    if archive in _files:
-        return _files.pop(archive)
-    return _open_wide(archive) or _open(archive), memoryview(bytearray(_PIECE))
+    return _files.pop(archive, None) or (_open_wide(archive) or _open(archive), memoryview(bytearray(_PIECE)))
 
 
 def offset_of(name: str) -> int:
@@ -143,9 +142,9 @@ def load_member(name: str) -> "ModuleType":
     if not offset:
         raise ImportError(f"{archive_of(name)} has no {name} of this version{_REMEDY}")
     place = -offset if is_training(name) else offset
-    if place not in modules:
+    if not (unit := modules.get(place)):
         try:
-            _OneFile(_stream(name, offset), place).run()
+            unit = _OneFile(_stream(name, offset), place).run()
         except BaseException as error:
             unfinished = modules.get(place)
             for key in [key for key in modules if modules[key] is unfinished]:
@@ -153,8 +152,8 @@ def load_member(name: str) -> "ModuleType":
             if isinstance(error, ValueError) and ".mpy" in str(error):
                 raise ImportError(f"{name} does not suit this firmware{_REMEDY}") from None
             raise
-    modules[name] = modules[place]
-    return modules[name]
+    modules[name] = modules[place] = unit
+    return unit
 
 
 class _OneFile:
@@ -165,11 +164,11 @@ class _OneFile:
         # A callback may import while another is mounted.
         self.path = _MOUNT + str(len(sys.path)) if _MOUNT in sys.path else _MOUNT
 
-    def run(self) -> None:
+    def run(self) -> "ModuleType":
         try:
             sys.path.insert(0, self.path)
             vfs.mount(self, self.path)
-            __import__("_")
+            return __import__("_")
         finally:
             self.withdraw()
 

@@ -78,3 +78,11 @@ def test_kernels_of_another_mpy_version_say_to_deploy_again(link, replacing, mon
     assert "does not suit this firmware: run `chipfit deploy` again" in link.exec(
         "import chipfit\nchipfit.backend()"
     )
+
+
+def test_a_build_in_the_root_is_found_again_after_a_change_of_folder():
+    with open_board(BoardOptions(profile="generic-s3")) as link:
+        link.exec("import os\nfor name in os.listdir('lib'): os.rename('lib/' + name, name)")
+        link.exec("import chipfit as cf\nmodel = cf.MLP([2, 2], standardize=False)\nmodel.predict([1, 1])")
+        link.exec("os.chdir('lib')")
+        assert link.eval("sum(model.predict_proba([1, 1]))") == pytest.approx(1)

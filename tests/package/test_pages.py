@@ -90,20 +90,21 @@ def test_code_that_a_program_comes_back_for_is_soon_kept(small):
     assert max(map(small.eval("loaded").count, small.eval("loaded"))) == 3
 
 
-def test_a_callback_may_unload_the_code_that_it_interrupts(boards):
-    job = """
-others, jumps = [cf.MLP([2, 3], standardize=False) for _ in range(8)], [0]
+@pytest.mark.parametrize("period", [13, 31, 97])
+def test_a_callback_may_unload_the_code_that_it_interrupts(boards, period):
+    job = f"""
+jumps, unload = [0], cf.module("runtime").unload_all_setup
 def unloading():
     jumps[0] += 1
-    if others and jumps[0] % 700 == 0:
-        # A model's first answer unloads.
-        others.pop().predict([1, 1])
+    if jumps[0] % {period} == 0:
+        unload()
 model = cf.MLP([2, 4, 3])
 loss = at_every_jump(unloading, fit, model)
 """
-    for link in boards:
-        link.exec("def outcome(call):\n call()\n return 'ok'\n" + inspect.getsource(at_every_jump) + job)
-    assert boards[0].eval("(loss, others)") == (boards[1].eval("loss"), [])
+    _, link = boards
+    link.exec("def outcome(call):\n call()\n return 'ok'\n" + inspect.getsource(at_every_jump) + job)
+    assert link.eval("len(loaded) > len(set(loaded))")
+    assert link.eval("loss") == link.eval("fit(cf.MLP([2, 4, 3]))")
 
 
 def test_a_full_heap_is_blamed_when_the_code_cannot_come_back(small):

@@ -42,6 +42,7 @@ def unload(units: "Sequence[ModuleType | None]") -> None:
             provided.pop(number, None)
             if owner:
                 setattr(owner, name, stand_in)
-    for key in [key for key in modules if modules[key] in units]:
-        del modules[key]
+    for key, unit in list(modules.items()):
+        if unit in units:
+            modules.pop(key, None)
     close_archives()

@@ -28,8 +28,11 @@ def compiled_units(paths: list[Path], settings: Mapping[str, object], can_train:
     # littlefs seeks fastest near a file's end, so joined units come last: most jobs need them.
     for unit in sorted(units, key=lambda unit: len(unit) > 1):
         tree = merged(unit, unit_of)
-        tree.body[:0] = ast.parse("provides = []" * is_temporary(unit[0])).body
-        tree.body += ast.parse(_keeping(unit, sources, unit_of)).body
+        if is_temporary(unit[0]):
+            # The mark comes last, so that a callback unloads nothing that is half loaded.
+            tree.body = [*ast.parse("_listed = []").body, *tree.body, *ast.parse("provides = _listed").body]
+        else:
+            tree.body += ast.parse(_keeping(unit, sources, unit_of)).body
         tree.body[:0] = binding_built_ins(tree) if unit_name(unit) else []
         unread, private = needless_names(tree, public, wanted)
         file = compile_tree(tree, _file_name(unit), every_line=len(unit) == 1)
@@ -51,7 +54,7 @@ def paged(sources: dict[str, Source]) -> dict[str, Source]:
 
 def _keeping(unit: list[Source], sources: Mapping[str, Source], unit_of: Mapping[str, str]) -> str:
     """To unload what a lasting unit has imported would free nothing, and then load it a second time."""
-    imported = [] if is_temporary(unit[0]) else in_import_order(sources, [source.name for source in unit])
+    imported = in_import_order(sources, [source.name for source in unit])
     held = sorted({unit_of[name] for name in imported if is_temporary(sources[name])})
     return "\n".join(f"module({name!r}).stays = True" for name in held)
 

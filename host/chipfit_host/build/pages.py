@@ -47,7 +47,7 @@ class Page:
     def provide(self, place: ast.stmt, number: int, function: str, owner: str = "") -> list[ast.stmt]:
         """The statement that lists a function; or a method, with the stand-in that it is to replace."""
         method = f", {owner}, {function!r}, {owner}.{function}" if owner else ", None, None, None"
-        return statements_at(place, f"provides.append(({number}, {function}{method}))")
+        return statements_at(place, f"_listed.append(({number}, {function}{method}))")
 
 
 class Book:

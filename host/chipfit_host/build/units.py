@@ -10,37 +10,23 @@ from graphlib import TopologicalSorter
 from chipfit.archive import is_training
 from chipfit_host.build.sources import Source
 
-# What a job goes on to load once it has a module, though that module does not import it.
-FOLLOWERS = {
-    "runtime": ["runtime.checks", "runtime.samples", "runtime.unloading", "models.base", "models.declining"],
-    "runtime.checks": ["runtime"],
-    "runtime.heap": ["runtime"],
-    "runtime.errors": ["runtime"],
-    "runtime.extent": ["runtime.format"],
-    "train.network.losses": ["train.matching"],
-    "models.statistics": ["models.linear"],
-    "data.dataset": ["data.storage"],
-    "train.matching": ["train.declining"],
-    "train.sweeping": ["train.declining"],
-    "train.declining": ["train.matching", "train.sweeping", "train.network.losses"],
-    "runtime.unloading": ["runtime"],
-    "train.one_pass": ["train.one_pass.base"],
-    "train.one_pass.screening": ["train.one_pass.base"],
-    "engine.tape": ["models.network"],
-    "models.network": ["engine.buffers"],
-    "engine.tensor": ["models.network"],
-    "train.network.optimizers": ["train.network.trainer"],
-    "train.network.scaling": ["train.network.preparing"],
-    "train.network.steps": ["train.network.trainer"],
-    "train.network.recording": ["train.network.trainer"],
-    "train.network.recorder": ["train.network.trainer"],
-    "train.network.gradients": ["train.network.trainer"],
-    "train.network.trainer": ["train.network.gradients", "train.network.history", "train.network.recorder"],
-    "train.network.history": ["train.network.trainer"],
-    "train.network.reserving": ["train.network.fitting"],
-    "train.network.loss_operations": ["train.network.recorder"],
-    "train.gradients": ["train.network.recorder"],
-}
+# A job that loads one of a group goes on to load the rest, though they do not import each other.
+_TOGETHER = (
+    "runtime runtime.checks runtime.errors runtime.heap runtime.samples runtime.unloading models.base "
+    "models.declining",
+    "runtime.extent runtime.format",
+    "engine.buffers engine.tape engine.tensor models.network",
+    "data.dataset data.storage",
+    "models.linear models.statistics",
+    "train.declining train.matching train.sweeping train.network.losses",
+    "train.one_pass train.one_pass.base train.one_pass.screening",
+    "train.gradients train.network.gradients train.network.history train.network.loss_operations "
+    "train.network.optimizers train.network.recorder train.network.recording train.network.steps "
+    "train.network.trainer",
+    "train.network.fitting train.network.reserving",
+    "train.network.preparing train.network.scaling",
+)
+_COMPANIONS = {name: group.split() for group in _TOGETHER for name in group.split()}
 # A dataset keeps this one, and must not keep its unit's other modules.
 _APART = {"runtime.extent"}
 LOADER_MODULES = ("", "archive")
@@ -87,7 +73,7 @@ def _reached(sources: Mapping[str, Source], start: str) -> set[str]:
     while waiting:
         if (name := waiting.pop()) in sources and name not in found:
             found.add(name)
-            waiting += [*sources[name].imports, *sources[name].followers, *FOLLOWERS.get(name, ())]
+            waiting += [*sources[name].imports, *sources[name].followers, *_COMPANIONS.get(name, ())]
     return found
 
 
