@@ -32,7 +32,7 @@ JOBS = {
 KINDS = ("opened", "looked_up", "bytecode", "recordings", "programs", "calls")
 LIMITS = {
     "train": (4, 10, 54_000, 3, 23, 1500),
-    "save": (1, 2, 3200, 0, 17, 530),
+    "save": (1, 2, 3300, 0, 1, 500),
     "predict": (3, 9, 27_500, 1, 3, 830),
     "teach": (5, 14, 19_000),
     "standalone": (1, 4),

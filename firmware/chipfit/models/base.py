@@ -113,7 +113,6 @@ class Model:
         """For each stage its name, the shape that it gives, and the number of its parameters."""
         return module("models.summary").layer_rows(self)
 
-    @seldom
     def to_fields(self) -> dict:
         """All that a file holds of this model."""
         naming = self.naming

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # Files have these only if they are set.
 _OPTIONAL = ("trigger_db", "reading")
 _BUFFER_BYTES = 256
+_CHECKS_A_PROGRAM = 16
 _WHOLE = (int, bool)
 _COLLECTIONS = (list, tuple, dict)
 
@@ -37,6 +38,7 @@ def save(thing: object, fields: dict, path: str) -> None:
     with Replacing(str(path)) as file:
         writer = _Writer(file)
         writer.value(fields)
+        writer.check()
         writer.write(b"")
         file.write(struct.pack("<I", writer.checksum))
 
@@ -46,6 +48,13 @@ class _Writer:
         self.file, self.checksum = file, 0
         # Small values wait here, since each write costs as much as encoding several.
         self.waiting = bytearray(MAGIC + struct.pack("<H", VERSION))
+        # Likewise the checks that arrays are finite, which share a program.
+        self.checks: list[tuple] = []
+
+    def check(self) -> None:
+        if status := execute(*self.checks):
+            raise refusal(status)
+        self.checks.clear()
 
     def write(self, piece: "bytes | array | memoryview") -> None:
         self.file.write(self.waiting)
@@ -68,7 +77,7 @@ class _Writer:
         elif isinstance(value, _COLLECTIONS):
             self.collection(value)
         else:
-            self.array(value if isinstance(value, Pieces) else _whole_array(value))
+            self.array(value if isinstance(value, Pieces) else self.whole_array(value))
 
     def begin(self, tag: bytes, count: int) -> None:
         if len(self.waiting) > _BUFFER_BYTES:
@@ -84,6 +93,18 @@ class _Writer:
             if has_keys:
                 self.value(values[item])
 
+    def whole_array(self, values: object) -> Pieces:
+        # Only parameters are memoryviews.
+        typecode = "f" if isinstance(values, memoryview) else typecode_of(values)
+        is_known = typecode and typecode in "BbHif"
+        expect(is_known, "setting", "numbers, text or lists of them", values, TypeError)
+        assert isinstance(values, (array, memoryview))
+        if len(self.checks) == _CHECKS_A_PROGRAM:
+            self.check()
+        if typecode == "f":
+            self.checks.append((core.check, values, len(values), len(values)))
+        return Pieces(typecode, len(values), (values,))
+
     def array(self, values: Pieces) -> None:
         self.waiting.extend(values.typecode.replace("i", "I").encode() + struct.pack("<I", values.count))
         for piece in values.pieces:
@@ -92,13 +113,3 @@ class _Writer:
 
 def _int_bytes(value: int) -> bytes:
     return struct.pack("<si", b"i", whole("setting", value, -1 << 30, (1 << 30) - 1))
-
-
-def _whole_array(values: object) -> Pieces:
-    # Only parameters are memoryviews.
-    typecode = "f" if isinstance(values, memoryview) else typecode_of(values)
-    expect(typecode and typecode in "BbHif", "setting", "numbers, text or lists of them", values, TypeError)
-    assert isinstance(values, (array, memoryview))
-    if typecode == "f" and (status := execute((core.check, values, len(values), len(values)))):
-        raise refusal(status)
-    return Pieces(typecode, len(values), (values,))
