@@ -89,7 +89,7 @@ def test_a_model_that_does_not_fit_says_what_it_needs(tight, call):
 def test_saving_and_loading_need_no_second_copy_of_the_weights(compiled):
     def scenario():
         # As on a small heap.
-        cf._garbage_bytes = 5000
+        cf._garbage_of_loading = 5000
         # Loads the code.
         trained("mlp").save("large.cfit")
         cf.load("large.cfit")
