@@ -4,7 +4,7 @@ import struct
 import sys
 from array import array
 
-from chipfit import TYPE_CHECKING, USES_VECTORS, module, setup
+from chipfit import TYPE_CHECKING, USES_VECTORS, module
 from chipfit.archive import load_member, modules
 from chipfit.runtime.operations import Given
 
@@ -86,7 +86,6 @@ def give_scratch(code: array, scratch: array) -> None:
     code[_HEADER + 2], code[_HEADER + 3] = addressof(scratch), len(scratch)
 
 
-@setup
 def altered(code: array, changes: list) -> array:
     words = code[:]
     start = body = _HEADER + _GIVEN * words[0]

@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, seldom, setup
+from chipfit import TYPE_CHECKING, seldom
 from chipfit.data.dataset import Dataset
 from chipfit.engine.tape import Tape
 from chipfit.models.network import Sequential
@@ -27,7 +27,6 @@ class Steps:
 
     is_short = False
 
-    @setup
     def __init__(self, model: Sequential, optimizer: Optimizer, loss: str, weights: array | None) -> None:
         self.model, self.optimizer, self.loss, self.weights = model, optimizer, loss, weights
         self.revision = model.revision.count

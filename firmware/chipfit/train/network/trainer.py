@@ -24,7 +24,6 @@ _CODE_BYTES = 40_000
 class Config:
     """`on_epoch(epoch, history)` may return True to stop. `patience` costs a copy of the weights."""
 
-    @setup
     def __init__(
         self, epochs: int = 50, batch_size: int = 16, verbose: bool = True, print_every: int = 10,
         lr_decay: float = 1.0, patience: int | None = None,
