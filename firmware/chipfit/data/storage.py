@@ -9,7 +9,7 @@ from chipfit.runtime.heap import grow_heap
 
 # So little is read without asking how much is free, which takes a collection.
 _SMALL_BYTES = 8192
-_MOST_OF_THE_RAM = 155_000
+_MOST_OF_THE_RAM = 159_000
 
 
 def restore(stored: dict) -> Dataset:
