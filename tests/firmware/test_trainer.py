@@ -353,3 +353,14 @@ def test_a_short_heap_refuses_to_split_batchnorm(board_named):
     assert "BatchNorm" in message
     assert "batch_size" in message
     assert len(losses) == 1
+
+
+def test_a_history_names_each_figure_whichever_a_callback_has_taken(board):
+    def scenario():
+        data = cf.Dataset(*blobs())
+        history = cf.Trainer(cf.MLP([3, 3]), cf.Adam()).fit(data, val=data, epochs=1, verbose=False)
+        history.loss[0], history.val_accuracy[0] = 0.5, 0.25
+        history.val_loss.pop()
+        return repr(history)
+
+    assert run(board, scenario) == "epoch 1  loss 0.5000  val_accuracy 0.2500"

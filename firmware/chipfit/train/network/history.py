@@ -1,6 +1,6 @@
 """What `fit` returns."""
 
-_PARTS = ("epoch {}", "loss {:.4f}", "val_loss {:.4f}", "val_accuracy {:.4f}")
+_PARTS = ("loss {:.4f}", "val_loss {:.4f}", "val_accuracy {:.4f}")
 
 
 class History:
@@ -12,5 +12,11 @@ class History:
         self.val_accuracy: list[float] = []
 
     def __repr__(self) -> str:
-        last = self.loss[-1:] + self.val_loss[-1:] + self.val_accuracy[-1:]
-        return "  ".join(_PARTS[: 1 + len(last)]).format(len(self.loss), *last)
+        # Formatted at once, since MicroPython looks each new text up among all its names.
+        form = ["epoch {}"]
+        last: list[float] = [len(self.loss)]
+        for part, values in zip(_PARTS, (self.loss, self.val_loss, self.val_accuracy)):
+            if values:
+                form.append(part)
+                last.append(values[-1])
+        return "  ".join(form).format(*last)
