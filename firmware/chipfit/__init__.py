@@ -132,10 +132,11 @@ def named(name: str) -> "Any":
                 load_member("names")
             raise AttributeError("chipfit has no " + name)
         unit = module(home)
+        thing = getattr(unit, name.lstrip("_"))
         if hasattr(unit, "provides"):
             # To remember it would keep it from being unloaded.
-            return getattr(unit, name.lstrip("_"))
-        globals()[name] = getattr(unit, name.lstrip("_"))
+            return thing
+        globals()[name] = thing
     return globals()[name]
 
 

@@ -81,9 +81,9 @@ def _fit(
     except MemoryError:
         raise no_room_to_train(trainer.model, trainer.optimizer, min(config.batch_size, len(train))) from None
     try:
-        return _epochs(trainer, config, train, val, *job)
+        return _epochs(trainer, config, train, val, is_tight, *job)
     finally:
-        is_tight, mapping = job[:2]
+        mapping = job[0]
         if is_tight and mapping and (trainer.epochs_done > before or not config.epochs):
             try:
                 _teach(trainer.model, train, mapping)

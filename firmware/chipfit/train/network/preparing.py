@@ -63,4 +63,4 @@ class Preparation:
         limits = scaling.limits_of(model, val) if self._config.patience and val is not None else ()
         may_blow_up = loss in losses.OF_LOGITS and isinstance(model.layers[0], Standardize)
         hopeless = _HOPELESS_LOSS if may_blow_up else float("inf")
-        return is_tight, mapping, val_mapping, loss, taught, bool(classes), hopeless, limits
+        return mapping, val_mapping, loss, taught, bool(classes), hopeless, limits
