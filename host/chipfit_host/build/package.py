@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from chipfit import names
 from chipfit_host.build.archives import write_archives
 from chipfit_host.build.cache import Files, cached
 from chipfit_host.build.kernels import compiler_files, kernel_members
@@ -26,16 +25,9 @@ def build_package(
         members |= kernel_members(architecture, inference_only=inference_only)
     members |= _bytecode(inference_only)
     loaders = members.pop("loader"), members.pop("loader with vectors")
-    homes = {":" + name: _unit_of(home, members) for name, home in names.entries(not inference_only).items()}
-    members |= {key: home.encode() for key, home in homes.items()}
     groups = [group for group in kernel_groups(inference_only=inference_only) if group != "vector_check"]
     members["groups"] = " ".join(groups).encode()
     return write_archives(members, _build_number(inference_only)) | {LOADER: loaders[vectors]}
-
-
-def _unit_of(home: str, members: Files) -> str:
-    """The name that the build's own code asks for a module by, which then needs no second look-up."""
-    return min((name for name in members if members[name] == members.get(home)), key=len, default=home)
 
 
 def frozen_sources(*, inference_only: bool = False, vectors: bool = False) -> Files:
@@ -63,7 +55,7 @@ def _build_number(inference_only: bool) -> int:
 
 @cache
 def _bytecode(inference_only: bool) -> Files:
-    """For each module's name, the .mpy file of its unit."""
+    """For each module's name, the .mpy file of its unit; and where each of the table's names is."""
     return cached("inference" if inference_only else "full", _inputs(), lambda: _compiled(inference_only))
 
 

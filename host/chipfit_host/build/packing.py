@@ -19,9 +19,13 @@ _MET = {"Tape", "Tensor", "Config", "Rows"}
 
 
 def compiled_units(paths: list[Path], settings: Mapping[str, object], can_train: bool) -> dict[str, bytes]:
-    """For each module's name, the file of its unit. The loader's name is ""."""
+    """For each module's name, the file of its unit. The loader's name is "".
+
+    Each ":name" of the table has its unit's name, as the build's own code does: one look-up then serves both.
+    """
     sources = paged(parse_sources(paths, settings))
-    units = plan_units(sources, set(names.entries(can_train).values()))
+    homes = names.entries(can_train)
+    units = plan_units(sources, set(homes.values()))
     unit_of = {source.name: unit_name(unit) for unit in units for source in unit}
     wanted = keywords_in(sources.values()).union(*borrowed_names(sources).values())
     public, files = _public_names(), {}
@@ -39,16 +43,18 @@ def compiled_units(paths: list[Path], settings: Mapping[str, object], can_train:
         # The loader's names are those that the REPL completes `cf.` with.
         file = without_names(file, unread, private if unit_name(unit) else set())
         files |= {source.name: file for source in unit if source.name != "archive"}
-    return files
+    return files | {":" + name: unit_of.get(home, home).encode() for name, home in homes.items()}
 
 
 def paged(sources: dict[str, Source]) -> dict[str, Source]:
     """With the pages that are cut out of them."""
     book, borrowed, pages = Book(), borrowed_names(sources), []
     for source in sources.values():
-        if source.name not in LOADER_MODULES:
+        if source.name in LOADER_MODULES:
+            # It defines the marks, which nothing bears once the pages are cut.
+            source.tree.body = [x for x in source.tree.body if getattr(x, "name", "") not in MARKS]
+        else:
             pages += cut_messages(source, book) + cut_pages(source, book, borrowed[source.name])
-        source.tree.body = [x for x in source.tree.body if getattr(x, "name", "") not in MARKS or source.name]
     return related(sources | {page.name: page for page in pages})
 
 
