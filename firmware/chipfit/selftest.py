@@ -3,9 +3,11 @@
 import math
 
 from chipfit import TRAINING_ENABLED, named
-from chipfit.layers import Dense
-from chipfit.models.network import Sequential
-from chipfit.runtime import backend, execute, load_kernels, native, zeros
+from chipfit.layers.base import Dense
+from chipfit.memory import zeros
+from chipfit.network.model import Sequential
+from chipfit.runtime import native
+from chipfit.runtime.program import backend, execute, load_kernels
 
 _X = (0.5, -1.5, 2.0)
 _WEIGHTS = ((0.3, -0.2, 0.1), (-0.4, 0.6, 0.9))
@@ -30,7 +32,7 @@ def run() -> str:
 def _check_vector_instructions() -> None:
     """That kernel has every such instruction that any other uses, and compares them with scalar code."""
     arrays = (zeros(64), zeros(512, "b"), zeros(64, "i"), zeros(128, "h"))
-    if status := execute((load_kernels("vector_check").vector_check,) + arrays):
+    if status := execute((load_kernels("kernels.vector_check").vector_check,) + arrays):
         raise RuntimeError(f"the vector instructions give wrong results in check {status}")
 
 

@@ -16,7 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from chipfit.models.base import Model
+    from chipfit.model import Model
 
 PATH = "gestures.cfit"
 

@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from chipfit.models.base import Model
+    from chipfit.model import Model
 
 PATH = "vibration.cfit"
 CHANNELS, LENGTH = 3, 256

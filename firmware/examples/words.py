@@ -16,7 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from chipfit.models.base import Model
+    from chipfit.model import Model
 
 # The microphone's SCK, WS and SD, such as (4, 5, 6).
 PINS = None

@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 
 from arm_emulator import CODE, Memory, arm_emulator
-from chipfit.runtime import WRONG_ARGUMENT, Given, core
+from chipfit.runtime.program import WRONG_ARGUMENT, Given, core
 from chipfit_host import compiler
 from chipfit_host.bench import programs
 from chipfit_host.build.foreign import foreign_member
@@ -74,7 +74,7 @@ def test_the_loader_runs_this_computers_code_without_allocating():
         link.put("/core", foreign_member("core", unix_architecture()))
         link.exec(
             "import chipfit as cf, micropython\nfrom array import array\n"
-            "runtime, foreign = cf.module('runtime'), cf.module('runtime.foreign')\n"
+            "runtime, foreign = cf.module('runtime.program'), cf.module('runtime.foreign')\n"
             "foreign.member = lambda name: open('/core', 'rb').read() if name[0] == 'c' else b''\n"
             "core, y = foreign.kernels_of('copy'), array('f', [0, 0, 0])\n"
             "program = runtime.Program((core.take, runtime.Given('f', y), y, 3), (core.best, y, 3, 0.0))\n"

@@ -7,7 +7,8 @@ import pytest
 
 import chipfit as cf
 from chipfit.kernels.language import Bytes, Floats, Ints
-from chipfit.runtime import NOT_FINITE, WRONG_ARGUMENT, Given, native
+from chipfit.runtime import native
+from chipfit.runtime.program import NOT_FINITE, WRONG_ARGUMENT, Given
 from chipfit_host import compiler
 from chipfit_host.bench import programs
 from chipfit_host.bench.emulator import emulator

@@ -6,8 +6,8 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 
-from chipfit.kernels import int8
-from chipfit.runtime import WRONG_ARGUMENT
+from chipfit.int8 import kernels as int8
+from chipfit.runtime.program import WRONG_ARGUMENT
 from chipfit_host import compiler
 from int8_kit import SHAPES, buffer, examples, layer
 from machines import TARGETS, machine
@@ -16,7 +16,7 @@ from machines import TARGETS, machine
 @pytest.mark.parametrize("target", ["python", *TARGETS])
 def test_every_value_is_the_reference_s(target):
     in_python = nullcontext(lambda kernel, *arguments: kernel(*arguments) or 0)
-    with in_python if target == "python" else machine(target, compiler.kernels_of("int8")) as run:
+    with in_python if target == "python" else machine(target, compiler.kernels_of("int8.kernels")) as run:
         for name, (calls, y, expected) in examples().items():
             assert [run(*call) for call in calls] == [0] * len(calls), name
             assert y[: expected.size].tolist() == np.ravel(expected).tolist(), name

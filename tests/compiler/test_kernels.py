@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from chipfit.runtime import WRONG_ARGUMENT, Given
+from chipfit.runtime.program import WRONG_ARGUMENT, Given
 from chipfit_host import compiler
 from chipfit_host.bench import programs
 from chipfit_host.bench.emulator import emulator
@@ -39,7 +39,7 @@ TARGETS = ("xtensawin", "xtensawin-vector")
 # The instructions that some case must reach. The vector code's others are those of the scalar code.
 STEPS = {"xtensawin": r"m(add|sub)|ss[ix]|s(8|16)i", "xtensawin-vector": r"ee\."}
 # Adam's steps are good to 4.2e-5 of their size, which is about 0.1 in these cases.
-ROUGH = {KERNELS["train.network.adam"]: 5e-6}
+ROUGH = {KERNELS["network.learning.kernels.adam"]: 5e-6}
 
 
 class Twin:

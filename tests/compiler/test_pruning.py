@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from chipfit.kernels import network
+from chipfit.engine import kernels as network
 from chipfit_host import compiler
 from machines import TARGETS, machine
 

@@ -5,7 +5,8 @@ from array import array
 
 import pytest
 
-from chipfit.kernels import network, tiles
+from chipfit.engine import kernels as network
+from chipfit.engine import tiles
 from chipfit.kernels.language import Floats
 from chipfit.kernels.vector_check import vector_check
 from chipfit.kernels.vectors import load_vector

@@ -6,9 +6,10 @@ import pytest
 
 import chipfit as cf
 from calibrate_costs import places_of
-from chipfit.names import TABLE
-from chipfit.train.cost import Cost, instructions_within, weights
-from chipfit.train.cost.terms import TERMS
+from chipfit import TABLE
+from chipfit.model_search.cost import weights
+from chipfit.model_search.cost.estimate import Cost, instructions_within
+from chipfit.model_search.cost.terms import TERMS
 from chipfit_host import compiler
 from chipfit_host.bench.counting import metered
 from chipfit_host.build.package import kernel_groups
@@ -19,20 +20,10 @@ from model_zoo import BUILDERS, built, counted, fitted
 from outside_programs import require
 
 RECALIBRATE = "run `python tests/support/calibrate_costs.py`"
-# Kernels of an inference-only build that no prediction runs. A group's name stands for all of its kernels.
-NOT_IN_A_PREDICTION = {
-    *("data", "packing", "streaming", "subsets", "window", "vector_check", "declining", "clusters"),
-    *(
-        "core.transpose",
-        "network.uniform",
-        "spectrum.prepare",
-        "spectrum.hann",
-        "int8.prepare",
-        "int8.set_first_rounding",
-        "normalization.log_power",
-    ),
-    *("mfcc.mel_corners", "mfcc.triangles", "mfcc.dct", "forest.find_roots"),
-}
+# Kernels of an inference-only build that no prediction runs: those of some modules, and some by name.
+OTHER_GROUPS = ("data.", "signal.window", "kernels.vector_check", "declining.")
+OTHER_KERNELS = {"transpose", "uniform", "prepare", "hann", "set_first_rounding", "log_power", "mel_corners"}
+OTHER_KERNELS |= {"triangles", "dct", "find_roots"}
 
 
 @pytest.mark.parametrize("kind", BUILDERS)
@@ -48,12 +39,9 @@ def test_instructions_are_within_a_tenth_of_the_count(kind):
 
 
 def test_every_kernel_of_a_prediction_has_a_formula():
-    kernels = {
-        f"{group}.{name}"
-        for group in set(kernel_groups(inference_only=True)) - NOT_IN_A_PREDICTION
-        for name in compiler.kernels_of(group)
-    }
-    assert kernels - NOT_IN_A_PREDICTION == TERMS.keys() - {"entry", "train.novelty.regroup"}
+    groups = [x for x in kernel_groups(inference_only=True) if not x.startswith(OTHER_GROUPS)]
+    kernels = {name for group in groups for name in compiler.kernels_of(group)}
+    assert kernels - OTHER_KERNELS == TERMS.keys() - {"entry", "regroup"}
 
 
 @pytest.mark.parametrize("table", ["SCALAR", "VECTOR"])

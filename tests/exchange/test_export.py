@@ -8,8 +8,8 @@ import pytest
 
 import chipfit as cf
 import command_kit
-from chipfit.names import TABLE
-from chipfit.runtime.errors import SettingError
+from chipfit import TABLE
+from chipfit.runtime.checks import SettingError
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange.exporting import read_as_onnx
 from exchange.graphs import run, samples

@@ -156,7 +156,7 @@ def test_sefrs_buffers_stay_near_the_arduino_librarys(features, classes):
 
 def calls_in(function, *arguments, **options):
     """Counts calls of Python functions and of the engine, whose inside is native code on a board."""
-    from chipfit.runtime import run as native
+    from chipfit.runtime.program import run as native
 
     counts, inside = Counter(), []
 

@@ -176,7 +176,7 @@ def test_temporary_modules_give_their_memory_back_and_load_again(compiled):
             gc.collect()
             return gc.mem_alloc()
 
-        forgetting = cf.module("runtime.forgetting")
+        forgetting = cf.module("model_search.forgetting")
         before = in_use()
         with forgetting.TemporaryModules():
             first, most = answer(), in_use()

@@ -10,7 +10,7 @@ from contextlib import chdir
 import pytest
 
 from board_kit import blobs, cf
-from chipfit import runtime as engine
+from chipfit.runtime import program as engine
 from chipfit_host.device.link.protocol import CTRL_C
 from onboard_tools import (
     at_every_jump,

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from board_kit import Noise, array, batches, blobs, cf, gap, lists, network, refuses, weights_of
-from chipfit.engine.buffers import Layout
+from chipfit.engine.linking import Layout
 from onboard_tools import equipped
 from scenarios import assert_close, random_values, run
 
@@ -67,7 +67,7 @@ def test_a_layer_that_mixes_samples_is_recorded_for_each_size(board):
             def forward(self, tape, x):
                 rows, width = x.shape
                 sizes, strides = {"row": rows, "other": rows, "at": width}, {"row": width, "at": 1}
-                share = cf.module("engine.tensor").constant(-1 / rows)
+                share = cf.module("engine.tape").constant(-1 / rows)
                 return tape.product(
                     x.shape, sizes, strides, x.view(other=width, at=1), share, x.view(**strides)
                 )

@@ -83,7 +83,7 @@ def test_it_finds_the_front_end_that_sees_the_order_in_time(board_named, board_n
 
 def test_limits_hold_for_the_model_that_it_returns(compiled):
     def scenario():
-        noise, cost_of = Noise(1), cf.module("train.cost").Cost
+        noise, cost_of = Noise(1), cf.module("model_search.cost.estimate").Cost
         rows = [noise.values(2) for _ in range(150)]
         data = cf.Dataset(rows, [int(math.sin(20 * x) > 0) for x, _ in rows])
         free = cost_of(cf.search(data, kinds=("forest",)))

@@ -1,12 +1,13 @@
 """A standalone module needs no chipfit, and answers to the bit as chipfit does on the same board."""
 
+import re
 from pathlib import Path
 
 import pytest
 
 import chipfit as cf
 from board_kit import blobs
-from chipfit import names
+from chipfit import TABLE
 from chipfit_host.build.standalone import standalone_module
 from chipfit_host.device.link.link import Link
 from chipfit_host.errors import BoardError, ChipfitError
@@ -104,7 +105,7 @@ def test_a_later_kind_answers_alike(compiled, bare, tmp_path, kind):
 
 
 def test_every_kind_in_the_table_is_among_those():
-    kinds = {name[1:] for name in names.entries(True) if name[0] == "="}
+    kinds = set(re.findall(r"=(\w+)", TABLE))
     assert kinds - {*MODELS, *LATER_KINDS} == {"dataset", "network", "summary"}
 
 

@@ -1,6 +1,7 @@
 """An editor completes and checks `import chipfit as cf`."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -8,11 +9,10 @@ import jedi
 import pytest
 
 import chipfit as cf
-from chipfit import names
 from chipfit_host.build import completion
 from chipfit_host.build.sources import SOURCES
 
-PUBLIC = [name for name in names.entries(True) if name[0] not in "_="]
+PUBLIC = sorted(set(re.findall(r" ([A-Za-z]\w*)", cf.TABLE)))
 RIGHT = """
 import chipfit as cf
 
@@ -43,11 +43,9 @@ def test_the_table_and_the_stub_are_up_to_date():
     assert completion.STUB.read_text() == completion.stub_text(), (
         "run python -m chipfit_host.build.completion"
     )
-    for name in names.entries(True):
-        if name[0] == "=":
-            assert getattr(cf.class_of(name[1:]), "kind", "dataset") == name[1:]
-        elif name != "_path_of":
-            assert callable(cf.named(name))
+    assert all(callable(getattr(cf, name)) for name in PUBLIC)
+    for kind in re.findall(r"=(\w+)", cf.TABLE):
+        assert getattr(cf.class_of(kind), "kind", "dataset") == kind
 
 
 def test_pyright_accepts_right_programs_and_finds_each_mistake(tmp_path):

@@ -1,4 +1,4 @@
-"""Fits the cost model's weights to QEMU's counts, and rewrites train/cost/weights.py. Run it as a script."""
+"""Fits the cost model's weights to QEMU's counts, and rewrites model_search/cost/weights.py. Run it as a script."""
 
 import inspect
 from collections import defaultdict
@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import nnls
 
-from chipfit.runtime import load_kernels
-from chipfit.train.cost import arguments_of, weights
-from chipfit.train.cost.terms import TERMS
+from chipfit.model_search.cost import weights
+from chipfit.model_search.cost.estimate import arguments_of
+from chipfit.model_search.cost.terms import TERMS
+from chipfit_host.build.kernels import kernel_groups
+from chipfit_host.compiler import kernels_of
 from model_zoo import BUILDERS, built, counted
 
 SEEDS = range(100, 116)
@@ -20,16 +22,14 @@ A line has a kernel, the places of the arguments that its formula takes, and the
 '''
 
 
-def name_of(kernel):
-    return f"{kernel.__module__.removeprefix('chipfit.').replace('kernels.', '')}.{kernel.__name__}"
-
-
 def places_of(name):
     wanted = list(inspect.signature(TERMS[name]).parameters)
     if name == "entry":
         return range(len(wanted))
-    group, _, short = name.rpartition(".")
-    parameters = list(inspect.signature(getattr(load_kernels(group), short)).parameters)
+    groups = map(kernels_of, kernel_groups(inference_only=True))
+    parameters = (
+        list(inspect.signature(next(x[name] for x in groups if name in x)).parameters) if wanted else []
+    )
     return [{"vectors": -2, "model": -1}.get(name) or parameters.index(name) for name in wanted]
 
 
@@ -40,7 +40,7 @@ def observations(models, target):
         operations, trace = counted(model, target)
         seen["entry"].append(((operations,), trace.entry.instructions))
         for operation, cost in zip(operations, trace.operations, strict=True):
-            seen[name_of(operation[0])].append(
+            seen[operation[0].__name__].append(
                 ([*arguments_of(operation), "vector" in target, model], cost.instructions)
             )
     return seen
@@ -61,7 +61,7 @@ def fitted_line(name, calls):
 def table(name, models, target):
     seen = observations(models, target)
     if unknown := sorted(seen.keys() - TERMS.keys()):
-        print("No formula in train/cost/terms.py for", *unknown)
+        print("No formula in model_search/cost/terms.py for", *unknown)
     if unused := sorted(TERMS.keys() - seen.keys()):
         print("No model in model_zoo.py runs", *unused)
     lines = "".join(fitted_line(kernel, seen[kernel]) + "\n" for kernel in TERMS if kernel in seen)

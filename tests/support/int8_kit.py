@@ -4,7 +4,7 @@ from array import array
 
 import numpy as np
 
-from chipfit.kernels import int8
+from chipfit.int8 import kernels as int8
 from chipfit.kernels.vectors import padded
 from reference import int8 as reference
 

@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, EarlyCollection, seldom
+from chipfit import TYPE_CHECKING
 from chipfit.console import kinds, parsing
 from chipfit.console.lesson import MOST_VALUES_KEPT, Lesson
 from chipfit.runtime.checks import expect, size_of
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from chipfit.console.kinds import Kind
     from chipfit.console.request import Request
     from chipfit.console.sensor import Read
-    from chipfit.models.base import Model
+    from chipfit.model import Model
     from chipfit.runtime.samples import Sample
     from chipfit.signal.window import Window
 
@@ -29,7 +29,6 @@ def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-@seldom
 def _title(kind: "Kind") -> str:
     if not isinstance(kind, str):
         return f"Network with hidden sizes {list(kind)}"
@@ -55,7 +54,6 @@ class Console:
         if lesson.is_trained() and not lesson.is_saved:
             print(f"The model is not saved. Its samples are, in {lesson.store.folder}.")
 
-    @seldom
     def _serve_keyboard(self) -> None:
         from chipfit.console.keyboard import Keyboard
 
@@ -96,9 +94,7 @@ class Console:
         if command == "learn" and not self.lesson.model:
             self.learn(rest)
         else:
-            # Garbage must not scatter over the heap, as each training needs large blocks again.
-            with EarlyCollection():
-                getattr(self, command)(*[rest] if takes_arguments else [])
+            getattr(self, command)(*[rest] if takes_arguments else [])
         return True
 
     def _signal_shape(self) -> tuple[int, ...] | None:
@@ -115,7 +111,6 @@ class Console:
             raise ValueError(f"expected {length} readings of {channels} values, with ; between readings")
         return readings
 
-    @seldom
     def _sensed(self, are_apart: bool = True) -> "Iterator[Sample]":
         from chipfit.console.sensor import samples
 
@@ -128,7 +123,6 @@ class Console:
             print(f"Waiting for {waits_for}." if waits_for else "Reading.")
         return samples(self.read, model.rate_hz if model else lesson.request.rate_hz, window, are_apart)
 
-    @seldom
     def _window_of(self, model: "Model") -> "Window":
         """Kept, as a second of sound needs a block of memory that may not be found again."""
         cut = (model.input_shape, model.hop, model.trigger, model.trigger_db)
@@ -163,12 +157,10 @@ class Console:
             lesson.learn(name, values)
             print(f"{name}: {_counted(lesson.store.count(name), 'sample')}{news}")
 
-    @seldom
     def undo(self) -> None:
         name = self.lesson.undo()
         print(f"Took back a sample of {name}, which has {self.lesson.store.count(name)} left.")
 
-    @seldom
     def train(self) -> None:
         lesson = self.lesson
         right, count = lesson.train(), len(lesson.store)
@@ -184,25 +176,21 @@ class Console:
         if lesson.kind == "sefr" and has_few and not is_refined and right < count:
             print("With 5 samples of every class it may be refined, which is more accurate.")
 
-    @seldom
     def _need_model(self) -> None:
         if not self.lesson.is_trained():
             self.train()
         elif self.lesson.is_behind():
             print(_BEHIND)
 
-    @seldom
     def _answer(self, x: "Sample") -> str:
         model = self.lesson.model
         name = model.classify(x)
         return name or f"Unlike anything taught (the nearest is {model.classes[model.predict(x)]})."
 
-    @seldom
     def predict(self, text: str) -> None:
         self._need_model()
         print(self._answer(self._typed(text) if text else next(self._sensed())))
 
-    @seldom
     def watch(self) -> None:
         self._need_model()
         said = None
@@ -213,7 +201,6 @@ class Console:
                 print(answer)
             said = answer
 
-    @seldom
     def status(self) -> None:
         from chipfit.console import backups
 
@@ -240,7 +227,6 @@ class Console:
         if numbers := backups.numbers(store):
             print("Backups: " + ", ".join(str(number) for number in numbers))
 
-    @seldom
     def save(self) -> None:
         lesson = self.lesson
         if lesson.is_behind() or not lesson.is_trained():
@@ -249,7 +235,6 @@ class Console:
             print(f"What {lesson.store.path} held is now backup {backup}.")
         print(f"Saved {lesson.store.path}.")
 
-    @seldom
     def load(self, text: str) -> None:
         from chipfit.console.backups import numbers
 
@@ -267,12 +252,10 @@ class Console:
             print(f"What was here is now backup {backup}.")
         self.status()
 
-    @seldom
     def reset(self) -> None:
         backup = self.lesson.reset()
         print("Starting again." + (f" To go back, type load {backup}." if backup else ""))
 
-    @seldom
     def purge(self) -> None:
         from chipfit.console import backups
 

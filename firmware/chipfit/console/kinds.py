@@ -3,16 +3,16 @@
 from array import array
 from binascii import crc32
 
-from chipfit import TYPE_CHECKING, named, seldom
+from chipfit import TYPE_CHECKING, named
 from chipfit.runtime.checks import NOTES, expect
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from chipfit.data.dataset import Dataset
-    from chipfit.layers import Layer
+    from chipfit.layers.base import Layer
     from chipfit.layers.nesting import Setting
-    from chipfit.models.base import Model
+    from chipfit.model import Model
     from chipfit.signal.front_end import FrontEnd
 
     # A name, or an MLP's hidden sizes.
@@ -61,7 +61,6 @@ def teachable(model: object) -> "Classifier":
     return model
 
 
-@seldom
 def make(kind: "Kind", shape: tuple[int, ...], features: "FrontEnd | None" = None) -> "Classifier":
     """A blank model. That of "auto" merely holds the front end and the notes until the search."""
     features = features or (named("Features")(*shape) if len(shape) == 2 else None)
@@ -77,7 +76,6 @@ def unfitted(features: "FrontEnd | None") -> "FrontEnd | None":
     return type(features)(*features.settings) if features and type(features).needs_fitting else features
 
 
-@seldom
 def blank_like(model: "Classifier", kind: "Kind") -> "Classifier":
     features = unfitted(model.features)
     if kind == "forest":
@@ -93,7 +91,6 @@ def blank_like(model: "Classifier", kind: "Kind") -> "Classifier":
     return blank
 
 
-@seldom
 def _anew(value: "Setting") -> "Setting":
     """A layer as its settings make it, and likewise any layers among those."""
     if isinstance(value, (list, tuple)):
@@ -101,7 +98,6 @@ def _anew(value: "Setting") -> "Setting":
     return type(value)(*_anew(value.settings)) if isinstance(value, named("Layer")) else value  # type: ignore
 
 
-@seldom
 def fill_notes(model: "Classifier", other: "Classifier") -> None:
     for name in NOTES:
         setattr(model, name, getattr(model, name) or getattr(other, name))
@@ -116,7 +112,6 @@ def front_end_design(features: "FrontEnd | None") -> str | None:
     )
 
 
-@seldom
 def design(model: "Classifier") -> tuple:
     """What stays the same as a model learns and gains classes."""
     layers = [type(layer).__name__ for layer in getattr(model, "layers", ())]
@@ -135,7 +130,6 @@ def is_blank(model: "Classifier") -> bool:
     return not (is_trained(model) or model.decliner)
 
 
-@seldom
 def fingerprints(model: "Classifier") -> list[str]:
     """The first is noted with each model. A network from a file of version 0.1.0 was known by the second."""
     starts = [0]
@@ -164,7 +158,6 @@ def known_classes(model: "Classifier") -> list[str]:
     return [name for place, name in enumerate(model.classes) if name != f"class {place}"]
 
 
-@seldom
 def name_classes(model: "Classifier", names: list[str]) -> None:
     """New names claim the outputs that have none, and then add more."""
     if model.kind == "int8" or (model.kind == "forest" and is_trained(model)):
@@ -182,7 +175,6 @@ def name_classes(model: "Classifier", names: list[str]) -> None:
         model.add_class(name)
 
 
-@seldom
 def take_over(model: "Classifier", other: "Classifier") -> None:
     """Makes a model object the same as another of its kind."""
     for name, value in other.__dict__.items():

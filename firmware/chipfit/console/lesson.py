@@ -7,7 +7,7 @@ twice, whatever was saved when; and unless memory is short, an interrupted train
 import gc
 from array import array
 
-from chipfit import TYPE_CHECKING, EarlyCollection, seldom
+from chipfit import TYPE_CHECKING
 from chipfit.console import kinds
 from chipfit.console.request import Request
 from chipfit.console.store import NO_SAMPLES, Store
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from typing import TypeVar
 
     from chipfit.console.kinds import Classifier, Kind
-    from chipfit.models.base import Model
+    from chipfit.model import Model
 
     Result = TypeVar("Result")
 
@@ -33,18 +33,16 @@ def _is_short() -> bool:
     return gc.mem_free() < _AMPLE_BYTES
 
 
-@seldom
 def _briefly(work: "Callable[[], Result]") -> "Result":
     """Code that stayed would come to lie in the gaps that the next training needs for its arrays."""
     if not _is_short():
         return work()
-    from chipfit.runtime.forgetting import TemporaryModules
+    from chipfit.model_search.forgetting import TemporaryModules
 
     with TemporaryModules():
         return work()
 
 
-@seldom
 def _trained(
     base: "Classifier", store: Store, searches: bool, keeps_front_end: bool
 ) -> "tuple[Classifier, int]":
@@ -67,8 +65,7 @@ class Lesson:
         self.request, self.store = request, Store(request.path)
         self.kind: Kind = "sefr" if request.kind is None else request.kind
         if request.model or request.window or request.features or len(self.store) or self.store.has_model():
-            with EarlyCollection():
-                self._open(request)
+            self._open(request)
 
     def classes(self) -> list[str]:
         known = kinds.known_classes(self.model) if self.model else []
@@ -85,7 +82,6 @@ class Lesson:
         """Whether samples have come or gone since it was trained."""
         return self._stamp != self.store.stamp()
 
-    @seldom
     def _saved(self) -> "Classifier | None":
         store = self.store
         try:
@@ -99,7 +95,6 @@ class Lesson:
             print(f"The samples do not fit {store.path}: they are now backup {self._back_up(model=False)}.")
         return saved
 
-    @seldom
     def _open(self, request: Request) -> None:
         """Goes on from what is stored, as far as that agrees with the request."""
         store, saved, given = self.store, self._saved(), request.model
@@ -135,11 +130,9 @@ class Lesson:
         if model and self.kind == "mlp":
             self.kind = kinds.kind_of(model)
 
-    @seldom
     def _origin(self, model: "Classifier") -> tuple[str | None, str]:
         return self.store.origin(*kinds.fingerprints(model))
 
-    @seldom
     def _carries_on(self, stored: "Classifier", given: "Classifier") -> bool:
         """A main.py passes the same model at every boot, and must find what has been taught since."""
         if kinds.is_blank(given):
@@ -147,13 +140,11 @@ class Lesson:
         base, stamp = self._origin(stored)
         return base is not None and self._origin(given) in ((base, NO_SAMPLES), (base, stamp))
 
-    @seldom
     def _make_model(self, shape: tuple[int, ...] | None) -> None:
         if not self.model and (model := self.request.blank(self.kind, shape, None)):
             self.request.settle_signal(model)
             self._take(model)
 
-    @seldom
     def _stored_base(self) -> str:
         if not self._base:
             base = self.store.new_base("auto" if self.kind == "auto" else "base")
@@ -162,7 +153,6 @@ class Lesson:
             self._base = base
         return self._base
 
-    @seldom
     def _copy_of_base(self) -> "Classifier":
         path, model = f"{self.store.folder}/{self._stored_base()}", self.model
         base = self.request.load(path)
@@ -183,7 +173,6 @@ class Lesson:
             values, front_end = self._prepare(name, values)
         store.append(name, values, self.shape() or (len(values),), front_end)
 
-    @seldom
     def _prepare(self, name: str, values: array) -> tuple[array, str | None]:
         """Stores the base. Gives what is kept of a sample, and the front end that made that, if one did."""
         self._make_model((len(values),))
@@ -199,7 +188,6 @@ class Lesson:
         # A long window holds whole numbers.
         return array("f", iter(values)) if len(values) > MOST_VALUES_KEPT else values, None
 
-    @seldom
     def undo(self) -> str:
         if not len(self.store):
             raise ValueError("there is no sample to take back")
@@ -209,7 +197,6 @@ class Lesson:
             self._start_afresh(model)
         return name
 
-    @seldom
     def train(self) -> int:
         """Returns how many of the samples it then gets right."""
         store = self.store
@@ -235,7 +222,6 @@ class Lesson:
         self.model, self._stamp, self.is_saved = model, stamp, False
         return right
 
-    @seldom
     def save(self) -> int | None:
         """Returns the number of the backup that it made, if the file held a model from elsewhere."""
         store, base = self.store, self._stored_base()
@@ -247,13 +233,11 @@ class Lesson:
         self.is_saved, self._saved_base = True, base
         return backup
 
-    @seldom
     def _back_up(self, model: bool = True, samples: bool = True) -> int | None:
         from chipfit.console import backups
 
         return backups.make(self.store, model, samples)
 
-    @seldom
     def load(self, number: int | None) -> int | None:
         """The saved model, or a backup. Returns the number of the backup that it made in turn."""
         from chipfit.console import backups
@@ -265,7 +249,6 @@ class Lesson:
         self._open(Request(None, request.path, request.rate_hz, request.window))
         return backup
 
-    @seldom
     def reset(self) -> int | None:
         """Returns the number of the backup that it made."""
         # A search starts again without the front end that it chose.
@@ -275,7 +258,6 @@ class Lesson:
         self._saved_base = None
         return backup
 
-    @seldom
     def _start_afresh(self, model: "Classifier") -> None:
         self._take(None)
         self._base, self._stamp, self.is_saved = None, NO_SAMPLES, False

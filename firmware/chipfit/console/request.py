@@ -1,6 +1,6 @@
 """What the caller of `teach` asked for, and the models that answer to it."""
 
-from chipfit import TYPE_CHECKING, named, seldom
+from chipfit import TYPE_CHECKING, named
 from chipfit.console import kinds
 from chipfit.runtime.checks import expect, real, whole
 
@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from chipfit.console.kinds import Classifier, Kind
-    from chipfit.models.base import Model
+    from chipfit.model import Model
     from chipfit.signal.front_end import FrontEnd
     from chipfit.signal.window import Window
 
@@ -39,12 +39,10 @@ class Request:
             expect(wanted is None or wanted in _KINDS, "model", f"a model, sizes or one of {_KINDS}", wanted)
             self.kind = wanted  # type: ignore
 
-    @seldom
     def load(self, path: str) -> "Classifier":
         own_layers = [type(layer) for layer in getattr(self.model, "members", ())]
         return kinds.teachable(named("load")(path, own_layers))
 
-    @seldom
     def is_met_by(self, stored: "Classifier", is_searched: bool) -> bool:
         design = kinds.front_end_design
         if self.features and design(self.features) != design(stored.features):
@@ -53,7 +51,6 @@ class Request:
             return self.kind in (None, "auto")
         return stored.kind == "network" if self.kind == "mlp" else kinds.kind_of(stored) == self.kind
 
-    @seldom
     def blank(
         self, kind: "Kind", shape: tuple[int, ...] | None, features: "FrontEnd | None"
     ) -> "Classifier | None":
@@ -69,17 +66,14 @@ class Request:
         shape = features.shape if features else shape or (window and window.shape)
         return kinds.make(kind, shape, features) if shape else None
 
-    @seldom
     def refuse(self, taught: str) -> None:
         advice = "give another path, or call teach() with that path alone and type reset"
         raise ValueError(f"{self.path} was taught {taught}: {advice}")
 
-    @seldom
     def require_shape(self, shape: tuple[int, ...], stored: tuple[int, ...] | None) -> None:
         if stored not in (None, shape):
             self.refuse(f"samples of shape {stored}, not {shape}")
 
-    @seldom
     def settle_signal(self, model: "Classifier", sampled: "Classifier | None" = None) -> None:
         """The rate and the window are those asked for, or else the model's own.
 

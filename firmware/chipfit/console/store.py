@@ -14,7 +14,7 @@ import os
 from array import array
 from binascii import crc32
 
-from chipfit import TYPE_CHECKING, seldom
+from chipfit import TYPE_CHECKING
 from chipfit.runtime.checks import expect, size_of
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ class Store:
         # A model that was taught here has samples, which spares a first lesson the search.
         if not self.has_folder:
             return False
-        from chipfit.runtime.recovery import recover
+        from chipfit.storage.recovery import recover
 
         return recover(self.path)
 
@@ -112,7 +112,6 @@ class Store:
     def row_bytes(self) -> int:
         return 4 * (self.n_features or size_of(self.shape or ()))
 
-    @seldom
     def labels(self) -> "Iterator[tuple[int, str]]":
         """Each sample's place and label. A place comes again if its sample was taken back."""
         place = -2
@@ -122,7 +121,6 @@ class Store:
             if 0 <= place < self._length and not name.startswith(_UNDO):
                 yield place, name
 
-    @seldom
     def _last_label(self) -> str:
         if self._last is None:
             for place, name in self.labels():
@@ -157,7 +155,6 @@ class Store:
             self.refresh()
             raise
 
-    @seldom
     def pop(self) -> str:
         name = self._last_label()
         try:
@@ -166,7 +163,6 @@ class Store:
             self.refresh()
         return name
 
-    @seldom
     def stamp(self) -> str:
         """Tells these samples from those before a `learn` or an `undo`."""
         if not self._length:
@@ -182,7 +178,6 @@ class Store:
     def is_unchanged(self) -> bool:
         return True
 
-    @seldom
     def origin(self, *fingerprints: str) -> tuple[str | None, str]:
         """The base that a model was made from, and the stamp of its samples. By default, the latest one's."""
         found = None, NO_SAMPLES
@@ -192,12 +187,10 @@ class Store:
                 found = words[1], words[2]
         return found
 
-    @seldom
     def note_origin(self, fingerprint: str, base: str, stamp: str) -> None:
         end = sum(len(line) for line in _lines(self._origins))
         self._write(self._origins, end, f"{fingerprint} {base} {stamp}\n".encode())
 
-    @seldom
     def new_base(self, prefix: str) -> str:
         self.make_folder()
         return f"{prefix}{sum(1 for _ in _lines(self._origins))}.cfit"

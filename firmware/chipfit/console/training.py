@@ -5,7 +5,7 @@ import gc
 from chipfit import TYPE_CHECKING, named
 from chipfit.console import kinds
 from chipfit.data.dataset import Dataset
-from chipfit.runtime import zeros
+from chipfit.memory import zeros
 
 if TYPE_CHECKING:
     from chipfit.console.kinds import Classifier

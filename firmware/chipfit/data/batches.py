@@ -4,8 +4,9 @@ from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.data.dataset import POOL_BYTES, Dataset, kernels
-from chipfit.runtime import Given, Program, run, zeros
+from chipfit.memory import zeros
 from chipfit.runtime.checks import refusal, whole
+from chipfit.runtime.program import Given, Program, run
 
 if TYPE_CHECKING:
     from collections.abc import Iterator

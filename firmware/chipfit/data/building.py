@@ -4,8 +4,9 @@ from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.data.dataset import Dataset
-from chipfit.runtime import WRONG_ARGUMENT, Given, Program, core, run, zeros
+from chipfit.memory import zeros
 from chipfit.runtime.checks import MOST_CLASSES, class_index, class_names, expect, size_of, whole
+from chipfit.runtime.program import WRONG_ARGUMENT, Given, Program, core, run
 from chipfit.runtime.samples import floats, is_sequence, signal
 
 if TYPE_CHECKING:

@@ -2,9 +2,10 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, seldom, setup
-from chipfit.runtime import Given, Program, load_kernels, run, zeros
+from chipfit import TYPE_CHECKING
+from chipfit.memory import zeros
 from chipfit.runtime.checks import LARGEST, NOTES, expect, real, refusal, size_of, whole
+from chipfit.runtime.program import Given, Program, load_kernels, run
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
@@ -12,15 +13,15 @@ if TYPE_CHECKING:
 
     from chipfit.data.batches import Batches, Fetched, Rows
     from chipfit.data.stream import Stream
-    from chipfit.engine.tensor import Count, Tensor
-    from chipfit.models.base import Model
-    from chipfit.runtime.container import Extent
+    from chipfit.engine.tape import Count, Tensor
+    from chipfit.model import Model
     from chipfit.runtime.samples import Sample
+    from chipfit.storage.reading import Extent
 
     # (order, count, values, answers): `count` rows of those arrays, in that order.
     Block = tuple[array, int, array, array | None]
 
-kernels = load_kernels("data")
+kernels = load_kernels("data.kernels")
 # The sides of a split.
 KEPT = 1
 HELD_OUT = 2
@@ -74,13 +75,11 @@ class Dataset:
         data.hold(shape, rows, **fields)
         return data
 
-    @setup
     def take_notes(self, other: "Dataset") -> None:
         for name in NOTES + ("classes", "n_targets"):
             if (note := getattr(other, name)) is not None:
                 setattr(self, name, note)
 
-    @setup
     def hold(self, shape: tuple, rows: int, **fields: object) -> None:
         self.shape, self.n_features = shape, size_of(shape)
         self.n_stored = self._count = rows
@@ -88,7 +87,6 @@ class Dataset:
         for name in fields:
             setattr(self, name, fields[name])
 
-    @setup
     def part(self, sides: array, side: int, count: int) -> "Dataset":
         """The `count` stored rows for which `sides` holds this byte. It shares this dataset's arrays."""
         data, fields = Dataset(Dataset), self.__dict__
@@ -108,7 +106,6 @@ class Dataset:
     def has_labels(self) -> bool:
         return self.answers is not None and not self.n_targets
 
-    @setup
     def counts(self) -> array:
         """The number of samples in each class."""
         counts = zeros(len(self.classes), "i")
@@ -122,7 +119,6 @@ class Dataset:
         """As `counts`, but without labels all rows are one class."""
         return self.counts() if self.has_labels() else array("i", (self._count,))
 
-    @setup
     def check_fits(self, model: "Model") -> None:
         wanted = model.input_shape
         is_flat_for_it = len(self.shape) == 1 and not (model.is_signal and wanted[0] > 1)
@@ -134,7 +130,6 @@ class Dataset:
         if self.columns and model.columns and sorted(self.columns) == sorted(model.columns):
             expect(list(self.columns) == list(model.columns), "columns", model.columns, self.columns)
 
-    @setup
     def check_values(self) -> None:
         """So that learning need not stop halfway. The user may have changed an array that is not a copy."""
         check = Program((kernels.moderate, Given("f")))
@@ -147,7 +142,6 @@ class Dataset:
         if self.n_targets and (status := run(check.code, self.answers)):
             raise refusal(status)
 
-    @setup
     def split(self, test_ratio: float, seed: int = 42, by: str = "random") -> "tuple[Dataset, Dataset]":
         """(train, test), with each class in proportion. Both share this dataset's samples.
 
@@ -167,7 +161,6 @@ class Dataset:
         run(Program(deal + self.membership + (seed,)).code, labels)
         return self.part(sides, KEPT, self._count - held_out), self.part(sides, HELD_OUT, held_out)
 
-    @seldom
     def folds(self, count: int = 5, seed: int = 42, by: str = "auto") -> "list[tuple[Dataset, Dataset]]":
         """(train, validation) for each fold of a cross-validation. With few groups there are fewer folds."""
         from chipfit.data.subsets import folds
@@ -208,7 +201,6 @@ class Dataset:
 
         return Stream(self, batch, pool_bytes)
 
-    @setup
     def blocks(self, batch: int, seed: int | None = None) -> "Iterable[Block]":
         """One pass, with a cursor of its own. Any file stays open, so no user's code may run meanwhile."""
         try:
@@ -218,7 +210,6 @@ class Dataset:
         cursor.keeps_open = True
         return cursor.blocks(seed)
 
-    @setup
     def fetching(self, x: array, rows: int) -> tuple[list[tuple], array]:
         """Operations that are given a block's order, a place in it and its values, and fill x from there."""
         picked = zeros(rows, "i")
@@ -229,7 +220,6 @@ class Dataset:
         gather, width = getattr(kernels, _GATHER[self.typecode]), whole("n_features", self.n_features)
         return gather, Given(self.typecode), x, picked, rows, width, self.offset
 
-    @seldom
     def samples(self) -> "Iterator[tuple[array, Any]]":
         """Each sample in turn, in one reused array; with its label, its targets or None."""
         x, width = zeros(self.n_features), self.n_targets
@@ -241,7 +231,6 @@ class Dataset:
                 row = order[place]
                 yield x, answers and (answers[row * width : (row + 1) * width] if width else answers[row])
 
-    @setup
     def release(self) -> bool:
         """Frees the samples' RAM if they can be streamed instead, and says whether it did."""
         is_in_use = self._batches is not None and self._batches.is_under_way
@@ -308,7 +297,6 @@ class Order:
         return self._rows
 
 
-@setup
 def shares(sizes: array, ratio: float) -> array:
     """How many of each class to hold out. Fractions carry over, and each class keeps a sample."""
     wanted, due = sizes[:], 0.001

@@ -4,12 +4,13 @@ from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.data.dataset import Dataset
-from chipfit.runtime import Given, Program, core, load_kernels, run, zeros
+from chipfit.memory import zeros
+from chipfit.runtime.program import Given, Program, core, load_kernels, run
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
-_kernels = load_kernels("packing")
+_kernels = load_kernels("data.packing_kernels")
 
 
 def narrowest(data: Dataset) -> tuple[str, int]:

@@ -4,9 +4,9 @@ from array import array
 
 from chipfit.data import packing
 from chipfit.data.dataset import Dataset
-from chipfit.runtime import saving
 from chipfit.runtime.checks import MOST_CLASSES, class_names, whole
-from chipfit.runtime.container import load
+from chipfit.storage import writing as saving
+from chipfit.storage.reading import load
 
 _STORED_FORM = ("values", "typecode", "offset", "extent", "answers", "groups")
 

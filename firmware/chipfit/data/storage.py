@@ -3,13 +3,11 @@
 import gc
 
 from chipfit.data.dataset import Dataset
-from chipfit.runtime import item_size
+from chipfit.memory import item_size
 from chipfit.runtime.checks import MOST_CLASSES, class_names, expect, size_of, whole
-from chipfit.runtime.heap import grow_heap
 
 # So little is read without asking how much is free, which takes a collection.
 _SMALL_BYTES = 8192
-_MOST_OF_THE_RAM = 159_000
 
 
 def restore(stored: dict) -> Dataset:
@@ -31,8 +29,6 @@ def restore(stored: dict) -> Dataset:
         gc.collect()
         # Only a small part of the heap, since the code and the model that will use it are yet to come.
         if size > gc.mem_free() // 4:
-            # So large a job needs all of it, and large arrays fit better in one part than in two.
-            grow_heap(_MOST_OF_THE_RAM)
             return data
     try:
         data.values = extent.read(extent.count, extent.typecode)

@@ -4,26 +4,23 @@ A seek costs as much as reading many rows, so rows come in runs. Each pool takes
 file and is then shuffled. Runs are short if the file may be sorted, so that batches are still mixed.
 """
 
-import sys
-
-from chipfit import TYPE_CHECKING, note_large_arrays
+from chipfit import TYPE_CHECKING
 from chipfit.data.dataset import Dataset, Order
-from chipfit.runtime import Given, Program, item_size, load_kernels, run, zeros
+from chipfit.memory import item_size, zeros
 from chipfit.runtime.checks import refusal
+from chipfit.runtime.program import Given, Program, load_kernels, run
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import BinaryIO
 
     from chipfit.data.dataset import Block
-    from chipfit.data.littlefs import FlashFile
 
-_kernels = load_kernels("streaming")
+_kernels = load_kernels("data.stream_kernels")
 _MOVE = {"f": "move_floats", "H": "move_shorts", "B": "move_bytes"}
 _RUNS_IF_SORTED = 24
 _RUNS_IF_MIXED = 4
 _SEEDS = 1 << 29
-IS_ESP32 = sys.platform == "esp32"
 
 
 class Stream:
@@ -35,7 +32,6 @@ class Stream:
 
     def __init__(self, data: Dataset, batch: int, pool_bytes: int) -> None:
         assert data.extent is not None
-        note_large_arrays()
         width, n_targets = data.n_features, data.n_targets
         self._extent, self._answers, self._width = data.extent, data.answers, width
         self._count, self._n_stored = len(data), data.n_stored
@@ -56,10 +52,6 @@ class Stream:
             typecode = "f" if n_targets else "H"
             self._pooled_answers = zeros(capacity * (n_targets or 1), typecode)
             self._fetch_answers = self._mover(self._pooled_answers, typecode, n_targets or 1)
-        if IS_ESP32 and hasattr(data.extent, "path"):
-            from chipfit.data.littlefs import FlashExtent
-
-            self._extent = FlashExtent(data.extent, self._values, item_size(data.typecode))
 
     def _mover(self, pool: object, typecode: str, width: int) -> Program:
         move = getattr(_kernels, _MOVE[typecode])
@@ -91,7 +83,7 @@ class Stream:
             if file:
                 file.close()
 
-    def _read(self, file: "BinaryIO | FlashFile", at: int, count: int) -> int:
+    def _read(self, file: "BinaryIO", at: int, count: int) -> int:
         """Reads from the first picked row to the last, and keeps those picked. Gives the row that follows."""
         first, end = self._picked[0], self._picked[count - 1] + 1
         file.seek(self._extent.start + first * self._row_bytes)

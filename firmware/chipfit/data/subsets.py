@@ -4,13 +4,14 @@ from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.data.dataset import HELD_OUT, KEPT, Dataset, Order, kernels, shares
-from chipfit.runtime import Given, Program, execute, load_kernels, run, zeros
+from chipfit.memory import zeros
 from chipfit.runtime.checks import LARGEST, expect, whole
+from chipfit.runtime.program import Given, Program, execute, load_kernels, run
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-_kernels = load_kernels("subsets")
+_kernels = load_kernels("data.subset_kernels")
 _WAYS = ("random", "time", "groups", "distinct", "auto")
 # Whether rows are a series is judged by so many of their values, and from so many rows on.
 _JUDGED_VALUES = 64

@@ -1,17 +1,137 @@
-"""What layers record on: operations over tensors, whose shapes are checked here, once."""
+"""Tensors: the shapes that layers pass each other, and the values behind them."""
 
-from chipfit import TYPE_CHECKING, seldom
-from chipfit.engine.operation import Operation, Scale
-from chipfit.engine.product import Product
-from chipfit.engine.tensor import ONE as ONE
-from chipfit.engine.tensor import ZERO as ZERO
-from chipfit.engine.tensor import Tensor as Tensor
-from chipfit.engine.tensor import View as View
-from chipfit.engine.tensor import constant as constant
-from chipfit.runtime.checks import expect
+from array import array
+
+from chipfit import TYPE_CHECKING
+from chipfit.runtime.checks import expect, size_of
+from chipfit.runtime.program import load_kernels
 
 if TYPE_CHECKING:
-    from chipfit.layers import Layer
+    from chipfit.layers.base import Layer
+
+
+class Tensor:
+    """Values in row-major order, of the element type that an array's type code names."""
+
+    typecode = "f"
+    # The values. A tensor that is computed gets them, and a lifetime, from its tape's Layout.
+    buffer: array = None  # type: ignore
+    life: list = None  # type: ignore
+    # A tensor whose buffer this one may take, if that is not needed again.
+    over: "Tensor | None" = None
+    # Whether it holds a part for each sample of the batch, and whether it depends on a trained parameter.
+    is_batched = True
+    learns = False
+
+    def __init__(self, shape: tuple, typecode: str = "f", base: "Tensor | None" = None) -> None:
+        self.shape = shape
+        self.size = size_of(shape)
+        self.base = self if base is None else base
+        if typecode != "f":
+            self.typecode = typecode
+
+    def reshaped(self, *shape: int) -> "Tensor":
+        same = Tensor(shape, self.typecode, self.base)
+        if same.size != self.size:
+            expect(False, "reshape", f"a shape of {self.size // self.shape[0]} values", shape[1:])
+        return same
+
+    def like(self) -> "Tensor":
+        """A result for an element-wise kernel, which may then work in place."""
+        y = Tensor(self.shape, self.typecode)
+        y.over = self.base
+        if not self.base.is_batched:
+            y.is_batched = False
+        return y
+
+    def view(self, offset: int = 0, **strides: int) -> "View":
+        """These values as a product's operand: a stride for each named axis that they vary along."""
+        return self.base, offset, strides
+
+    def count(self, per: int = 1) -> "Count | int":
+        """A kernel's argument: how many runs of `per` values it has."""
+        return Count(self.size // per) if self.base.is_batched else self.size // per
+
+
+class Count:
+    """An argument in proportion to the batch, so that a short batch can run the same recording.
+
+    A kernel that treats each sample by itself may take a plain int too, and then also works on unused rows.
+    """
+
+    def __init__(self, value: float) -> None:
+        self.value = value
+
+
+# A tensor, the offset of a value in it, and a stride for each axis.
+View = tuple
+
+
+def holding(values: array, typecode: str = "f") -> Tensor:
+    tensor = Tensor((len(values),), typecode)
+    tensor.buffer, tensor.is_batched = values, False
+    return tensor
+
+
+def constant(value: float) -> View:
+    """A product's operand that is the same everywhere."""
+    return holding(array("f", (value,))).view()
+
+
+ZERO = constant(0)
+ONE = constant(1)
+
+
+network = load_kernels("engine.kernels")
+
+
+class Operation:
+    """Computes y from x. A subclass keeps what its kernel and its gradient need as named fields."""
+
+    # Its group of kernels. Training finds its gradient in the module of that name in train/gradients.
+    group = ""
+    x: Tensor
+    y: Tensor
+
+    def call(self) -> tuple:
+        """A kernel and its arguments, with tensors in place of buffers."""
+        raise NotImplementedError
+
+
+class Rectify(Operation):
+    def __init__(self, x: Tensor) -> None:
+        self.x, self.y = x, x.like()
+
+    def call(self) -> tuple:
+        return network.relu, self.y, self.x, self.y.count()
+
+
+class Scale(Operation):
+    """(x - mean) * scale, where each mean and scale in turn serves `inner` values. They get no gradient."""
+
+    def __init__(self, x: Tensor, mean: Tensor, scale: Tensor, inner: int) -> None:
+        expect(x.size % (mean.size * inner) == 0 and scale.size == mean.size, "scaling", mean.size, x.shape)
+        self.x, self.y, self.mean, self.scale, self.inner = x, x.like(), mean, scale, inner
+
+    def call(self) -> tuple:
+        groups, inner = self.mean.size, self.inner
+        # Where each sample has means of its own, it is the groups that grow with the batch.
+        outer = self.x.size // (groups * inner) if self.mean.is_batched else self.x.count(groups * inner)
+        return network.standardize, self.y, self.x, self.mean, self.scale, outer, groups, inner
+
+
+class Product(Operation):
+    """result = start + a * b, summed over the axes in `sizes` that the result does not vary along.
+
+    To add to what the result holds, pass it as the start.
+    """
+
+    # The axis that a short batch shortens, if the program is to take one.
+    batch_axis = ""
+
+    def __init__(self, sizes: dict[str, int], result: View, a: View, b: View, start: View) -> None:
+        self.sizes, self.views = sizes, (result, a, b, start)
+        self.y = result[0]
 
 
 class Tape:
@@ -68,7 +188,6 @@ class Tape:
         """x + other, which has the shape of x or of its last axes."""
         return self.multiply(x, None, other)
 
-    @seldom
     def multiply(self, x: Tensor, factor: Tensor | None, addend: Tensor | None = None) -> Tensor:
         """x * factor + addend. Both have one shape: that of x, or of its last axes."""
         part = factor or addend or x

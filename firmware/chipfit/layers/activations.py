@@ -2,14 +2,12 @@
 
 from array import array
 
-from chipfit.engine.operation import Operation
-from chipfit.engine.tape import Tape
-from chipfit.engine.tensor import Tensor
-from chipfit.layers import Layer
-from chipfit.runtime import core, load_kernels
+from chipfit.engine.tape import Operation, Tape, Tensor
+from chipfit.layers.base import Layer
 from chipfit.runtime.checks import real
+from chipfit.runtime.program import core, load_kernels
 
-kernels = load_kernels("activations")
+kernels = load_kernels("layers.activation_kernels")
 
 
 class Activate(Operation):

@@ -4,8 +4,8 @@ import math
 from array import array
 
 from chipfit.engine.tape import Tape, Tensor
-from chipfit.layers import Layer, Parameter, xavier
 from chipfit.layers.activations import Probabilities
+from chipfit.layers.base import Layer, Parameter, xavier
 from chipfit.runtime.checks import expect, whole
 
 

@@ -1,12 +1,10 @@
 """The activations of MobileNets, which level off at 6."""
 
-from chipfit.engine.operation import Operation
-from chipfit.engine.tape import Tape
-from chipfit.engine.tensor import Tensor
-from chipfit.layers import Layer
-from chipfit.runtime import load_kernels
+from chipfit.engine.tape import Operation, Tape, Tensor
+from chipfit.layers.base import Layer
+from chipfit.runtime.program import load_kernels
 
-_kernels = load_kernels("clipped")
+_kernels = load_kernels("layers.clipped_kernels")
 
 
 class Clip(Operation):

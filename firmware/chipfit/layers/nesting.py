@@ -5,7 +5,7 @@ Such layers are listed in the field `held`, each before any that holds it. A set
 """
 
 from chipfit import TYPE_CHECKING
-from chipfit.layers import MOST_LAYERS, Layer
+from chipfit.layers.base import MOST_LAYERS, Layer
 from chipfit.runtime.checks import whole
 
 if TYPE_CHECKING:

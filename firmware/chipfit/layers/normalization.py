@@ -1,13 +1,11 @@
 """Batch and layer normalisation, by PyTorch's formulas."""
 
-from chipfit.engine.operation import Scale
-from chipfit.engine.tape import Tape
-from chipfit.engine.tensor import Tensor
-from chipfit.layers import Layer, Parameter
-from chipfit.runtime import load_kernels
+from chipfit.engine.tape import Scale, Tape, Tensor
+from chipfit.layers.base import Layer, Parameter
 from chipfit.runtime.checks import expect, real, whole
+from chipfit.runtime.program import load_kernels
 
-kernels = load_kernels("normalization")
+kernels = load_kernels("layers.normalization_kernels")
 
 
 def groups_of(outer: int, groups: int, inner: int) -> tuple:

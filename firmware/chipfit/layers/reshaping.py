@@ -1,8 +1,7 @@
 """Layers that give the same values another shape."""
 
-from chipfit.engine.tape import Tape
-from chipfit.engine.tensor import Tensor
-from chipfit.layers import Layer
+from chipfit.engine.tape import Tape, Tensor
+from chipfit.layers.base import Layer
 from chipfit.runtime.checks import whole
 
 

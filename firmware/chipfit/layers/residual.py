@@ -1,9 +1,8 @@
 """A skip connection."""
 
 from chipfit import TYPE_CHECKING
-from chipfit.engine.tape import Tape
-from chipfit.engine.tensor import Tensor
-from chipfit.layers import Layer
+from chipfit.engine.tape import Tape, Tensor
+from chipfit.layers.base import Layer
 from chipfit.runtime.checks import expect
 
 if TYPE_CHECKING:

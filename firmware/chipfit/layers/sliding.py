@@ -1,7 +1,7 @@
 """The geometry of a window that slides over each channel. A signal is taken as an image of one row."""
 
 from chipfit import TYPE_CHECKING
-from chipfit.layers import Layer
+from chipfit.layers.base import Layer
 from chipfit.runtime.checks import expect, whole
 
 if TYPE_CHECKING:

@@ -3,18 +3,16 @@
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.engine.operation import Operation
-from chipfit.engine.tape import Tape
-from chipfit.engine.tensor import ONE, Tensor, constant, holding
-from chipfit.layers import Layer, Parameter, xavier
+from chipfit.engine.tape import ONE, Operation, Tape, Tensor, constant, holding
+from chipfit.layers.base import Layer, Parameter, xavier
 from chipfit.layers.sliding import Sliding
-from chipfit.runtime import load_kernels
 from chipfit.runtime.checks import expect, whole
+from chipfit.runtime.program import load_kernels
 
 if TYPE_CHECKING:
     from chipfit.layers.sliding import Padding, Size
 
-_kernels = load_kernels("pooling")
+_kernels = load_kernels("layers.pooling_kernels")
 
 
 class _Windowed(Sliding):

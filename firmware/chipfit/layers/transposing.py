@@ -1,8 +1,7 @@
 """Between channels last, as cameras and Keras have them, and channels first, as the other layers do."""
 
-from chipfit.engine.tape import Tape
-from chipfit.engine.tensor import ONE, Tensor
-from chipfit.layers import Layer
+from chipfit.engine.tape import ONE, Tape, Tensor
+from chipfit.layers.base import Layer
 from chipfit.runtime.checks import expect
 
 

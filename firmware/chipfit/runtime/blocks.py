@@ -2,9 +2,10 @@
 
 from array import array
 
-from chipfit.runtime import Given, Program, load_kernels, run, zeros
+from chipfit.memory import zeros
+from chipfit.runtime.program import Given, Program, load_kernels, run
 
-_kernels = load_kernels("converting")
+_kernels = load_kernels("kernels.converting")
 
 
 def converted(block: array | memoryview | bytes | bytearray) -> array | None:

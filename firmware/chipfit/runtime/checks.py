@@ -1,7 +1,6 @@
 """Checks of arguments, each saying what was expected and what came."""
 
-from chipfit import seldom
-from chipfit.runtime import BUSY, NOT_FINITE
+from chipfit.runtime.program import BUSY, NOT_FINITE
 
 # No size goes beyond this, so that byte offsets stay small ints on a 32-bit board.
 LARGEST = 1 << 24
@@ -54,7 +53,6 @@ def class_index(label: "int | str", classes: list[str]) -> int:
     raise ValueError(f"unknown label {repr(label)}: the classes are {classes}")  # noqa: RUF010
 
 
-@seldom
 def refusal(status: int) -> ValueError:
     """The error for a kernel's status."""
     if status == NOT_FINITE:
@@ -64,3 +62,15 @@ def refusal(status: int) -> ValueError:
     if status == BUSY:
         return ValueError("a callback cannot repeat the call that it interrupted")
     return ValueError("an array has the wrong type or length, or a label is out of range")
+
+
+class SettingError(ValueError):
+    """The remedy is to change the keyword argument named `setting`; or to add to it what is `lacking`."""
+
+    setting = lacking = ""
+
+
+def bad_setting(setting: str, message: str, lacking: str = "") -> SettingError:
+    error = SettingError(message)
+    error.setting, error.lacking = setting, lacking
+    return error

@@ -7,7 +7,7 @@ A group is a member of an archive: a line of NAME=OFFSET, and then its code.
 import sys
 from array import array
 
-from chipfit.archive import member
+from chipfit.loader import machine_code_name, member
 
 _READ, _WRITE, _EXECUTE = 1, 2, 4
 _PRIVATE_AND_ANONYMOUS = 0x1002 if sys.platform == "darwin" else 0x22
@@ -30,9 +30,7 @@ def architecture() -> str:
 
 def kernels_of(group: str) -> Kernels:
     if group not in _groups:
-        names, _, code = member(group + " for aarch64").partition(b"\n")
-        if not code:
-            raise ImportError(f"this build has no {group} for aarch64: run `chipfit deploy` again")
+        names, _, code = member(f"/{machine_code_name(group, 'aarch64')}.code").partition(b"\n")
         kernels, base = Kernels(), _executable(code)
         for item in names.decode().split():
             name, offset = item.split("=")

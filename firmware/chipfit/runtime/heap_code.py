@@ -6,8 +6,8 @@ executable memory in the same way, from the same RAM (SOC_DIRAM_DRAM_LOW and the
 
 from uctypes import addressof
 
-from chipfit.archive import member
-from chipfit.runtime.errors import OutOfMemoryError
+from chipfit.loader import member
+from chipfit.memory import OutOfMemoryError
 
 _DATA_START = 0x3FC88000
 _DATA_END = 0x3FCF0000
@@ -20,9 +20,9 @@ class HeapKernels:
     """Its attributes are the addresses of the kernels in an archive's member."""
 
     def __init__(self, name: str) -> None:
-        start, size, *places = member(name + " laid out").decode().split()
+        start, size, *places = member(f"/{name}.layout").decode().split()
         self.code = _executable(int(size))
-        self.code[:] = memoryview(member(name))[int(start) : int(start) + int(size)]
+        self.code[:] = memoryview(member(f"/{name}.mpy"))[int(start) : int(start) + int(size)]
         for place in places:
             kernel, offset = place.split("=")
             setattr(self, kernel, addressof(self.code) + _TO_INSTRUCTIONS + int(offset))

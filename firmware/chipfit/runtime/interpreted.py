@@ -3,7 +3,7 @@
 from array import array
 
 from chipfit import TYPE_CHECKING, module
-from chipfit.runtime import BLOCK_TYPECODES, BUSY, WRONG_ARGUMENT, Given, typecode_of
+from chipfit.runtime.program import BLOCK_TYPECODES, BUSY, WRONG_ARGUMENT, Given, typecode_of
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -13,8 +13,7 @@ NAME = "python"
 
 
 def kernels_of(group: str) -> "ModuleType":
-    folder, dot, name = group.rpartition(".")
-    return module(f"{folder}{dot}kernels.{name}")
+    return module(group)
 
 
 class Code:

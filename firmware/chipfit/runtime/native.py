@@ -4,8 +4,8 @@ import struct
 import sys
 from array import array
 
-from chipfit import TYPE_CHECKING, USES_VECTORS, module
-from chipfit.archive import load_member, modules
+from chipfit import TYPE_CHECKING, module
+from chipfit.loader import USES_VECTORS, machine_code_name
 from chipfit.runtime.operations import Given
 
 if TYPE_CHECKING:
@@ -30,18 +30,18 @@ uses_vectors = USES_VECTORS and "ESP32S3" in _machine
 
 
 def entry() -> "Callable[..., int]":
-    return kernels_of("core").run
+    return kernels_of("kernels.core").run
 
 
 def kernels_of(group: str) -> "ModuleType":
     """A module whose names stand for its kernels' addresses."""
     if NAME == "aarch64":
         return module("runtime.foreign").kernels_of(group)
-    name = f"{group} for {'vectors' if uses_vectors else NAME}"
+    name = machine_code_name(group, "vectors" if uses_vectors else NAME)
     try:
-        return modules.get(name) or load_member(name)
+        return module("loader." + name)
     except MemoryError:
-        if "ESP32S3" not in _machine or group == "core":
+        if "ESP32S3" not in _machine or group == "kernels.core":
             raise
     return module("runtime.heap_code").HeapKernels(name)
 
@@ -137,7 +137,7 @@ def _load_core() -> None:
     if not (addressof and objects_look_as_expected()):
         raise ImportError("this firmware lays out objects differently")
     try:
-        kernels_of("core")
+        kernels_of("kernels.core")
     except ImportError as error:
         raise ImportError(f"the compiled kernels cannot be loaded ({error})") from None
 

@@ -28,10 +28,6 @@ class Given:
         self.n_arguments = 3 if typecode in ("*", "#") else 1 + len(typecode)
 
 
-def item_size(typecode: str) -> int:
-    return 1 if typecode in "Bb" else 2 if typecode in "Hh" else 4
-
-
 def typecode_of(x: object) -> str:
     """An array's type code, which MicroPython shows nowhere else; or "" for anything but an array."""
     return repr(x[:0])[7] if type(x) is array else ""

@@ -2,9 +2,10 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, seldom
-from chipfit.runtime import NOT_FINITE, Given, Program, core, run, zeros
+from chipfit import TYPE_CHECKING
+from chipfit.memory import zeros
 from chipfit.runtime.checks import expect, refusal
+from chipfit.runtime.program import NOT_FINITE, Given, Program, core, run
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -36,7 +37,6 @@ def is_sequence(x: object) -> "TypeGuard[Sequence]":
     return not isinstance(x, _NOT_SEQUENCES)
 
 
-@seldom
 def floats(x: object, size: int | None = None) -> array:
     """A new array of the numbers in a sequence, or in its rows."""
     is_plain = type(x) in _PLAIN
@@ -88,7 +88,6 @@ def signal(x: object, shape: tuple, may_be_flat: bool = False) -> array:
     return x.full(shape) if hasattr(x, "full") else _from_readings(x, shape, may_be_flat)  # type: ignore
 
 
-@seldom
 def _from_readings(x: object, shape: tuple, may_be_flat: bool) -> array:
     channels, length = shape
     if channels == 1:

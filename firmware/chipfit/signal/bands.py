@@ -2,11 +2,12 @@
 
 from array import array
 
-from chipfit.runtime import Given, execute, load_kernels, zeros
+from chipfit.memory import zeros
 from chipfit.runtime.checks import size_of
+from chipfit.runtime.program import Given, execute, load_kernels
 from chipfit.signal.front_end import FrontEnd
 
-_kernels = load_kernels("spectrum")
+_kernels = load_kernels("signal.spectrum_kernels")
 LONGEST = 1 << 16
 # What each frame gives; kernels/spectrum.py says more.
 SUMMARY, LOGS, WEIGHTED = 0, 1, 2

@@ -3,13 +3,14 @@
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.runtime import WRONG_ARGUMENT, Given, Program, backend, core, run, zeros
+from chipfit.memory import zeros
 from chipfit.runtime.checks import expect, refusal, size_of
+from chipfit.runtime.program import WRONG_ARGUMENT, Given, Program, backend, core, run
 from chipfit.runtime.samples import floats, signal
 
 if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
-    from chipfit.runtime import Code
+    from chipfit.runtime.program import Code
 
     # A dataset, or flat samples.
     Samples = Dataset | list[array] | tuple[array, ...]

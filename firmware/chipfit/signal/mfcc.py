@@ -2,11 +2,12 @@
 
 from array import array
 
-from chipfit.runtime import execute, load_kernels, zeros
+from chipfit.memory import zeros
 from chipfit.runtime.checks import real, whole
+from chipfit.runtime.program import execute, load_kernels
 from chipfit.signal.bands import LONGEST, WEIGHTED, BandPowers, half_padded, hann
 
-_kernels = load_kernels("mfcc")
+_kernels = load_kernels("signal.mfcc_kernels")
 BANDS, SLOTS, COEFFICIENTS = 24, 6, 13
 _FRAME_MS = 32
 

@@ -3,14 +3,15 @@
 from array import array
 
 from chipfit import TYPE_CHECKING, named
-from chipfit.runtime import Given, core, load_kernels, zeros
+from chipfit.memory import zeros
 from chipfit.runtime.checks import whole
+from chipfit.runtime.program import Given, core, load_kernels
 from chipfit.signal.front_end import FrontEnd
 
 if TYPE_CHECKING:
     from chipfit.signal.front_end import Samples
 
-_kernels = load_kernels("rocket")
+_kernels = load_kernels("signal.rocket_kernels")
 IN_A_GROUP = 21
 # Each of the 84 ways to choose three taps of nine, once: two taps, and three others that each complete them.
 TAPS = (
@@ -59,7 +60,7 @@ class MiniRocket(FrontEnd):
         margin = 4 * max(self.dilations)
         arrays = self.scratch(len(self.biases), channels * length, length + 2 * margin, length + 2 * margin)
         tables = (_TAPS, self.dilations, self.mixes, self.levels, self.biases)
-        take = (load_kernels("converting").take_block, Given("*"), arrays[1], channels * length)
+        take = (load_kernels("kernels.converting").take_block, Given("*"), arrays[1], channels * length)
         return (
             take,
             (_kernels.shares, first, count) + arrays + tables + (channels, length, margin),

@@ -3,14 +3,15 @@
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.runtime import WRONG_ARGUMENT, Given, Program, core, load_kernels, run, zeros
+from chipfit.memory import zeros
 from chipfit.runtime.checks import expect, real, refusal, size_of, whole
+from chipfit.runtime.program import WRONG_ARGUMENT, Given, Program, core, load_kernels, run
 from chipfit.runtime.samples import copy_row
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
 
-_kernels = load_kernels("window")
+_kernels = load_kernels("signal.window_kernels")
 _NEEDS_FLOATS = -4
 _FLOATS = 0x66
 _LONGEST = 1 << 16

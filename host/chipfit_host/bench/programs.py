@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from unittest.mock import patch
 
-from chipfit.runtime import Given, interpreted, native
+from chipfit.runtime import interpreted, native
+from chipfit.runtime.program import Given
 
 Argument = float | array | memoryview | Given
 Operation = tuple[Callable[..., int | None], *tuple[Argument, ...]]

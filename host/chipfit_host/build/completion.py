@@ -1,16 +1,16 @@
 """Writes the stub that tells editors where the package's names are. Their signatures stay in the sources."""
 
-from chipfit import names
+import re
+
+import chipfit
 from chipfit_host.build.sources import SOURCES
 
 STUB = SOURCES / "public.pyi"
-_HEADER = (
-    "# Written from names.py by `python -m chipfit_host.build.completion`. No board sees it.\n# isort: off\n"
-)
+_HEADER = "# Written from __init__.py by `python -m chipfit_host.build.completion`. No board sees it.\n# isort: off\n"
 
 
 def stub_text() -> str:
-    homes = {name: home for name, home in names.entries(can_train=True).items() if name[0] not in "_="}
+    homes = {name: chipfit.home_of(name) for name in re.findall(r" ([A-Za-z]\w*)", chipfit.TABLE)}
     return _HEADER + "".join(f"from chipfit.{home} import {name} as {name}\n" for name, home in homes.items())
 
 

@@ -11,7 +11,7 @@ def foreign_member(group: str, target: str = "aarch64") -> bytes:
     kernels = compiler.kernels_of(group)
     machine_code = compiler.compile_kernels(kernels, target)
     code, offsets = machine_code.code, {name: machine_code.offsets[name] for name in kernels}
-    if group == "core":
+    if group == "kernels.core":
         code += bytes(-len(code) % _PAGE)
         offsets["run"] = len(code)
         code += compiler.compile_entry(target).code

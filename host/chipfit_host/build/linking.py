@@ -8,8 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chipfit.models.base import Model
-from chipfit.runtime import Given, Program, interpreted, native, zeros
+from chipfit.memory import zeros
+from chipfit.model import Model
+from chipfit.runtime import interpreted, native
+from chipfit.runtime.program import Given, Program
 from chipfit_host.compiler.pruning import Call
 
 Operations = list[list]

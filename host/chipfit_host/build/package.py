@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from chipfit_host.build.archives import write_archives
+from chipfit_host.build.bytecode import mpy_cross
 from chipfit_host.build.cache import Files, cached
 from chipfit_host.build.kernels import compiler_files, kernel_members
 from chipfit_host.build.kernels import kernel_groups as kernel_groups
@@ -13,6 +14,7 @@ from chipfit_host.build.sources import SOURCES, board_text, source_files
 
 ARCHITECTURES = ("xtensawin", "x64")
 LOADER = "chipfit.mpy"
+_LOADER_SOURCE = Path("loader.py")
 
 
 def build_package(
@@ -24,10 +26,11 @@ def build_package(
     for architecture in architectures:
         members |= kernel_members(architecture, inference_only=inference_only)
     members |= _bytecode(inference_only)
-    loaders = members.pop("loader"), members.pop("loader with vectors")
-    groups = [group for group in kernel_groups(inference_only=inference_only) if group != "vector_check"]
-    members["groups"] = " ".join(groups).encode()
-    return write_archives(members, _build_number(inference_only)) | {LOADER: loaders[vectors]}
+    groups = [
+        group for group in kernel_groups(inference_only=inference_only) if group != "kernels.vector_check"
+    ]
+    members["/groups"] = " ".join(groups).encode()
+    return write_archives(members, _build_number(inference_only)) | {LOADER: _loader(inference_only, vectors)}
 
 
 def frozen_sources(*, inference_only: bool = False, vectors: bool = False) -> Files:
@@ -55,14 +58,24 @@ def _build_number(inference_only: bool) -> int:
 
 @cache
 def _bytecode(inference_only: bool) -> Files:
-    """For each module's name, the .mpy file of its unit; and where each of the table's names is."""
-    return cached("inference" if inference_only else "full", _inputs(), lambda: _compiled(inference_only))
+    """Each module's .mpy file, by its path in the archives."""
+
+    def compiled() -> Files:
+        paths = [path for path in source_files(inference_only=inference_only) if path != _LOADER_SOURCE]
+        return {x.with_suffix(".mpy").as_posix(): _compiled(x, _settings(inference_only)) for x in paths}
+
+    files = cached("inference" if inference_only else "full", _inputs(), compiled)
+    return {f"/{path}": file for path, file in files.items()}
 
 
-def _compiled(inference_only: bool) -> Files:
-    from chipfit_host.build.packing import compiled_units
+@cache
+def _loader(inference_only: bool, vectors: bool) -> bytes:
+    folders = {
+        f"/{path.parent.as_posix()}".rstrip(".") for path in source_files(inference_only=inference_only)
+    }
+    settings = _settings(inference_only) | {"USES_VECTORS": vectors, "_FOLDERS": tuple(sorted(folders))}
+    return _compiled(_LOADER_SOURCE, settings)
 
-    settings = _settings(inference_only) | {"_IS_PACKED": True}
-    files = compiled_units(source_files(inference_only=inference_only), settings, not inference_only)
-    top = compiled_units([Path("archive.py"), Path("__init__.py")], settings | {"USES_VECTORS": True}, False)
-    return {name or "loader": file for name, file in files.items()} | {"loader with vectors": top[""]}
+
+def _compiled(path: Path, settings: dict[str, object]) -> bytes:
+    return mpy_cross(board_text(path, settings), f"chipfit/{path.as_posix()}")

@@ -9,16 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chipfit.models.base import Model
-from chipfit.runtime import load_kernels
+from chipfit.model import Model
 from chipfit.runtime.checks import size_of
+from chipfit.runtime.program import load_kernels
 from chipfit_host import compiler
 from chipfit_host.build import linking
-from chipfit_host.build.bytecode import compile_tree, with_machine_code
-from chipfit_host.build.merging import merged
-from chipfit_host.build.pages import MARKS
-from chipfit_host.build.sources import Source, defined_by, read_sources, source_files
-from chipfit_host.build.units import in_import_order
+from chipfit_host.build.bytecode import mpy_cross, with_machine_code
+from chipfit_host.build.joining import Source, defined_by, in_import_order, merged, read_sources
+from chipfit_host.build.sources import source_files
 from chipfit_host.compiler import mpy
 from chipfit_host.errors import ChipfitError
 
@@ -68,7 +66,7 @@ def standalone_module(model: Model, architecture: str = "xtensawin", *, vectors:
     tree = _used_part(_Kernels(tree, offsets).visit(_used_part(tree)))
     # The two that become machine code must be the file's first functions.
     tree.body.sort(key=lambda statement: getattr(statement, "name", "") not in ("locate", "run"))
-    bytecode = compile_tree(tree, "chipfit's standalone module", every_line=False)
+    bytecode = mpy_cross(ast.unparse(tree), "chipfit's standalone module", has_lines=False)
     return with_machine_code(bytecode, [machine_code.code, entry.code])
 
 
@@ -139,14 +137,10 @@ def _used_part(tree: ast.Module) -> ast.Module:
 
 
 class _AllPresent(ast.NodeTransformer):
-    """Nothing is loaded later here, so marks for that go, as do the imports inside functions."""
+    """Nothing is loaded later here, so the imports inside functions go."""
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST | None:
         return None if node.module == "chipfit" else node
-
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        node.decorator_list = [mark for mark in node.decorator_list if ast.unparse(mark) not in MARKS]
-        return self.generic_visit(node)
 
 
 class _Filler(ast.NodeTransformer):

@@ -143,10 +143,6 @@ if _IS_SIGNAL:
         return Window(*_SHAPE + _CUTTING)
 
 
-def note_large_arrays() -> None:
-    """No code is loaded later, so there is nothing to prepare for."""
-
-
 class Program:
     def __init__(self, *operations: tuple) -> None:
         self.buffers = []

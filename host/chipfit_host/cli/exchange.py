@@ -18,7 +18,7 @@ from chipfit_host.exchange import require_onnx
 from chipfit_host.plural import counted
 
 if TYPE_CHECKING:
-    from chipfit.models.base import Model
+    from chipfit.model import Model
 
 
 def export(

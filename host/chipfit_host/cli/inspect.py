@@ -24,7 +24,7 @@ from chipfit_host.readers.text import listing
 
 if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
-    from chipfit.models.base import Model
+    from chipfit.model import Model
 
 Findings = tuple[list[str], dict[str, object]]
 """Lines of text, and the same for --json."""

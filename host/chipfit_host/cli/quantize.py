@@ -38,7 +38,7 @@ def quantize(
     as_json: Json = False,
 ) -> None:
     """Make an int8 network on the board, with ranges from the data, and score both forms."""
-    from chipfit.models.network import Sequential
+    from chipfit.network.model import Sequential
     from chipfit_host.readers import sources
     from chipfit_host.training.scores import score
 

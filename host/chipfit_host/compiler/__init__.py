@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import cache
 
-from chipfit.runtime import load_kernels
+from chipfit.runtime.program import load_kernels
 from chipfit_host.compiler import entry, frontend, mpy, targets
 from chipfit_host.compiler.ir import MachineCode
 from chipfit_host.compiler.pruning import Call
@@ -45,5 +45,5 @@ def compile_entry(architecture: str, *, takes_all: bool = True) -> MachineCode:
 def native_module(group: str, target: str) -> tuple[bytes, MachineCode]:
     """The .mpy file of a group, and the machine code in it. The core's also has the entry."""
     machine_code, architecture = compile_kernels(kernels_of(group), target), target.removesuffix("-vector")
-    entry_code = compile_entry(architecture).code if group == "core" else b""
+    entry_code = compile_entry(architecture).code if group == "kernels.core" else b""
     return mpy.write(architecture, machine_code, entry_code), machine_code

@@ -15,7 +15,8 @@ as its real type code. Surplus values are ignored.
 from array import array
 
 from chipfit.kernels.language import Floats, Ints
-from chipfit.runtime import BLOCK_TYPECODES, WRONG_ARGUMENT, item_size
+from chipfit.memory import item_size
+from chipfit.runtime.program import BLOCK_TYPECODES, WRONG_ARGUMENT
 
 Words = array  # machine words
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import chipfit
-from chipfit.models.base import Model
-from chipfit.train.cost import CLOCK_MHZ, Cost, sizes_of
+from chipfit.model import Model
+from chipfit.model_search.cost.estimate import CLOCK_MHZ, Cost, sizes_of
 from chipfit_host.device.profiles import Profile, format_size, load_profile
 from chipfit_host.errors import ChipfitError
 

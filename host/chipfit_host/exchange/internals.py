@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from chipfit.engine.tape import Tape, Tensor
-from chipfit.layers import Layer, Rescale
-from chipfit.layers.int8 import grid_of, record
-from chipfit.models.base import Model
-from chipfit.models.linear import LinearModel
+from chipfit.int8.layers import grid_of, record
+from chipfit.int8.learning.conversion import Plan, converted
+from chipfit.layers.base import Layer, Rescale
+from chipfit.linear.model import LinearModel
+from chipfit.model import Model
 from chipfit.runtime.checks import NOTES
-from chipfit.runtime.format import checked_note
-from chipfit.train.int8 import Plan, converted
+from chipfit.storage.reading import checked_note
 
 __all__ = [
     "NOTES",

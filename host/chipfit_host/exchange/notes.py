@@ -5,8 +5,8 @@ from typing import Any
 
 import onnx
 
-from chipfit.models.backbone import Backbone
-from chipfit.models.base import Model
+from chipfit.model import Model
+from chipfit.network.backbone import Backbone
 from chipfit_host.exchange.internals import NOTES, checked_note
 
 _ACTIVATIONS = ("softmax", "sigmoid", "")

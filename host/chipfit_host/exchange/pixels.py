@@ -5,7 +5,7 @@ from array import array
 import numpy as np
 
 import chipfit as cf
-from chipfit.layers.int8 import Quantize
+from chipfit.int8.layers import Quantize
 from chipfit_host.exchange.internals import Plan, Tracer, set_values, values_of
 
 Span = tuple[float, float]

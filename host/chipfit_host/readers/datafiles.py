@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeGuard
 
 import chipfit
-from chipfit.runtime.errors import SettingError
+from chipfit.runtime.checks import SettingError
 from chipfit_host.errors import ChipfitError
 from chipfit_host.readers.abbreviations import abbreviated, checksum, expanded
 from chipfit_host.readers.options import ModelInputs
 
 if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
-    from chipfit.models.base import Model
-    from chipfit.runtime.saving import Pieces
+    from chipfit.model import Model
+    from chipfit.storage.writing import Pieces
     from chipfit_host.readers import Samples
 
 _EXACT_IN_FLOAT32 = 1 << 24
@@ -147,7 +147,7 @@ def _notes(inputs: ModelInputs) -> dict[str, object]:
 def _packed(samples: "Samples") -> "tuple[Pieces, int]":
     """A Dataset's stored values and their offset, which its own code would take seconds to reach here."""
     from chipfit.data.packing import type_for
-    from chipfit.runtime.saving import Pieces
+    from chipfit.storage.writing import Pieces
 
     lowest, highest, typecode, offset = _EXACT_IN_FLOAT32, -_EXACT_IN_FLOAT32, "f", 0
     for block in samples.blocks():

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from chipfit.runtime.container import Reader
+from chipfit.storage.reading import Reader
 from chipfit_host.plural import counted
 from chipfit_host.readers import Samples, Split, split_samples
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chipfit.models.base import Model
-from chipfit.models.network import Sequential
+from chipfit.model import Model
+from chipfit.network.model import Sequential
 from chipfit_host.device import jobs
 from chipfit_host.errors import ChipfitError
 from chipfit_host.readers import ModelInputs, Samples, Split, SplitKind, datafiles, sources

@@ -10,7 +10,7 @@ import chipfit
 from chipfit_host.errors import ChipfitError
 
 if TYPE_CHECKING:
-    from chipfit.models.base import Model
+    from chipfit.model import Model
     from chipfit.signal.front_end import FrontEnd
     from chipfit_host.readers import Samples
 

@@ -10,7 +10,7 @@ from chipfit_host.training import recipes
 from chipfit_host.training.recipes import NETWORKS, FrontEndKind, Kind
 
 if TYPE_CHECKING:
-    from chipfit.models.base import Model
+    from chipfit.model import Model
     from chipfit_host.readers import Samples
 
 _NOT_SEARCHED = (Kind.CNN, Kind.NOVELTY)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import chipfit as cf
-from chipfit.runtime import load_kernels
+from chipfit.runtime.program import load_kernels
 from kernel_kit import labelled, values
 
 SAMPLES = Path(__file__).parents[2] / "samples"
@@ -44,7 +44,7 @@ def factorizing_in_place(twin):
     solve = list(model.record_training(False)[0])
     solve[3], share, ridge = model.scatter, solve[5], solve[6]
     before = list(model.scatter)
-    twin([tuple(solve), (load_kernels("train.discriminant").unfactorize, model.scatter, share, ridge, 5)])
+    twin([tuple(solve), (load_kernels("lda.learning_kernels").unfactorize, model.scatter, share, ridge, 5)])
     assert list(model.scatter) == pytest.approx(before, abs=1e-5)
 
 

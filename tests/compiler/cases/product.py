@@ -4,9 +4,9 @@ import itertools
 import random
 from array import array
 
-from chipfit.kernels.network import product
+from chipfit.engine.kernels import product
 from chipfit.kernels.vector_check import vector_check
-from chipfit.train.kernels.pooling import max_pool
+from chipfit.network.learning.rules.pooling_kernels import max_pool
 from kernel_kit import values
 
 

@@ -4,7 +4,7 @@ import random
 from array import array
 
 import chipfit as cf
-from chipfit.train.kernels import rocket as fitting
+from chipfit.signal import rocket_learning_kernels as fitting
 from kernel_kit import values
 
 

@@ -4,7 +4,7 @@
 import json
 
 import chipfit as cf
-from chipfit.train.search import choose
+from chipfit.model_search.search import choose
 
 _FIELDS = ("name", "kind", "front_end", "score", "bytes", "instructions", "state")
 

@@ -7,7 +7,7 @@ import chipfit as cf
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from chipfit.models.base import Model
+    from chipfit.model import Model
 
 
 def fit(
@@ -30,7 +30,7 @@ def fit(
         optimizer.keep_state([])
     else:
         model.fit(data, **settings)
-    from chipfit.runtime.saving import save
+    from chipfit.storage.writing import save
 
     fields = model.to_fields()
     if learnt:

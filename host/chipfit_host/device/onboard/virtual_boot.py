@@ -93,6 +93,8 @@ def boot(
     if len(heap_parts) > 1:
         _divide_heap(heap_parts)
         gc.collect()
+        # A chip collects before its heap grows, so garbage does not scatter small objects over all of it.
+        gc.threshold(heap_parts[0] // 4)
     try:
         virtual_ctrl_c.start(questions, answers)
         for name in scripts:

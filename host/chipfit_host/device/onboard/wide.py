@@ -16,7 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from chipfit.models.base import Model
+    from chipfit.model import Model
 
 FILE = "_chipfit_bench.cfit"
 

@@ -7,10 +7,10 @@ from typing import Any
 import onnx
 
 import chipfit as cf
-from chipfit.models.backbone import Backbone
-from chipfit.models.base import Model
-from chipfit.models.linear import LinearModel
-from chipfit.runtime.errors import SettingError
+from chipfit.linear.model import LinearModel
+from chipfit.model import Model
+from chipfit.network.backbone import Backbone
+from chipfit.runtime.checks import SettingError
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange.exporting.features import write_features
 from chipfit_host.exchange.exporting.forest import write_forest

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from onnx import TensorProto
 
-from chipfit.kernels import mfcc as cepstral
 from chipfit.signal import mfcc, rocket
+from chipfit.signal import mfcc_kernels as cepstral
 from chipfit.signal.bands import BandPowers
 from chipfit.signal.front_end import FrontEnd
 from chipfit.signal.spectrum import Spectrum

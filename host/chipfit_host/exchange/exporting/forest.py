@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from chipfit.kernels.forest import CLASS_BITS, FEATURE_BITS, WHOLE_SHARE
-from chipfit.models.forest import Forest
+from chipfit.forest.kernels import CLASS_BITS, FEATURE_BITS, WHOLE_SHARE
+from chipfit.forest.model import Forest
 from chipfit_host.exchange.exporting.writer import Writer
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from chipfit.layers import int8
+from chipfit.int8 import layers as int8
 from chipfit.layers.sliding import Sliding
 from chipfit_host.exchange.exporting.writer import Writer
 from chipfit_host.exchange.internals import Tracer

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import chipfit as cf
-from chipfit.layers.int8 import Int8Activation, Int8Residual
+from chipfit.int8.layers import Int8Activation, Int8Residual
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange.exporting import int8
 from chipfit_host.exchange.exporting.writer import Writer

@@ -1,1 +1,0 @@
-"""Datasets: in RAM or streamed from a file, whole or in batches."""

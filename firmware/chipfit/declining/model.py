@@ -1,0 +1,119 @@
+"""What the taught samples look like, in bounded memory: a few centres a class, and a deviation a feature."""
+
+from array import array
+
+from chipfit import TYPE_CHECKING, named
+from chipfit.memory import zeros
+from chipfit.runtime.checks import MOST_CLASSES, expect, real, size_of, whole
+from chipfit.runtime.program import Given, load_kernels
+
+if TYPE_CHECKING:
+    from array import array
+
+    from chipfit.signal.front_end import FrontEnd
+
+MOST_SLOTS = 32
+
+
+class Clusters:
+    """`arrays` are the centres, counts, scales, traits and notes. kernels/clusters.py lays them out."""
+
+    def __init__(self, features: int, classes: int, slots: int, stored: list | None = None) -> None:
+        rows = whole("classes", classes, 1, MOST_CLASSES) * whole("slots", slots, 1, MOST_SLOTS) + 1
+        self.sizes = (features, classes, slots)
+        lengths = (size_of((rows, features)), rows, features, 5 * features, 4 * classes + 4)
+        expect(
+            stored is None or len(stored) == len(lengths), "clusters", len(lengths), stored and len(stored)
+        )
+        self.arrays: tuple[array, ...] = tuple(
+            [zeros(size) if stored is None else stored[at].read(size) for at, size in enumerate(lengths)]
+        )
+
+
+_NEVER = 1e30
+
+
+class Decliner:
+    """`variances` are by class. `distances` and `seen` are how its limit is found: see train/kernels/."""
+
+    # The CRC of the sums that it was made from, if those were of version 0.1.0: the console knew them by it.
+    checksum = 0
+    # A front end of its own, if the model's does not show how strange a signal is.
+    features: "FrontEnd | None" = None
+
+    def __init__(self, n_values: int, n_classes: int, slots: int, stored: dict | None = None) -> None:
+        self.clusters = Clusters(n_values, n_classes, slots, list(stored["clusters"]) if stored else None)
+        size = 113 + n_classes
+        # Where memory allows only one centre a class, the classes share their variances.
+        cells = n_values * n_classes if slots > 1 else n_values
+        self.variances = stored["variances"].read(cells) if stored else zeros(cells)
+        self.limits = stored["limits"].read(3) if stored else array("f", (-1, _NEVER, 0))
+        self.distances = stored["distances"].read(size) if stored else zeros(size)
+        self.seen = stored["seen"].read(129, "H") if stored else zeros(129, "H")
+
+    @staticmethod
+    def slots_for(n_values: int, n_classes: int) -> int:
+        """As many centres a class as fit in about 8 kB. Two can at least set a wild sample apart."""
+        cells = n_values * n_classes
+        return max(min(2048 // cells, 8), 2) if cells <= 2048 else 1
+
+    @classmethod
+    def restore(cls, stored: dict, n_values: int, n_classes: int) -> "Decliner | None":
+        """From a whole model's fields."""
+        if own := stored.get("decliner"):
+            features = own["summary"] and named("Features")(*own["summary"])
+            decliner = cls(features.n_features if features else n_values, n_classes, own["slots"], own)
+            decliner.features = features or None
+            return decliner
+        if "decliner" in stored or stored.get("statistics") is None:
+            return None
+        from chipfit.storage.upgrading import decliner_from
+
+        return decliner_from(stored["statistics"], cls, n_values, n_classes)
+
+    def stored(self) -> dict:
+        return {
+            "slots": self.clusters.sizes[2],
+            "summary": self.features and self.features.shape,
+            "clusters": self.clusters.arrays,
+            "variances": self.variances,
+            "limits": self.limits,
+            "distances": self.distances,
+            "seen": self.seen,
+        }
+
+    @property
+    def limit(self) -> float:
+        """The one that was chosen, or else the one that the taught samples set. None unchooses it."""
+        limit = self.limits[0 if self.limits[0] >= 0 else 1]
+        return limit if limit < 1e20 else float("inf")
+
+    @limit.setter
+    def limit(self, limit: float | None) -> None:
+        is_endless = limit == float("inf")
+        self.limits[0] = -1 if limit is None else _NEVER if is_endless else real("decline_limit", limit)
+
+    def record(self, values: array) -> list[tuple]:
+        """Operations that end the program, with a status beyond every class, if these values are strange."""
+        return [(load_kernels("declining.kernels").judge, values) + self.arguments()]
+
+    def record_before(self, operations: list) -> list[tuple]:
+        """Judges a given signal by its own front end, and then hands the signal to the model's operations."""
+        assert self.features
+        signal, values = zeros(size_of(self.features.shape)), zeros(self.features.n_features)
+        taken: list[tuple] = [
+            (load_kernels("kernels.converting").take_block, Given("*"), signal, len(signal))
+        ]
+        for operation in self.features.record(values) + self.record(values) + operations:
+            arguments = ()
+            for x in operation:
+                arguments += (
+                    (signal, len(signal), ord("f"))[: x.n_arguments] if isinstance(x, Given) else (x,)
+                )
+            taken.append(arguments)
+        return taken
+
+    def arguments(self) -> tuple:
+        """As kernels take it, with a scratch row for one class's scales."""
+        clusters = self.clusters
+        return clusters.arrays + clusters.sizes + (self.variances, zeros(clusters.sizes[0]), self.limits)

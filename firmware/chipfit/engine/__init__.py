@@ -1,1 +1,0 @@
-"""Recording: tapes, product plans and buffers."""

@@ -1,0 +1,218 @@
+"""Turns float layers into int8 ones, on grids that `cf.quantize` measures, or an import reads."""
+
+from array import array
+
+from chipfit import TYPE_CHECKING, home_of, named
+from chipfit.engine.linking import Layout
+from chipfit.engine.tape import Tape, Tensor, holding
+from chipfit.int8 import layers as int8
+from chipfit.int8.learning.flow import Flow
+from chipfit.int8.learning.weights import Weights
+from chipfit.int8.model import Int8Network
+from chipfit.layers.base import Layer
+from chipfit.layers.reshaping import Flatten, Reshape
+from chipfit.layers.sliding import Sliding
+from chipfit.layers.transposing import ChannelsFirst
+from chipfit.runtime.checks import size_of
+from chipfit.runtime.program import execute
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from chipfit.int8.layers import Grid
+    from chipfit.network.model import Sequential
+
+# Layers are known by name, which loads none that is not in use.
+WEIGHTED = ("Dense", "Conv1D", "Conv2D", "DepthwiseConv1D", "DepthwiseConv2D")
+_SCALINGS = ("Standardize", "BatchNorm1D", "BatchNorm2D")
+_ACTIVATIONS = ("ReLU", "ReLU6", "HardSwish", "LeakyReLU", "Sigmoid", "Tanh", "GELU")
+_CEILINGS = {"ReLU": 1e30, "ReLU6": 6.0}
+# The kernels need a step of a result to be more than two steps of its sum.
+_LARGEST_FACTOR = 0.49
+_names: dict[type, str] = {}
+
+
+class Plan:
+    """The grid of the input, and of each layer's result that is to be int8."""
+
+    input_grid: "Grid | None" = None
+    # Whether every grid must be used as it is. If not, layers are merged and a grid may be widened.
+    is_binding = True
+
+    def __init__(self) -> None:
+        self.grids: dict[Layer, Grid] = {}
+        # For each output of a layer. Where there are none, they are chosen to fit its weights.
+        self.weight_scales: dict[Layer, Sequence[float]] = {}
+
+    def widened(self, grid: "Grid", sum_scale: float) -> "Grid":
+        """For a result that the data left nearly constant."""
+        return grid if self.is_binding else (max(grid[0], sum_scale / _LARGEST_FACTOR), grid[1])
+
+
+def converted(model: "Sequential", layers: "Sequence[Layer]", plan: Plan) -> Int8Network:
+    """The model with these layers, which do what its own do. It shares those that stay float."""
+    flow = Flow(model.shape, plan.input_grid)
+    _convert(layers, flow, plan)
+    flow.leave_int8()
+    network = Int8Network(flow.layers, model.shape, model.seed, model.features)
+    network.is_signal, network.channels_last = model.is_signal, model.channels_last
+    # Scales that the kernels cannot take are refused now, rather than at the first prediction.
+    network.record(Tape(), Tensor((1,) + model.shape))
+    return network
+
+
+def name_of(layer: Layer) -> str:
+    """That of one of chipfit's own layers. A user's, even a subclass, may compute anything, and has ""."""
+    kind = type(layer)
+    if kind not in _names:
+        # On a board the table of names is in flash.
+        _names[kind] = kind.__name__ if home_of(kind.__name__) and named(kind.__name__) is kind else ""
+    return _names[kind]
+
+
+def _convert(layers: "Sequence[Layer]", flow: Flow, plan: Plan) -> None:
+    waiting = list(layers)
+    while waiting:
+        layer = waiting.pop(0)
+        name = name_of(layer)
+        if name == "Dropout":
+            flow.grid = flow.grid if flow.held else plan.grids.get(layer, flow.grid)
+            continue
+        is_done = False
+        if flow.grid and (name in WEIGHTED or name in _SCALINGS or name == "Residual"):
+            run = [layer] + _merged(layer, waiting, flow, plan)
+            if grid := plan.grids.get(run[-1]):
+                is_done = (_residual if name == "Residual" else _weighted)(run, flow.grid, grid, flow, plan)
+            if is_done:
+                del waiting[: len(run) - 1]
+        elif flow.grid and name:
+            is_done = _unweighted(layer, flow.grid, flow, plan)
+        if not is_done:
+            flow.leave_int8()
+            flow.layers.append(layer)
+            flow.follow(layer)
+            keeps_values = isinstance(layer, (Flatten, Reshape, ChannelsFirst))
+            flow.grid = plan.grids.get(layer, flow.grid if keeps_values else None)
+
+
+def _merged(layer: Layer, waiting: list[Layer], flow: Flow, plan: Plan) -> list[Layer]:
+    """The layers after it that it can do by the way: scalings of its outputs, and then a ReLU."""
+    name, merged = name_of(layer), []
+    can_scale = name != "Residual" and (name != "Dense" or len(flow.shape) == 1)
+    for after in waiting:
+        name = name_of(after)
+        is_rounded = plan.is_binding and ([layer] + merged)[-1] in plan.grids
+        if is_rounded or not (name in _CEILINGS or name == "Dropout" or (can_scale and name in _SCALINGS)):
+            break
+        merged.append(after)
+        if name in _CEILINGS:
+            break
+    return merged
+
+
+def _add(flow: Flow, new: Layer, replaced: list[Layer], grid: "Grid") -> None:
+    """A layer that leaves its result with channels last."""
+    flow.layers.append(new)
+    flow.follow(*replaced)
+    flow.grid = grid
+    flow.planes, flow.held = (1, flow.shape) if isinstance(new, int8.Int8Dense) else flow.with_channels_last()
+
+
+def _unweighted(layer: Layer, x_grid: "Grid", flow: Flow, plan: Plan) -> bool:
+    """Whether it has an int8 form here."""
+    name, grid, shape = name_of(layer), plan.grids.get(layer), flow.shape
+    if name in _ACTIVATIONS and grid:
+        if not flow.held:
+            flow.hold(*flow.with_channels_last())
+        _add_table(flow, layer, x_grid, grid)
+    elif isinstance(layer, Sliding) and (flow.held or grid):
+        flow.hold(*flow.with_channels_last())
+        kind = int8.Int8MaxPool if name.startswith("Max") else int8.Int8AvgPool
+        _add(flow, kind(*_window(layer, shape)), [layer], x_grid)
+        if plan.is_binding and grid and grid != x_grid:
+            _add_table(flow, None, x_grid, grid)
+    elif name == "GlobalAvgPool" and grid and max(size_of(shape[1:]), shape[0]) <= int8.MOST_IN_A_MEAN:
+        flow.hold(*(1, shape) if flow.is_of_tokens and len(shape) == 2 else flow.with_channels_last())
+        grid = plan.widened(grid, x_grid[0] / 256)
+        _add(flow, int8.Int8Mean(grid), [layer], grid)
+    elif flow.held and isinstance(layer, (Flatten, Reshape)):
+        flow.follow(layer)
+    else:
+        return bool(flow.held) and isinstance(layer, ChannelsFirst) and flow.follow_transposing(layer)
+    return True
+
+
+def _add_table(flow: Flow, layer: Layer | None, x_grid: "Grid", grid: "Grid") -> None:
+    """With no layer, it only moves the values to another grid."""
+    values = array("f", [x_grid[0] * (byte - x_grid[1]) for byte in range(-128, 128)])
+    if layer:
+        tape = Tape()
+        y = layer.forward(tape, holding(values).reshaped(1, 256))
+        execute(*Layout(tape, (y,)).link())
+        values = y.base.buffer or ()
+    table = int8.Int8Activation(name_of(layer) if layer else "", layer.settings if layer else (), grid)
+    table.arrays = (array("b", [_byte(value, grid) for value in values]),)
+    flow.layers.append(table)
+    flow.grid = grid
+
+
+def _window(layer: Sliding, shape: tuple[int, ...]) -> tuple[tuple, tuple, tuple]:
+    """Kernel, stride and padding."""
+    margins = layer.margins(*((1,) + shape[1:])[-2:])
+    return layer.kernel, layer.stride, (margins[:2], margins[2:])
+
+
+def _weighted(run: list[Layer], x_grid: "Grid", grid: "Grid", flow: Flow, plan: Plan) -> bool:
+    layer, shape, x_scale = run[0], flow.shape, x_grid[0]
+    scalings = [x for x in run if name_of(x) in _SCALINGS]
+    weights = Weights(shape[0], None) if layer in scalings else Weights(layer.parameters[0].shape[0], layer)
+    for scaling in scalings:
+        weights.fold(scaling)
+    scales = (not scalings and plan.weight_scales.get(layer)) or weights.fitting_scales(x_scale)
+    grid = plan.widened(grid, x_scale * max(scales))
+
+    outputs, groups, bounds = weights.outputs, getattr(layer, "groups", 1), _bounds(run, grid)
+    if name_of(layer) == "Dense":
+        # After a Flatten its weights are put in the order that the bytes have.
+        flow.hold(flow.planes if weights.depth == size_of(shape) else 1, shape)
+        new = int8.Int8Dense(weights.depth, outputs, grid, bounds)
+        channels = flow.planes if flow.planes > 1 else weights.depth
+    else:
+        flow.hold(*flow.with_channels_last())
+        kernel, stride, padding = _window(layer, shape) if isinstance(layer, Sliding) else (1, 1, 0)
+        if layer in scalings or groups == outputs > 1:
+            new, channels = int8.Int8Depthwise(outputs, kernel, stride, padding, grid, bounds), 1
+        else:
+            # With a multiplier, a depthwise convolution is an ordinary one with many zeros.
+            new = int8.Int8Conv(shape[0], outputs, kernel, stride, padding, grid, bounds)
+            channels = shape[0] // groups
+    weights.fill(new, x_scale, scales, channels, groups)
+    _add(flow, new, run, grid)
+    return True
+
+
+def _residual(run: list[Layer], _: "Grid", grid: "Grid", flow: Flow, plan: Plan) -> bool:
+    """Whether both branches end on a grid. If not, the flow is as it was."""
+    before = flow.branch(list(flow.layers))
+    if not before.held:
+        before.hold(*before.with_channels_last())
+    main, shortcut = branches = before.branch([]), before.branch([])
+    for branch, layers in zip(branches, run[0].settings):
+        _convert(layers, branch, plan)
+        if not branch.grid:
+            return False
+        branch.hold(main.planes, main.held or main.shape)
+        grid = plan.widened(grid, branch.grid[0] / 256)
+    flow.layers = before.layers
+    _add(flow, int8.Int8Residual(main.layers, shortcut.layers, grid, _bounds(run, grid)), run, grid)
+    flow.planes, flow.held = main.planes, main.held
+    return True
+
+
+def _byte(value: float, grid: "Grid") -> int:
+    return round(max(min(value / grid[0] + grid[1], 127), -128))
+
+
+def _bounds(run: list[Layer], grid: "Grid") -> tuple[int, int]:
+    ceiling = _CEILINGS.get(name_of(run[-1]))
+    return (grid[1], _byte(min(ceiling, 256 * grid[0]), grid)) if ceiling else int8.FULL_RANGE

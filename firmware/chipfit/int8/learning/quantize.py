@@ -1,0 +1,120 @@
+"""`cf.quantize`: measures the range of each layer's result on data, and makes an int8 network."""
+
+from chipfit import TYPE_CHECKING
+from chipfit.declining import learning as declining
+from chipfit.engine.linking import Layout
+from chipfit.engine.tape import Tape, Tensor
+from chipfit.int8.learning.conversion import WEIGHTED, Plan, converted, name_of
+from chipfit.layers.base import Layer, Rescale
+from chipfit.memory import zeros
+from chipfit.network.copying import copied
+from chipfit.runtime.checks import NOTES, expect, refusal
+from chipfit.runtime.program import Program, core, load_kernels, run
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from chipfit.data.dataset import Dataset
+    from chipfit.int8.layers import Grid
+    from chipfit.int8.model import Int8Network
+    from chipfit.network.model import Sequential
+
+_kernels = load_kernels("int8.learning.kernels")
+# A wild sample would leave the others few steps. So a range is at most a few times what all samples reach
+# but these, which are one in so many.
+_MOST_WILD = 15
+_WILD_ONE_IN = 20
+_WILDNESS = 2
+
+
+def quantize(model: "Sequential", data: "Dataset") -> "Int8Network":
+    """A network in int8, with ranges taken from the data. The model stays as it is."""
+    kind = getattr(model, "kind", None)
+    expect(kind == "network", "model", "a float network", kind or model, ValueError if kind else TypeError)
+    expect(hasattr(data, "samples"), "data", "a Dataset", data, TypeError)
+    expect(len(data), "data", "some samples", 0)
+    model.require_scaling()
+    data.check_fits(model)
+    layers = _distinct(model.layers)
+    network = converted(model, layers, _measured(model, layers, data))
+    network.set_layers(copied(network.layers))
+    for name in NOTES + ("output_activation", "taught"):
+        setattr(network, name, getattr(model, name))
+    if not model.naming.is_open:
+        network.classes = model.classes and list(model.classes)
+    network.decliner = declining.copied(model.decliner)
+    return network
+
+
+def _distinct(layers: "Sequence[Layer]") -> tuple[Layer, ...]:
+    """One ReLU may stand in many places, and each place needs a range of its own."""
+    found = []
+    for layer in layers:
+        if name_of(layer) == "Residual":
+            layer = type(layer)(*[_distinct(branch) for branch in layer.settings])
+        elif name_of(layer) and not layer.contents()[1]:
+            layer = type(layer)(*layer.settings)
+        found.append(layer)
+    return tuple(found)
+
+
+def _measured(model: "Sequential", layers: tuple[Layer, ...], data: "Dataset") -> Plan:
+    # What comes before the first weights, or after the last, is little work, and stays exact.
+    places = [at for at, layer in enumerate(layers) if _has_weights(layer)]
+    expect(places, "model", "a Dense or a convolution", [type(layer).__name__ for layer in layers])
+    before, within = layers[: places[0]], layers[places[0] : places[-1] + 1]
+    for layer in layers[places[-1] + 1 :]:
+        if name_of(layer) in ("Softmax", "Sigmoid") or isinstance(layer, Rescale):
+            break
+        within += (layer,)
+
+    gauge = _Gauge(min(len(data) // _WILD_ONE_IN, _MOST_WILD) + 1)
+    operations, sample = model.record_input()
+    x = Tensor((1,) + model.shape)
+    gauge.tape.emit(*(core.take,) + sample + (x, x.size))
+    x = model.record(gauge.tape, x, len(before))
+    gauge.watch(before[-1] if before else None, x)
+    gauge.through(within, x)
+    program = Program(*operations + Layout(gauge.tape).link())
+    for values, _ in data.samples():
+        if status := run(program.code, values):
+            raise refusal(status)
+
+    plan = Plan()
+    plan.is_binding, plan.grids = False, {layer: gauge.grid(layer) for layer in gauge.reaches if layer}
+    plan.input_grid = None if before else gauge.grid(None)
+    return plan
+
+
+def _has_weights(layer: Layer) -> bool:
+    held = layer.settings[0] + layer.settings[1] if name_of(layer) == "Residual" else ()
+    return name_of(layer) in WEIGHTED or any([_has_weights(x) for x in held])
+
+
+class _Gauge:
+    """Records layers, and keeps how far their results reach on the `depth` samples that reach furthest."""
+
+    def __init__(self, depth: int) -> None:
+        self.tape, self.depth, self.reaches = Tape(), depth, {}
+
+    def watch(self, layer: Layer | None, y: Tensor) -> None:
+        # A layer that is used twice gets one range for both results.
+        kept = self.reaches.setdefault(layer, zeros(2 * self.depth))
+        self.tape.emit(_kernels.keep_extremes, kept, self.depth, y, y.size)
+
+    def through(self, layers: "Sequence[Layer]", x: Tensor) -> Tensor:
+        for layer in layers:
+            if name_of(layer) == "Residual":
+                x = layer.joined(self.tape, x, self.through)  # type: ignore
+            else:
+                x = layer.forward(self.tape, x)
+            self.watch(layer, x)
+        return x
+
+    def grid(self, layer: Layer | None) -> "Grid":
+        kept, depth = self.reaches[layer], self.depth
+        most = _WILDNESS * max(kept[depth - 1], kept[-1]) or 1e30
+        above, below = min(kept[0], most), min(kept[depth], most)
+        expect(above + below < 1e30, "data", "values that the model can take", above + below)
+        scale = max((above + below) / 255, 1e-20)
+        return scale, round(below / scale) - 128

@@ -1,1 +1,0 @@
-"""Kernels that prediction needs, a group to a file."""

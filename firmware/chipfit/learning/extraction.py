@@ -1,0 +1,146 @@
+"""Runs a front end once for each sample of a dataset, however often its features are then read."""
+
+import gc
+import os
+from array import array
+
+from chipfit import TYPE_CHECKING
+from chipfit.data.dataset import POOL_BYTES, Dataset, Order
+from chipfit.data.packing import joined, own_rows
+from chipfit.memory import shortage, zeros
+from chipfit.runtime.checks import expect, size_of
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from typing import BinaryIO
+
+    from chipfit.data.dataset import Block, Cursor
+    from chipfit.data.stream import Stream
+    from chipfit.signal.front_end import FrontEnd
+
+_NO_SPACE = 28
+# Names are reused, so that the next run replaces what a power cut left behind.
+_paths_in_use: list[str] = []
+
+
+class extracted:
+    """`with extracted(data, features) as inputs:` gives a dataset of the features; with None, `data`.
+
+    They are kept in RAM if they take a small part of it, and else in a file until the block ends. Without
+    `keep` they are computed anew in each pass, which suits what makes only one.
+    """
+
+    def __init__(self, data: Dataset, features: "FrontEnd | None", keep: bool = True, parts: int = 3) -> None:
+        """The small part is one of so many `parts` of what is free."""
+        self._data, self._features, self._keep, self._parts = data, features, keep, parts
+        self._inputs: Extracted | None = None
+
+    def __enter__(self) -> Dataset:
+        if self._features is None:
+            return self._data
+        self._inputs = Extracted(self._data, self._features)
+        if self._keep:
+            self._inputs.keep(self._parts)
+            self._features.release()
+        return self._inputs
+
+    def __exit__(self, *_: object) -> None:
+        if self._inputs is not None and isinstance(self._inputs.extent, _Spill):
+            self._inputs.extent.remove()
+
+
+class Extracted(Dataset):
+    def __init__(self, source: Dataset, features: "FrontEnd") -> None:
+        expect(source.n_features == size_of(features.shape), "dataset", features.shape, source.shape)
+        if features.needs_fitting:
+            features.fit(source)  # type: ignore
+        self.source, self._features = source, features
+        self.take_notes(source)
+        self.hold((features.n_features,), len(source), **own_rows(source))
+
+    def rows(self) -> "Iterator[array]":
+        """Each sample's features, in one reused array."""
+        out, features, source = zeros(self.n_features), self._features, self.source
+        if not features.ignores_offset:
+            return (features.of_flat(x, out) for x, _ in source.samples())
+        # As it is stored, since a long clip as floats may not fit beside that.
+        width = source.n_features
+        return (
+            features.of_flat(memoryview(values)[order[place] * width : (order[place] + 1) * width], out)  # type: ignore
+            for order, count, values, _ in source.blocks(1)
+            for place in range(count)
+        )
+
+    def keep(self, parts: int) -> None:
+        gc.collect()
+        if not hasattr(gc, "mem_free") or 4 * len(self) * self.n_features <= gc.mem_free() // parts:
+            try:
+                self.values = joined(self.rows(), len(self), self.n_features)
+                return
+            except MemoryError:
+                pass
+        self.extent = _Spill(self.rows(), 4 * len(self) * self.n_features)  # type: ignore
+
+    def release(self) -> bool:
+        if self.values is None:
+            return self.source.release()
+        self.extent = _Spill((self.values,), 4 * len(self.values))  # type: ignore
+        return super().release()
+
+    def cursor(self, batch: int, pool_bytes: int = POOL_BYTES) -> "Cursor | Stream":
+        is_kept = self.values is not None or self.extent is not None
+        return super().cursor(batch, pool_bytes) if is_kept else _Computing(self, batch)  # type: ignore
+
+
+class _Computing:
+    """A cursor that computes a batch at a time, in the source's order."""
+
+    def __init__(self, data: Extracted, batch: int) -> None:
+        self._data, self._batch = data, batch
+        self._order, self._values = Order(batch).arranged(), zeros(batch * data.n_features)
+
+    def blocks(self, seed: int | None = None) -> "Iterator[Block]":
+        data, rows = self._data, self._data.rows()
+        width, answer_width = data.n_features, data.n_targets or 1
+        for first in range(0, len(data), self._batch):
+            count = min(self._batch, len(data) - first)
+            for place in range(count):
+                self._values[place * width : (place + 1) * width] = next(rows)
+            answers = data.answers and data.answers[first * answer_width : (first + count) * answer_width]
+            yield self._order, count, self._values, answers
+
+
+class _Spill:
+    """A temporary file of floats, which stands in for the Extent of a .cfit file."""
+
+    start = 0
+
+    def __init__(self, pieces: "Iterable[array]", size: int) -> None:
+        folder = os.getcwd().rstrip("/")
+        names = (f"{folder}/chipfit-{number}.tmp" for number in range(len(_paths_in_use) + 1))
+        self.path = next(name for name in names if name not in _paths_in_use)
+        is_whole = False
+        try:
+            with open(self.path, "wb") as file:
+                _paths_in_use.append(self.path)
+                for piece in pieces:
+                    file.write(piece)
+            is_whole = True
+        except OSError as error:
+            if error.errno != _NO_SPACE:
+                raise
+            raise shortage(size, "Nor is there room in flash: remove some files, or use less data") from None
+        finally:
+            if not is_whole:
+                self.remove()
+
+    def open(self) -> "BinaryIO":
+        return open(self.path, "rb")
+
+    def is_unchanged(self) -> bool:
+        return self.path in _paths_in_use
+
+    def remove(self) -> None:
+        if self.path in _paths_in_use:
+            _paths_in_use.remove(self.path)
+            os.remove(self.path)

@@ -1,1 +1,0 @@
-"""Each kind of model, as far as predicting and saving go."""

@@ -1,0 +1,140 @@
+"""Records a backward pass, by applying the rule of each operation of the forward pass, last first.
+
+The rules for products, ReLU and scaling are here. Those of any other operation are in the module that is
+named for its `group`, which is loaded when first needed and registers them with `@rule_for`.
+"""
+
+from chipfit import TYPE_CHECKING, module
+from chipfit.engine.tape import (
+    ONE,
+    ZERO,
+    Operation,
+    Product,
+    Rectify,
+    Scale,
+    Tape,
+    Tensor,
+    View,
+    holding,
+    network,
+)
+from chipfit.layers.base import Layer, Parameter
+from chipfit.runtime.program import load_kernels
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+kernels = load_kernels("network.learning.kernels")
+rules: "dict[type, Callable]" = {}
+
+
+def rule_for(kind: type) -> "Callable[[Callable], Callable]":
+    """Registers `rule(tape, operation, dy)`; or for a layer's training mode, `rule(tape, layer, x)`."""
+    return lambda rule: rules.setdefault(kind, rule)
+
+
+def _rule_of(owner: Operation | Layer) -> "Callable":
+    if type(owner) not in rules and owner.group:
+        module("network.learning.rules." + owner.group)
+    for kind in (type(owner),) if type(owner) in rules else rules:
+        # It may be a user's subclass of a layer.
+        if isinstance(owner, kind):
+            return rules[kind]
+    raise ValueError(f"{type(owner).__name__} has no gradient")
+
+
+class TrainingTape(Tape):
+    """Remembers the operations whose results depend on a parameter that has a gradient."""
+
+    training = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._learning: list[Operation] = []
+        self._gradients: dict[Tensor, Tensor] = {}
+
+    def apply(self, operation: Operation) -> Tensor:
+        if isinstance(operation, Product):
+            _, a, b, start = operation.views
+            learns = a[0].learns or b[0].learns or start[0].learns
+        else:
+            learns = operation.x.base.learns
+        if learns:
+            operation.y.learns = True
+            self._learning.append(operation)
+        return super().apply(operation)
+
+    def in_training(self, layer: Layer, x: Tensor) -> Tensor:
+        return _rule_of(layer)(self, layer, x)
+
+    def backward(
+        self, outputs: Tensor, gradient: Tensor, parameters: list[Parameter], accumulate: bool
+    ) -> None:
+        """Leaves the gradient of each parameter in its `grad`; added to what is there, if `accumulate`."""
+        gradients = self._gradients
+        self._unwritten: dict[Tensor, Tensor] = {x: holding(x.grad) for x in parameters}
+        if accumulate:
+            gradients.update(self._unwritten)
+            self._unwritten = {}
+        self.give(outputs, gradient)
+        while self._learning:
+            operation = self._learning.pop()
+            if operation.y in gradients:
+                _rule_of(operation)(self, operation, gradients[operation.y])
+        for unused in self._unwritten.values():
+            self.emit(network.fill, unused, unused.size, 0.0)
+
+    def add_product(self, sizes: dict[str, int], view: View, a: View, b: View) -> None:
+        """Adds a * b to the gradient of the values in a view."""
+        x = view[0]
+        is_first = x not in self._gradients
+        if is_first:
+            self._gradients[x] = self._unwritten.pop(x) if x in self._unwritten else gradient_for(x)
+        dx = (self._gradients[x], view[1], view[2])
+        self.steps.append(Product(sizes, dx, a, b, ZERO if is_first else dx))
+
+    def give(self, x: Tensor, dx: Tensor) -> None:
+        """Adds a tensor that nothing else needs to the gradient of x."""
+        if x.base in self._gradients or x.base in self._unwritten:
+            self.add_product({"at": x.size}, x.view(at=1), dx.view(at=1), ONE)
+        else:
+            self._gradients[x.base] = dx.base
+
+    def element_wise(self, kernel: object, dy: Tensor, x: Tensor, *arguments: object) -> None:
+        """Gives x the gradient that `kernel(dx, dy, *arguments)` computes, perhaps in place."""
+        dx = dy.like()
+        self.emit(kernel, dx, dy, *arguments)
+        self.give(x, dx)
+
+
+def gradient_for(x: Tensor) -> Tensor:
+    dx = Tensor(x.shape)
+    if not x.base.is_batched:
+        dx.is_batched = False
+    return dx
+
+
+@rule_for(Product)
+def _product(tape: TrainingTape, product: Product, dy: Tensor) -> None:
+    """The gradient of either factor is again a product, of the result's gradient and the other factor."""
+    result, a, b, start = product.views
+    change, sizes = (dy, result[1], result[2]), product.sizes
+    if start[0].learns:
+        tape.add_product({axis: sizes[axis] for axis in result[2]}, start, change, ONE)
+    if b[0].learns:
+        tape.add_product(sizes, b, change, a)
+    if a[0].learns:
+        tape.add_product(sizes, a, change, b)
+
+
+@rule_for(Rectify)
+def _rectify(tape: TrainingTape, relu: Rectify, dy: Tensor) -> None:
+    tape.element_wise(kernels.relu_gradient, dy, relu.x, relu.y, relu.y.count())
+
+
+@rule_for(Scale)
+def _scale(tape: TrainingTape, scaling: Scale, dy: Tensor) -> None:
+    groups, inner = scaling.scale.size, scaling.inner
+    strides = {"sample": groups * inner, "group": inner, "at": 1}
+    sizes = {"sample": dy.size // (groups * inner), "group": groups, "at": inner}
+    tape.add_product(sizes, scaling.x.view(**strides), dy.view(**strides), scaling.scale.view(group=1))

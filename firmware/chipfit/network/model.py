@@ -1,0 +1,298 @@
+"""Networks: a Sequential of layers, and the usual shape of one."""
+
+from array import array
+
+from chipfit import TYPE_CHECKING, home_of, named
+from chipfit.engine.tape import Tape, Tensor, network
+from chipfit.layers.base import (
+    MOST_LAYERS,
+    Dense,
+    Layer,
+    Parameter,
+    ReLU,
+    Rescale,
+    Revision,
+    Scaling,
+    Standardize,
+    fixed,
+)
+from chipfit.memory import zeros
+from chipfit.model import Model
+from chipfit.runtime.checks import MOST_CLASSES, bad_setting, expect, refusal, whole
+from chipfit.runtime.program import core, execute
+from chipfit.runtime.samples import floats
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
+    from chipfit.data.batches import Rows
+    from chipfit.data.dataset import Dataset
+    from chipfit.network.learning.loop import Loop
+    from chipfit.runtime.samples import Sample
+    from chipfit.signal.front_end import FrontEnd
+
+_AT_HAND = (Dense, ReLU, Standardize, Rescale)
+_ACTIVATIONS = {
+    "relu": "ReLU",
+    "leaky_relu": "LeakyReLU",
+    "sigmoid": "Sigmoid",
+    "tanh": "Tanh",
+    "gelu": "GELU",
+}
+
+
+class Sequential(Model):
+    kind = "network"
+    can_regress = True
+    # Whether regression should standardise the targets too.
+    scales_targets = False
+    # The classes that it has been trained on, and could forget.
+    taught: "Sequence[int]" = ()
+    # The programs of a hand-written training loop.
+    loop: "Loop | None" = None
+
+    def __init__(
+        self, layers: "Iterable[Layer]", input_shape: "int | Sequence[int] | None" = None, seed: int = 0,
+        features: "FrontEnd | None" = None, stored: list | None = None,
+    ) -> None:  # fmt: skip
+        self.layers = layers = tuple(layers)
+        expect(layers and all([isinstance(x, Layer) for x in layers]), "layers", "layers", layers, TypeError)
+        whole("layers", len(layers), 1, MOST_LAYERS)
+        self.seed = whole("seed", seed, 0, (1 << 30) - 1)
+        first = ([layer for layer in layers if layer.takes_signal is not None] + [None])[0]
+        if input_shape is None:
+            expect(features or isinstance(first, Dense), "input_shape", "the shape of a sample", None)
+            input_shape = features.n_features if features else first.settings[0]  # type: ignore
+        self.shape = (input_shape,) if isinstance(input_shape, int) else tuple(input_shape)
+        whole("dimensions", len(self.shape), 1, 3)
+        outputs = self.record(Tape(), Tensor((1,) + self.shape))
+        whole("outputs", outputs.size, 1, MOST_CLASSES)
+        self.revision = Revision()
+        self.set_layers(layers, stored)
+        super().__init__(
+            self.shape, outputs.size, features, len(self.shape) == 2 and bool(first and first.takes_signal)
+        )
+        if self.ends_in_probabilities():
+            self.output_activation = ""
+        elif outputs.size == 1:
+            self.output_activation = "sigmoid"
+
+    def set_layers(self, layers: tuple[Layer, ...], stored: list | None = None) -> None:
+        """Takes layers whose shapes are known to fit, and gives values to those that have none yet."""
+        members, tensors, filling = [], [], []
+        for place, layer in enumerate(layers):
+            held, own = layer.contents()
+            arrays = list(stored[place][3]) if stored else []
+            # Files of version 0.1.0 have only what a layer listed by hand.
+            if stored and len(arrays) not in (len(own), len(layer.parameters) + len(layer.state)):
+                expect(False, "arrays", len(own), len(arrays))
+            for index, tensor in enumerate(own):
+                if index < len(arrays):
+                    tensor.buffer = fixed(arrays[index].read(tensor.size))
+                elif tensor.buffer is None:
+                    tensor.buffer = values = fixed(zeros(tensor.size))
+                    if tensor.start or tensor.spread:
+                        seed = self.seed ^ (8 * place + index & 0x3FF) << 20 ^ index >> 3 << 10
+                        start, spread = float(tensor.start), float(tensor.spread)
+                        filling.append((network.uniform, values, len(values), start, spread, seed))
+                if tensor not in tensors:
+                    tensors.append(tensor)
+            for index, member in enumerate(held):
+                if member not in members:
+                    members.append(member)
+                    if self.revision not in member.revisions:
+                        member.seed(self.seed ^ place << 20 ^ index << 10)
+        if filling:
+            execute(*filling)
+        for part in members + tensors:
+            part.watch(self.revision)
+        # Every layer, those within others too; and the parameters and state of them all.
+        self.layers, self.members, self.tensors = layers, members, tensors
+        self.revision.count += 1
+
+    @classmethod
+    def restore(cls, stored: dict, features: "FrontEnd | None") -> "Sequential":
+        return _restored(cls, stored, features)
+
+    def stored(self) -> dict:
+        fields = {"shape": self.shape, "seed": self.seed, "scales_targets": self.scales_targets}
+        settings = [layer.settings for layer in self.layers]
+        if any(member not in self.layers for member in self.members):
+            from chipfit.layers.nesting import nested_fields
+
+            settings, more = nested_fields(self.layers)
+            fields.update(more)
+        layers = [
+            (type(layer).__name__, settings[place], layer.frozen, [x.buffer for x in layer.contents()[1]])
+            for place, layer in enumerate(self.layers)
+        ]
+        return dict(fields, layers=layers, taught=self.taught)
+
+    def summary_rows(self) -> list[tuple[str, tuple, int]]:
+        tape, x, rows, trained = Tape(), Tensor((1,) + self.shape), [], self.parameters()
+        for layer in self.layers:
+            x = layer.forward(tape, x)
+            count = sum(tensor.size for tensor in layer.contents()[1] if tensor in trained)
+            rows.append((type(layer).__name__ + (" (frozen)" if layer.frozen else ""), x.shape[1:], count))
+        return rows
+
+    def ends_in_probabilities(self) -> bool:
+        return type(self.layers[-1]).__name__ in ("Softmax", "Sigmoid")
+
+    def activation_for(self, loss: str) -> str:
+        """What makes probabilities of its outputs, once it is trained with this loss."""
+        if loss == "binary_ce":
+            return "sigmoid"
+        return "" if self.ends_in_probabilities() or self.n_outputs == 1 else "softmax"
+
+    def record(self, tape: Tape, x: Tensor, count: int | None = None) -> Tensor:
+        """Records the layers, or the first `count` of them."""
+        for place, layer in enumerate(self.layers[:count]):
+            try:
+                y = layer.forward(tape, x)
+                if len(y.shape) < 2 or y.shape[0] != x.shape[0]:
+                    expect(False, "result", "the batch as first axis", y.shape)
+            except ValueError as error:
+                name = type(layer).__name__
+                raise ValueError(f"layer {place} ({name}) cannot take {x.shape[1:]}: {error}") from None
+            x = y
+        return x
+
+    def is_scaled(self) -> bool:
+        return all([layer.is_fitted() for layer in self.members if isinstance(layer, Scaling)])
+
+    def require_scaling(self) -> None:
+        if not self.is_scaled():
+            raise ValueError(
+                "this model's input scaling is not set: call trainer.fit() or model.fit_scaling(data)"
+            )
+
+    def record_scores(self, x: tuple) -> tuple[list, array]:
+        from chipfit.engine.linking import Layout
+
+        self.require_scaling()
+        tape, inputs = Tape(), Tensor((1,) + self.shape)
+        tape.emit(*(core.take,) + x + (inputs, inputs.size))
+        outputs = self.record(tape, inputs)
+        expect(
+            outputs.size == self.n_outputs and inputs.size == self.n_features,
+            "outputs",
+            self.n_outputs,
+            outputs.size,
+        )
+        return Layout(tape, (outputs,)).link(), outputs.base.buffer
+
+    def n_decline_values(self) -> int:
+        return self.shape[0]
+
+    def record_decline_features(self, x: array) -> tuple[list, array]:
+        return ([], x) if len(self.shape) == 1 else _record_power(x, self.shape[0])
+
+    def parameters(self) -> list[Parameter]:
+        state = [tensor for layer in self.members for tensor in layer.state]
+        return [tensor for tensor in self.tensors if tensor not in state]
+
+    def trained_parameters(self) -> list[Parameter]:
+        frozen = [x for layer in self.members if layer.frozen for x in layer.contents()[1]]
+        return [parameter for parameter in self.parameters() if parameter not in frozen]
+
+    def get_weights(self) -> list[array]:
+        """Copies, in PyTorch's order and layout."""
+        return [array("f", parameter.data) for parameter in self.parameters()]
+
+    def set_weights(self, arrays: list) -> None:
+        parameters = self.parameters()
+        expect(len(arrays) == len(parameters), "weights", f"{len(parameters)} arrays", len(arrays))
+        # All are checked before any is set, and without holding a second copy of them all.
+        for is_checked in (False, True):
+            for place, parameter in enumerate(parameters):
+                values = floats(arrays[place], parameter.size)
+                if is_checked:
+                    parameter.data = values
+                elif status := execute((core.check, values, len(values), len(values))):
+                    raise refusal(status)
+
+    def note_taught(self, labels: "Sequence[int]") -> None:
+        self.taught = sorted(set(list(self.taught) + list(labels)))
+
+    def fit_scaling(self, data: "Dataset") -> None:
+        named("_fit_scaling")(self, data)
+
+    def add_class(self, name: str) -> int:
+        """Adds an output that wins nothing until it is trained. Returns its index."""
+        return named("_add_output")(self, name)
+
+    def backbone(self) -> "FrontEnd":
+        """This network without its last Dense, as a front end for any model."""
+        return named("Backbone")(self)
+
+    def collect_params(self) -> list[Parameter]:
+        """The parameters that are not frozen."""
+        return named("_trainable")(self)
+
+    def forward(self, x: "Sequence[Sample] | Sequence[float] | Rows") -> "Rows":
+        # `named` is too slow for every step.
+        if self.loop is None or self.loop.recorded_at != self.revision.count:
+            return named("_loop_of")(self).forward(x)
+        return self.loop.forward(x)
+
+    def backward(self, gradient: "Sequence[Sequence[float]] | Sequence[float] | Rows") -> None:
+        if self.loop is None or self.loop.recorded_at != self.revision.count:
+            return named("_loop_of")(self).backward(gradient)
+        return self.loop.backward(gradient)
+
+
+def _restored(cls: "type[Sequential]", stored: dict, features: "FrontEnd | None") -> Sequential:
+    known = {kind.__name__: kind for kind in _AT_HAND + stored["own_layers"]}
+
+    def build(name: str, settings: list) -> Layer:
+        kind = known.get(name) or (named(name) if home_of(name).startswith("layers") else int)
+        if kind is Layer or not issubclass(kind, Layer):
+            raise bad_setting(
+                "layers", f"layer: expected chipfit's, or one in load(layers=), got {repr(name)[:60]}", name
+            )
+        return kind(*settings)  # type: ignore
+
+    entries = stored["layers"]
+    whole("layers", len(entries), 1, MOST_LAYERS)
+    if "held" in stored:
+        from chipfit.layers.nesting import restored
+
+        layers = restored(stored, build)
+    else:
+        layers = [build(entry[0], entry[1]) for entry in entries]
+        for place, layer in enumerate(layers):
+            if entries[place][2] or layer.frozen:
+                layer.frozen = entries[place][2]
+    model = cls(layers, stored["shape"], stored["seed"], features, entries)
+    model.scales_targets = bool(stored["scales_targets"])
+    model.taught = [whole("class", c, 0, max(model.n_outputs - 1, 1)) for c in stored["taught"]]
+    return model
+
+
+def _record_power(x: array, channels: int) -> tuple[list, array]:
+    """Raw readings say little one by one. How much each channel moves tells a gesture from rest."""
+    from chipfit.layers.normalization import groups_of, kernels
+
+    power = zeros(channels)
+    moments = (kernels.moments, zeros(channels), power, x) + groups_of(1, channels, len(x) // channels)
+    return [moments, (kernels.log_power, power, channels)], power
+
+
+class MLP(Sequential):
+    def __init__(
+        self,
+        sizes: list,
+        activation: str = "relu",
+        standardize: bool = True,
+        seed: int = 0,
+        features: "FrontEnd | None" = None,
+    ) -> None:
+        expect(len(sizes) > 1, "sizes", "the inputs, any hidden layers, and the outputs", sizes)
+        expect(activation in _ACTIVATIONS, "activation", sorted(_ACTIVATIONS), activation)
+        kind = ReLU if activation == "relu" else named(_ACTIVATIONS[activation])
+        layers: list[Layer] = [Standardize()] if standardize else []
+        for place in range(1, len(sizes)):
+            layers += [Dense(sizes[place - 1], sizes[place]), kind()]
+        super().__init__(layers[:-1], sizes[0], seed, features)
+        self.scales_targets = bool(standardize)

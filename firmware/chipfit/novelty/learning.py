@@ -1,0 +1,74 @@
+"""Learns what normal looks like, in one pass."""
+
+from array import array
+
+from chipfit import TYPE_CHECKING
+from chipfit.learning.one_pass import clear, fit_front_end
+from chipfit.memory import zeros
+from chipfit.novelty.model import Novelty as Detector
+from chipfit.runtime.program import Given, execute, load_kernels, run
+
+if TYPE_CHECKING:
+    from chipfit.data.dataset import Dataset
+    from chipfit.runtime.samples import Sample
+
+_kernels = load_kernels("novelty.learning_kernels")
+
+
+class Novelty(Detector):
+    # Whether the clusters have changed since the kinds of normal were found.
+    _is_stale: array | None = None
+
+    def forget_programs(self) -> None:
+        super().forget_programs()
+        self._learn = self._predict
+
+    def _state(self) -> tuple:
+        return self.clusters.arrays + self.clusters.sizes + (self.variances, self._is_stale)
+
+    def _record_learning(self, x: tuple) -> tuple:
+        if not self._is_stale:
+            self._is_stale = zeros(1, "i")
+            self.forget_programs()
+        return (_kernels.learn,) + x + self._state()
+
+    def _record_regrouping(self) -> list[tuple]:
+        """None until it learns, so that the programs of a loaded detector need no kernel that learns."""
+        return [(_kernels.regroup,) + self.normal + self._state()] if self._is_stale else []
+
+    def record_scores(self, x: tuple) -> tuple[list, array]:
+        operations, score = super().record_scores(x)
+        return self._record_regrouping() + operations, score
+
+    def record_answer(self, answer: str) -> list:
+        if answer != "learn":
+            return super().record_answer(answer)
+        operations, x = self.record_input()
+        return operations + [self._record_learning(x)]
+
+    def stored(self) -> dict:
+        execute(*self._record_regrouping())
+        return super().stored()
+
+    def learn(self, x: "Sample") -> None:
+        if run(self._learn, x):
+            fit_front_end(self, x)
+            self.answer("learn", x)
+            if not self.is_signal:
+                self._learn = self._programs["learn"].code
+
+    def fit(self, data: "Dataset") -> None:
+        """Learns every sample as normal, whatever its label."""
+        from chipfit.learning import matching
+        from chipfit.learning.sweeping import inputs_of, sweep
+
+        matching.check_dataset(self, data, False)
+        data.check_values()
+        matching.adopt(self, self.classes, data)
+        with inputs_of(self, data, keep=False) as inputs:
+            sweep(inputs, [self._record_learning((Given("f"),))])
+
+    def reset(self) -> None:
+        """Forgets all samples. The threshold stays."""
+        self.forget_programs()
+        clear(self.clusters.arrays + self.normal + (self.variances,))

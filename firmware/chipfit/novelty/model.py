@@ -1,0 +1,98 @@
+"""Scores how unusual a sample is. Learning what is normal is in train/."""
+
+from array import array
+
+from chipfit import TYPE_CHECKING
+from chipfit.declining.model import Clusters
+from chipfit.memory import zeros
+from chipfit.model import Model
+from chipfit.runtime.checks import expect, real, whole
+from chipfit.runtime.program import load_kernels, small_zeros
+
+if TYPE_CHECKING:
+    from chipfit.runtime.samples import Sample
+    from chipfit.signal.front_end import FrontEnd
+
+_kernels = load_kernels("novelty.kernels")
+
+
+class Novelty(Model):
+    """It learns `clusters` and their `variances`, and scores by the centres, scales and sizes in `normal`."""
+
+    kind = "novelty"
+
+    def __init__(
+        self, n_features: int, features: "FrontEnd | None" = None, kinds: int | None = None,
+        stored: dict | None = None,
+    ) -> None:  # fmt: skip
+        """`kinds` is the most kinds of normal that it tells apart: by default 8, or fewer if F > 128."""
+        slots = max(min(1024 // whole("n_features", n_features), 8), 3) if kinds is None else kinds
+        self.clusters = Clusters(n_features, 1, slots, list(stored["clusters"]) if stored else None)
+        sizes = ((slots + 1) * n_features, slots * n_features, slots * n_features, slots)
+        saved = stored and [stored["variances"]] + stored["normal"]
+        expect(not saved or len(saved) == len(sizes), "normal", "three arrays", saved)
+        arrays = [saved[place].read(size) if saved else zeros(size) for place, size in enumerate(sizes)]
+        self.variances, self.normal = arrays[0], tuple(arrays[1:])
+        super().__init__((n_features,), 1, features)
+        self.classes = ["normal", "novel"]
+        # At most a few in a thousand normal samples exceed this. Few features average out less.
+        self._threshold = array("f", (max(2.0, (1 + 11 / n_features**0.5) ** 0.5),))
+
+    @classmethod
+    def restore(cls, stored: dict, features: "FrontEnd | None") -> "Novelty":
+        if "clusters" in stored:
+            model = cls(stored["n_features"], features, stored["kinds"], stored)
+        else:
+            from chipfit.storage.upgrading import novelty_from
+
+            model = novelty_from(stored, cls, features)
+        model.threshold = stored["threshold"]
+        return model
+
+    def stored(self) -> dict:
+        sizes = {"n_features": self.n_features, "kinds": self.clusters.sizes[2], "threshold": self.threshold}
+        return dict(sizes, clusters=self.clusters.arrays, variances=self.variances, normal=self.normal)
+
+    def summary_rows(self) -> list[tuple[str, tuple, int]]:
+        return [("Novelty", (1,), 0)]
+
+    def n_decline_values(self) -> int:
+        return 0
+
+    @property
+    def threshold(self) -> float:
+        return self._threshold[0]
+
+    @threshold.setter
+    def threshold(self, threshold: float) -> None:
+        self._threshold[0] = real("threshold", threshold, 0, 1e30)
+
+    def record_scores(self, x: tuple) -> tuple[list, array]:
+        if self.clusters.arrays[-1][0] < 2:
+            raise ValueError("this detector has not seen enough: learn() two normal samples at least")
+        score, (features, _, kinds) = zeros(1), self.clusters.sizes
+        return [(_kernels.distance,) + x + (score,) + self.normal + (features, kinds)], score
+
+    def record_answer(self, answer: str) -> list:
+        if answer == "predict_proba":
+            raise ValueError("a novelty detector has no probabilities: use score()")
+        if answer == "scores":
+            return super().record_answer(answer)
+        operations, x = self.record_input()
+        scoring, score = self.record_scores(x)
+        return (
+            operations
+            + scoring
+            + [(_kernels.verdict, score, self._threshold, 2 if answer == "predict" else 3)]
+        )
+
+    def score(self, x: "Sample") -> float:
+        """How far the features are from normal, in deviations: about 1 for a normal sample."""
+        # A buffer of its own, as a callback may ask for a score before this one is read.
+        return self.scores(x, small_zeros(1))[0]
+
+    def is_novel(self, x: "Sample") -> bool:
+        return self.predict(x) == 1
+
+    def classify(self, x: "Sample") -> str | None:
+        return None if self.predict(x) else self.naming.names[0]  # type: ignore

@@ -1,0 +1,75 @@
+"""Ridge regression from running moments of a row: a sample's features, and then its targets.
+
+Moments are means rather than sums, so they never grow, and each keeps what rounding took from it.
+The covariances are a packed triangle for the features; a target then has one with each, and its variance.
+"""
+
+from chipfit.kernels.language import Floats, Ints
+from chipfit.learning.kernel_helpers import factorize, substitute
+
+
+def update(
+    x: Floats, low: Floats, high: Floats, means: Floats, covariances: Floats, mean_errors: Floats,
+    errors: Floats, weight: Floats, counts: Ints, features: int, targets: int, fading: float,
+) -> None:  # fmt: skip
+    """`weight` is that of all samples so far, and its rounding error. It uses up x."""
+
+    def add(values: Floats, lost: Floats, at: int, change: float) -> None:
+        before = values[at]
+        addition = change + lost[at]
+        values[at] = before + addition
+        lost[at] = addition - (values[at] - before)
+
+    addition = 1.0 - fading * weight[0] + weight[1]
+    before = weight[0]
+    weight[0] = before + addition
+    weight[1] = addition - (weight[0] - before)
+    share = 1.0 / max(weight[0], 1.0)
+    for i in range(features + targets):
+        value = x[i]
+        low[i] = min(low[i], value) if counts[0] else value
+        high[i] = max(high[i], value) if counts[0] else value
+        x[i] = value - means[i] - mean_errors[i]
+        add(means, mean_errors, i, x[i] * share)
+    at = 0
+    for row in range(features + targets):
+        factor = (1.0 - share) * x[row]
+        for column in range(min(row, features)):
+            add(covariances, errors, at, (factor * x[column] - covariances[at]) * share)
+            at += 1
+        add(covariances, errors, at, (factor * x[row] - covariances[at]) * share)
+        at += 1
+    counts[0] = counts[1] = min(counts[0] + 1, 1 << 28)
+
+
+def regress(
+    weights: Floats, biases: Floats, origin: Floats, factor: Floats, ridge: Floats, unexplained: Floats,
+    low: Floats, high: Floats, means: Floats, covariances: Floats, mean_errors: Floats,
+    features: int, targets: int, relative: float, absolute: float,
+) -> None:  # fmt: skip
+    """Each feature's penalty is `relative` to its variance, plus `absolute`.
+
+    `unexplained` receives the share of their variance that the targets are left with, on average.
+    """
+    at = -1
+    for i in range(features):
+        at += i + 1
+        reach = high[i] - low[i]
+        # With forgetting, the variance of a feature that has stopped moving fades to nothing.
+        ridge[i] = relative * covariances[at] + absolute + 1e-12 * reach * reach if reach > 1e-12 else 1.0
+        origin[i] = means[i]
+    factorize(factor, covariances, 1.0, ridge, features)
+    unexplained[0] = 0.0
+    for target in range(targets):
+        first = target * features
+        for i in range(features):
+            weights[first + i] = covariances[at + 1 + i]
+        at += features + 1
+        explained = substitute(weights, first, factor, features)
+        unexplained[0] += max(covariances[at] - explained, 0.0) / (
+            max(covariances[at], 1e-30) * float(targets)
+        )
+        bias = mean_errors[features + target]
+        for i in range(features):
+            bias -= weights[first + i] * mean_errors[i]
+        biases[target] = means[features + target] + bias

@@ -1,0 +1,68 @@
+"""Linear regression. Its learning is in train/."""
+
+from array import array
+
+from chipfit import TYPE_CHECKING
+from chipfit.linear.model import GIVEN, LinearModel
+from chipfit.memory import zeros
+from chipfit.runtime.checks import MOST_CLASSES, class_index, expect, real, whole
+
+if TYPE_CHECKING:
+    from chipfit.signal.front_end import FrontEnd
+
+
+class Ridge(LinearModel):
+    """`moments` are as train/kernels/ridge.py takes them."""
+
+    kind = "ridge"
+    can_regress = True
+
+    def __init__(
+        self, n_features: int, n_targets: int = 1, forget: float = 1.0, features: "FrontEnd | None" = None,
+        alpha: float | None = None, stored: dict | None = None,
+    ) -> None:  # fmt: skip
+        """At each sample, the weight of all earlier ones is multiplied by `forget`.
+
+        `alpha` is the penalty on the squared weights. By default it is chosen from the data.
+        """
+        expect(0 < real("forget", forget, 0, 2) <= 1, "forget", "above 0, and at most 1", forget)
+        self.forget, self.alpha = float(forget), None if alpha is None else real("alpha", alpha, 0, 1e30)
+        width = whole("n_features", n_features) + whole("n_targets", n_targets, 1, MOST_CLASSES)
+        self.moments = self.make_moments(n_features, width, list(stored["moments"]) if stored else None)
+        super().__init__(n_features, n_targets, features, stored)
+        self.origin = stored["origin"].read(n_features) if stored else zeros(n_features)
+        self.classes = None
+
+    @staticmethod
+    def make_moments(features: int, width: int, stored: list | None = None) -> tuple[array, ...]:
+        pairs = whole("size", (features + 1) * (2 * width - features) // 2)
+        sizes = (width, width, width, pairs, width, pairs, 2, 2)
+        expect(stored is None or len(stored) == len(sizes), "moments", len(sizes), stored and len(stored))
+        return tuple([
+            zeros(sizes[place], typecode) if stored is None else stored[place].read(sizes[place], typecode)
+            for place, typecode in enumerate("fffffffi")
+        ])  # fmt: skip
+
+    @classmethod
+    def restore(cls, stored: dict, features: "FrontEnd | None") -> "Ridge":
+        expect(not stored["classes"], "classes", None, stored["classes"])
+        return cls(
+            stored["n_features"], stored["n_targets"], stored["forget"], features, stored["alpha"], stored
+        )
+
+    def stored(self) -> dict:
+        settings = {"n_targets": self.n_outputs, "forget": self.forget, "alpha": self.alpha}
+        return dict(super().stored(), origin=self.origin, moments=self.moments, **settings)
+
+    def set_stage(self, stage: int) -> None:
+        super().set_stage(stage)
+        if stage == GIVEN:
+            self.origin[:] = zeros(len(self.origin))
+
+    def output_index(self, output: int | str) -> int:
+        if isinstance(output, str):
+            return class_index(output, self.target_columns or [])
+        return whole("target", output, 0, self.n_outputs - 1)
+
+    def count(self) -> int:
+        return self.moments[-1][0]

@@ -1,1 +1,0 @@
-"""Windows over a stream of readings, and the front ends that turn a window into features."""

@@ -1,1 +1,0 @@
-"""Everything that learns. The training switch leaves this folder out of the build."""

@@ -1,1 +1,0 @@
-"""Kernels that only learning needs, a group to a file."""

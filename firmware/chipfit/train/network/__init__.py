@@ -1,1 +1,0 @@
-"""Training a network: gradients, losses, optimisers and the Trainer."""
