@@ -1,4 +1,4 @@
-# Written from __init__.py by `python -m chipfit_host.build.completion`. No board sees it.
+# Written by `python -m chipfit_host.build.completion`. No board sees it.
 # isort: off
 from chipfit.runtime.program import backend as backend
 from chipfit.runtime.program import preload as preload

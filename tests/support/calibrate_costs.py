@@ -1,4 +1,4 @@
-"""Fits the cost model's weights to QEMU's counts, and rewrites model_search/cost/weights.py. Run it as a script."""
+"""Fits the cost model's weights to QEMU's counts, and rewrites cost/weights.py. Run it as a script."""
 
 import inspect
 from collections import defaultdict

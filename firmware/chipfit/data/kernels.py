@@ -2,7 +2,7 @@
 
 from chipfit.kernels.common import advanced, random_bits, too_large_to_learn
 from chipfit.kernels.language import Bytes, Floats, Ints, Shorts, each
-from chipfit.runtime.program import NOT_FINITE, WRONG_ARGUMENT
+from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
 
 def members(order: Ints, count: int, sides: Bytes, side_step: int, side: int) -> None:

@@ -1,7 +1,7 @@
 """Brings the rows that were read from a file together in a pool."""
 
 from chipfit.kernels.language import Bytes, Floats, Ints, Shorts, int32
-from chipfit.runtime.program import WRONG_ARGUMENT
+from chipfit.runtime.operations import WRONG_ARGUMENT
 
 
 def rows_on_side(picked: Ints, row: int, end: int, room: int, sides: Bytes, side_step: int, side: int) -> int:

@@ -9,7 +9,7 @@ LEAF is the sign bit. No index is checked on the way down: `find_roots` has vouc
 
 from chipfit.kernels.common import not_finite
 from chipfit.kernels.language import Floats, Ints, from_bits
-from chipfit.runtime.program import NOT_FINITE, WRONG_ARGUMENT
+from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
 LEAF = -1 << 31
 FEATURE_BITS = 14

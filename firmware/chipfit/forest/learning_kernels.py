@@ -7,7 +7,7 @@ impurity: Gini's for classes, and the variance for amounts. A node's samples are
 from chipfit.forest.kernels import CLASS_BITS, DEEPEST, FEATURE_BITS, LEAF, WHOLE_SHARE
 from chipfit.kernels.common import advanced, random_bits, random_fraction
 from chipfit.kernels.language import Bytes, Floats, Ints, Numbers, Shorts, bits, view
-from chipfit.runtime.program import WRONG_ARGUMENT
+from chipfit.runtime.operations import WRONG_ARGUMENT
 
 
 def grow(

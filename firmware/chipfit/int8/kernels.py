@@ -20,7 +20,7 @@ from chipfit.kernels.vectors import (
     rescaled,
     signed_low_half,
 )
-from chipfit.runtime.program import WRONG_ARGUMENT
+from chipfit.runtime.operations import WRONG_ARGUMENT
 
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -2,7 +2,7 @@
 
 from chipfit.kernels.common import _BYTES, _FLOATS, not_finite
 from chipfit.kernels.language import Bytes, Floats, Numbers, SignedBytes, each, int32, view
-from chipfit.runtime.program import NOT_FINITE, WRONG_ARGUMENT
+from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
 
 def quantize(

@@ -2,7 +2,7 @@
 
 from chipfit.kernels.common import load_floats, not_finite
 from chipfit.kernels.language import Floats, Numbers
-from chipfit.runtime.program import NOT_FINITE, WRONG_ARGUMENT
+from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
 
 def take_block(x: Numbers, size: int, typecode: int, y: Floats, count: int) -> int | None:

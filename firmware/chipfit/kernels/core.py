@@ -2,7 +2,7 @@
 
 from chipfit.kernels.common import copy, largest_at, not_finite
 from chipfit.kernels.language import Floats, each, exp, int32
-from chipfit.runtime.program import NOT_FINITE, WRONG_ARGUMENT
+from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
 
 def take(x: Floats, size: int, y: Floats, count: int) -> int | None:

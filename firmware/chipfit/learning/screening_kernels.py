@@ -6,7 +6,7 @@ Samples wait in `room`. `state` has their number and that of all arrivals; then 
 from chipfit.kernels.common import copy, too_large_to_learn
 from chipfit.kernels.language import Floats, Ints, int32
 from chipfit.learning.kernel_helpers import is_wild, leeway_for
-from chipfit.runtime.program import NOT_FINITE, WRONG_ARGUMENT
+from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
 _SET_ASIDE, _FULL = 1, 2
 _MOST_SAMPLES = 1 << 29

@@ -2,7 +2,7 @@
 
 from chipfit.kernels.common import not_finite
 from chipfit.kernels.language import Floats
-from chipfit.runtime.program import NOT_FINITE, WRONG_ARGUMENT
+from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
 
 def scores(

@@ -2,7 +2,7 @@
 
 from chipfit.kernels.common import not_finite
 from chipfit.kernels.language import Floats, sqrt
-from chipfit.runtime.program import NOT_FINITE, WRONG_ARGUMENT
+from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
 # One z-score of 4.5 is about as rare as a root mean square of 2.
 _RISE_SHARE = 2 / 4.5

@@ -12,7 +12,7 @@ from chipfit.learning.kernel_helpers import (
     propped,
     squared_reach,
 )
-from chipfit.runtime.program import NOT_FINITE, WRONG_ARGUMENT
+from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
 # Two clusters lie apart beyond this squared z-score in one feature: the halves of one cloud stay within it.
 _APART_IN_ONE = 36.0

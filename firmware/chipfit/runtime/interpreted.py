@@ -3,7 +3,7 @@
 from array import array
 
 from chipfit import TYPE_CHECKING, module
-from chipfit.runtime.program import BLOCK_TYPECODES, BUSY, WRONG_ARGUMENT, Given, typecode_of
+from chipfit.runtime.operations import BLOCK_TYPECODES, BUSY, WRONG_ARGUMENT, Given, typecode_of
 
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -7,7 +7,7 @@ angle that it needs, in the order of their use.
 
 from chipfit.kernels.common import load_floats, not_finite
 from chipfit.kernels.language import Floats, Ints, Numbers, each, int32, log, sqrt
-from chipfit.runtime.program import NOT_FINITE, WRONG_ARGUMENT
+from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
 # What a frame gives: four statistics and log powers, with no taper; log powers; or weighted powers.
 _SUMMARY = 0

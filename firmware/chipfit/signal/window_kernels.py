@@ -8,7 +8,7 @@ completed one, and 2 + a place in the block if a window is ready and the rest mu
 
 from chipfit.kernels.common import load_floats, not_finite
 from chipfit.kernels.language import Floats, Ints, Numbers, SignedShorts, each, int32, view
-from chipfit.runtime.program import NOT_FINITE, WRONG_ARGUMENT
+from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
 _NEEDS_FLOATS = -4
 _FLOATS = 0x66

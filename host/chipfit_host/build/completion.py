@@ -6,7 +6,7 @@ import chipfit
 from chipfit_host.build.sources import SOURCES
 
 STUB = SOURCES / "public.pyi"
-_HEADER = "# Written from __init__.py by `python -m chipfit_host.build.completion`. No board sees it.\n# isort: off\n"
+_HEADER = "# Written by `python -m chipfit_host.build.completion`. No board sees it.\n# isort: off\n"
 
 
 def stub_text() -> str:

@@ -2,7 +2,7 @@
 
 from chipfit.kernels.common import largest_at
 from chipfit.kernels.language import Floats, Ints, each
-from chipfit.runtime.program import WRONG_ARGUMENT
+from chipfit.runtime.operations import WRONG_ARGUMENT
 
 
 def take_labels(

@@ -3,7 +3,7 @@
 from chipfit.kernels.common import has_diverged, largest_at
 from chipfit.kernels.language import Floats, Ints, Shorts, each, log, rough_over_root, sqrt
 from chipfit.kernels.vectors import load_vector, misalignment
-from chipfit.runtime.program import NOT_FINITE, WRONG_ARGUMENT
+from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
 # An optimiser's settings.
 _RATE = 0

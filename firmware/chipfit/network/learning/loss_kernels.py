@@ -2,7 +2,7 @@
 
 from chipfit.kernels.common import has_diverged
 from chipfit.kernels.language import Floats, exp, log
-from chipfit.runtime.program import NOT_FINITE
+from chipfit.runtime.operations import NOT_FINITE
 
 
 def binary_ce(

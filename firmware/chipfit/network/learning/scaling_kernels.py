@@ -1,7 +1,7 @@
 """The mean and deviation of each feature, or channel, leaving out values beyond its fences."""
 
 from chipfit.kernels.language import Floats, Ints, sqrt
-from chipfit.runtime.program import NOT_FINITE
+from chipfit.runtime.operations import NOT_FINITE
 
 _HUGE = 3e38
 
