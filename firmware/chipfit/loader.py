@@ -154,5 +154,7 @@ if sys.implementation.name == "micropython":
 if __name__ == "chipfit":
     # A build installs this file as chipfit.mpy, since the package's own module is in the archives.
     sys.modules["chipfit.loader"] = sys.modules["chipfit"]
-    from chipfit.__init__ import *  # noqa: F403
-    from chipfit.__init__ import __getattr__, __version__  # noqa: F401 # type: ignore
+    _package = __import__("chipfit.__init__", None, None, ("",))
+
+    def __getattr__(name: str) -> object:
+        return getattr(_package, name)
