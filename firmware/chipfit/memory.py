@@ -16,6 +16,13 @@ if TYPE_CHECKING:
 
 _ROOM_WITHOUT_PSRAM = 1 << 17
 _LEAST_WITH_PSRAM = 1 << 20
+_RTC_BYTES = 8192
+_IS_BOARD = sys.implementation.name == "micropython"
+_IS_ESP32 = sys.platform == "esp32"
+
+if _IS_ESP32:
+    import esp32
+    from uctypes import addressof
 
 
 class OutOfMemoryError(MemoryError):
@@ -24,19 +31,15 @@ class OutOfMemoryError(MemoryError):
     needed = free = 0
 
 
-def _regions() -> list[tuple[int, int, int, int]]:
-    """Those of ESP-IDF, which the heap grows into: for each its size, free bytes and largest free block."""
-    if sys.platform != "esp32":
-        return []
-    import esp32
-
-    return esp32.idf_heap_info(esp32.HEAP_DATA)
+def _regions(column: int) -> list[int]:
+    """Of each region of ESP-IDF's that the heap grows into: its size (0), or its largest free block (2)."""
+    return [region[column] for region in esp32.idf_heap_info(esp32.HEAP_DATA)] if _IS_ESP32 else []
 
 
 def _room() -> int:
-    if not hasattr(gc, "mem_free"):
+    if not _IS_BOARD:
         return 1 << 29
-    total = sum([region[0] for region in _regions()]) or gc.mem_free() + gc.mem_alloc()
+    total = sum(_regions(0)) or gc.mem_free() + gc.mem_alloc()
     room = _ROOM_WITHOUT_PSRAM
     while total >= _LEAST_WITH_PSRAM and 4 * room <= total:
         room *= 2
@@ -52,10 +55,10 @@ HAS_SMALL_HEAP = ROOM == _ROOM_WITHOUT_PSRAM
 def free_bytes() -> int:
     """For messages, and for refusing at once a job that cannot fit."""
     gc.collect()
-    if not hasattr(gc, "mem_free"):
+    if not _IS_BOARD:
         return ROOM
     # Of the regions that the heap can grow into, mem_free counts only the largest.
-    return gc.mem_free() + sum(sorted([region[2] for region in _regions()])[:-1])
+    return gc.mem_free() + sum(sorted(_regions(2))[:-1])
 
 
 def shortage(size: int, advice: str) -> OutOfMemoryError:
@@ -85,9 +88,24 @@ class _Length:
 
 def zeros(count: int, typecode: str = "f") -> array:
     size = count * item_size(typecode)
-    try:
-        # From bytes is quicker, and the only way on CPython; but they take as much memory again.
-        by_length = size > 256 and sys.implementation.name == "micropython"
-        return array(typecode, _Length(count) if by_length else bytes(size))  # type: ignore
-    except MemoryError:
-        raise shortage(size, "Use a smaller model or less data") from None
+    # The heap uses its parts in turn, so after a collection it comes to RTC RAM only if all others are full.
+    for _ in range(2):
+        try:
+            # From bytes is quicker, and the only way on CPython; but they take as much memory again.
+            values = array(typecode, _Length(count) if size > 256 and _IS_BOARD else bytes(size))  # type: ignore
+        except MemoryError:
+            break
+        if not (_IS_ESP32 and is_rtc_ram(addressof(values))):
+            return values
+        gc.collect()
+    raise shortage(size, "Use a smaller model or less data")
+
+
+def is_rtc_ram(address: int) -> bool:
+    """The S3 hands these 8 kB out last. They are slow, and vector loads from them are not supported."""
+    return address >> 20 == 0x600
+
+
+def has_room_for_code() -> bool:
+    """Whether an ESP32 has executable memory left, other than RTC RAM."""
+    return max([region[2] for region in esp32.idf_heap_info(esp32.HEAP_EXEC)]) > _RTC_BYTES

@@ -5,7 +5,7 @@ from array import array
 from chipfit import TRAINING_ENABLED, TYPE_CHECKING, class_of, module, training_left_out
 from chipfit.memory import zeros
 from chipfit.runtime.checks import MOST_CLASSES, class_names, expect, refusal, size_of, whole
-from chipfit.runtime.program import BUSY, NOT_FINITE, WRONG_ARGUMENT, Given, Program, core, run, small_zeros
+from chipfit.runtime.program import BUSY, WRONG_ARGUMENT, Given, Program, core, run, small_zeros
 from chipfit.runtime.samples import floats, signal
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ class Model:
 
     def summary_rows(self) -> list[tuple[str, tuple, int]]:
         """For each stage its name, the shape that it gives, and the number of its parameters."""
-        return module("summary").layer_rows(self)
+        return [(type(self).__name__, (self.n_outputs,), (self.n_features + 1) * self.n_outputs)]
 
     def to_fields(self) -> dict:
         """All that a file holds of this model."""
@@ -127,7 +127,25 @@ class Model:
 
     @classmethod
     def from_fields(cls, stored: dict) -> "Model":
-        return _restored(cls, stored)
+        features = stored["features"]
+        if isinstance(features, dict):
+            features["own_layers"] = stored["own_layers"]
+            features = class_of(features["kind"]).restore(features)
+        elif features:
+            features = class_of("summary")(*features)
+        model = cls.restore(stored, features)
+        if not stored["unnamed"]:
+            is_regression = model.can_regress and not stored["classes"]
+            model.classes = None if is_regression else class_names(stored["classes"], max(model.n_outputs, 2))
+        if model.n_decline_values() and (stored.get("decliner") or stored.get("statistics")):
+            from chipfit.declining.model import Decliner
+
+            model.decliner = Decliner.restore(stored, model.n_decline_values(), max(model.n_outputs, 2))
+        if stored.get("channels_last"):
+            model.channels_last = True
+        activation = model.output_activation = stored["squash"]
+        expect(activation in ("softmax", "sigmoid", ""), "squash", "a known one", activation)
+        return model
 
     def forget_programs(self) -> None:
         self._predict = self._classify = _REFUSE.code
@@ -191,26 +209,22 @@ class Model:
         """Runs the program for a kind of answer on a sample, and gives its status."""
         if self.is_signal and not is_flat and (self.input_shape[0] > 1 or hasattr(x, "full")):
             x = signal(x, self.input_shape, self.channels_last)
-        status = run((self._programs.get(answer) or self._record(answer, x)).code, x, extra)
-        return status if status >= 0 else self._answer_again(answer, x, extra, status)
+        program = self._programs.get(answer)
+        status = run(program.code, x, extra) if program else BUSY
+        return status if status >= 0 else self._answer_slowly(answer, x, extra, status)
 
-    def _record(self, answer: str, x: "Sample") -> Program:
-        program = self._programs[answer] = Program(*self.record_answer(answer))
-        self._expect_more_like(x, program)
-        return program
-
-    def _expect_more_like(self, x: "Sample", program: Program) -> None:
-        """Only a model that is given lists keeps an array for the native entry to copy them to."""
+    def _answer_slowly(self, answer: str, x: "Sample", extra: array | int | None, status: int) -> int:
+        """For the first sample, one that the native entry refused, or a call that interrupted its like."""
+        program = Program(*self.record_answer(answer)) if status == BUSY else self._programs[answer]
+        if self._programs.setdefault(answer, program) is program and self.takes_flat:
+            # The next sample goes straight to these.
+            self._predict = program.code if answer == "predict" else self._predict
+            self._classify = program.code if answer == "classify" else self._classify
         if isinstance(x, (list, tuple)) and not self.features:
+            # Only a model that is given lists keeps an array for the native entry to copy them to.
             self._scratch = self._scratch or zeros(self.n_features)
             program.accept_lists(self._scratch)
-
-    def _answer_again(self, answer: str, x: "Sample", extra: array | int | None, status: int) -> int:
-        """For a sample that the native entry did not take as it was, or a call that interrupted its like."""
-        program = Program(*self.record_answer(answer)) if status == BUSY else self._programs[answer]
-        if status != NOT_FINITE:
-            self._expect_more_like(x, program)
-            status = run(program.code, memoryview(x) if isinstance(x, (bytes, bytearray)) else x, extra)
+        status = run(program.code, memoryview(x) if isinstance(x, (bytes, bytearray)) else x, extra)
         if status == WRONG_ARGUMENT:
             status = run(program.code, floats(x, size_of(self.input_shape)), extra)
         if status < 0:
@@ -230,7 +244,7 @@ class Model:
 
     def _prediction(self, x: "Sample", is_flat: bool) -> int | float | array:
         if self.naming.names:
-            return self._best("predict", x, is_flat) - 1
+            return self.answer("predict", x, None, is_flat) - 1
         values = small_zeros(self.n_outputs)
         self.answer("scores", x, values, is_flat)
         return values if self.n_outputs > 1 else values[0]
@@ -250,18 +264,9 @@ class Model:
         """The class name, or None for input unlike anything that it was taught."""
         best = run(self._classify if self.decliner else self._predict, x)
         if best <= 0:
-            best = self._best("classify" if self.decliner else "predict", x, False)
+            best = self.answer("classify" if self.decliner else "predict", x)
         names = self.naming.names or ()
         return names[best - 1] if best <= len(names) else None
-
-    def _best(self, answer: str, x: "Sample", is_flat: bool) -> int:
-        """The class's index plus one. The next sample then goes straight to the program, if it can."""
-        best = self.answer(answer, x, None, is_flat)
-        if self.takes_flat and answer == "predict":
-            self._predict = self._programs[answer].code
-        elif self.takes_flat:
-            self._classify = self._programs[answer].code
-        return best
 
     def scores(self, x: "Sample", out: array | None = None) -> array:
         return self._values("scores", x, out)
@@ -302,28 +307,6 @@ class Model:
                 if name in "learn train fit refine begin_refine end_refine add_class reset".split():  # noqa: SIM905
                     raise training_left_out()
                 raise AttributeError(f"{type(self).__name__} has no {name}")
-
-
-def _restored(kind: type[Model], stored: dict) -> Model:
-    features = stored["features"]
-    if isinstance(features, dict):
-        features["own_layers"] = stored["own_layers"]
-        features = class_of(features["kind"]).restore(features)
-    elif features:
-        features = class_of("summary")(*features)
-    model = kind.restore(stored, features)
-    if not stored["unnamed"]:
-        is_regression = model.can_regress and not stored["classes"]
-        model.classes = None if is_regression else class_names(stored["classes"], max(model.n_outputs, 2))
-    if model.n_decline_values() and (stored.get("decliner") or stored.get("statistics")):
-        from chipfit.declining.model import Decliner
-
-        model.decliner = Decliner.restore(stored, model.n_decline_values(), max(model.n_outputs, 2))
-    if stored.get("channels_last"):
-        model.channels_last = True
-    activation = model.output_activation = stored["squash"]
-    expect(activation in ("softmax", "sigmoid", ""), "squash", "a known one", activation)
-    return model
 
 
 class Naming:

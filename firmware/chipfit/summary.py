@@ -23,8 +23,3 @@ def summary(model: Model) -> None:
 def _weight_bytes(part: object, rows: list[tuple[str, tuple, int]]) -> int:
     """Parameters are floats, unless the model or front end says what they take."""
     return getattr(part, "weight_bytes", lambda: 4 * sum(row[2] for row in rows))()
-
-
-def layer_rows(model: Model) -> list[tuple[str, tuple, int]]:
-    count = 0 if model.kind == "novelty" else (model.n_features + 1) * model.n_outputs
-    return [(type(model).__name__, (model.n_outputs,), count)]

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from board_kit import cf
+from chipfit.loader import is_training
 from chipfit_host.build.kernels import kernel_members
 from chipfit_host.build.package import build_package
 from chipfit_host.build.sources import SOURCES
@@ -26,13 +27,13 @@ def test_the_variable_and_the_option_build_the_same_files(chipfit, tmp_path, bui
     chipfit("build", "--out", "option", "--inference-only")
     for folder in (tmp_path / "variable", tmp_path / "option"):
         assert {path.name: path.read_bytes() for path in folder.glob("chipfit*")} == builds[1]
-        assert not list(folder.rglob("train"))
+        assert not list(folder.rglob("*learning*"))
 
 
 def test_no_function_or_class_of_training_is_named_in_the_built_files(builds):
     defined, used_elsewhere = set(), set()
     for path in SOURCES.rglob("*.py"):
-        if path.relative_to(SOURCES).parts[0] in ("train", "console"):
+        if is_training(path.relative_to(SOURCES).as_posix()):
             nodes = ast.walk(ast.parse(path.read_text()))
             defined |= {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
         else:
@@ -55,7 +56,7 @@ def test_no_function_or_class_of_training_is_named_in_the_built_files(builds):
 def test_no_machine_code_of_training_is_in_the_built_files(builds, architecture):
     content = b"".join(builds[1].values())
     kernels = kernel_members(architecture, inference_only=False)
-    training = [kernels[name] for name in kernels if re.fullmatch(r"train\.\w+ for \w+", name)]
+    training = [kernels[name] for name in kernels if is_training(name) and name.endswith(".mpy")]
     assert len(training) >= 5
     for file in training:
         # Long enough that no shared helper, such as exp, fills a piece.

@@ -1,12 +1,13 @@
 """A packed build on a board: what its tracebacks say, and what it says of files that are not its own."""
 
+import ast
 import re
 
 import pytest
 
 from chipfit_host.build import archives, package
 from chipfit_host.build.kernels import kernel_members
-from chipfit_host.build.sources import SOURCES
+from chipfit_host.build.sources import SOURCES, source_files
 from chipfit_host.device.board import BoardOptions, open_board
 from chipfit_host.errors import BoardError
 
@@ -36,33 +37,80 @@ def replacing(link):
 @pytest.mark.parametrize(
     "code", ["cf.Window(3, 0)", "cf.MLP([4, 3]).predict([1] * 4)", "cf.SEFR(2, 2).learn([1], 0)"]
 )
-def test_each_frame_of_a_traceback_names_a_file_a_function_and_a_line_in_it(link, code):
+def test_each_frame_of_a_traceback_names_its_own_file_function_and_line(link, code):
     with pytest.raises(BoardError) as caught:
         link.exec("import chipfit as cf\n" + code)
     frames = re.findall(r'File "chipfit/(.*)", line (\d+), in (\w+)', caught.value.traceback)
     assert len(frames) >= 2
-    for pattern, line, function in frames:
-        start, folders, end = re.fullmatch(r"([^{]*)\{?([^}]*)\}?(.*)", pattern).groups()
-        paths = [path for folder in folders.split(",") for path in SOURCES.glob(start + folder + end)]
-        above = ["\n".join(path.read_text("utf-8").splitlines()[: int(line)]) for path in paths]
-        assert function in [re.findall(r"def (\w+)", "def none" + text)[-1] for text in above], (
-            pattern,
-            line,
-        )
+    statements = []
+    for path, line, function in frames:
+        holding = [x for x in ast.walk(ast.parse((SOURCES / path).read_text("utf-8"))) if spans(x, int(line))]
+        assert [x.name for x in holding if isinstance(x, ast.FunctionDef)][-1] == function
+        statements.append(holding[-1])
+    assert all("(" in ast.unparse(statement) for statement in statements)
+    assert isinstance(statements[-1], ast.Raise)
 
 
-def test_submodules_import_as_from_folders_and_leave_nothing_mounted(link):
-    link.exec("from chipfit.engine.tape import Tape\nimport chipfit.layers.spatial, chipfit as cf, os")
-    assert link.eval(
-        "(Tape is cf.module('engine.tape').Tape, chipfit.layers.spatial.Conv1D is cf.Conv1D)"
-    ) == (1, 1)
+def spans(node, line):
+    return isinstance(node, ast.stmt) and node.lineno <= line <= node.end_lineno
+
+
+def test_every_module_imports_as_from_a_folder(link):
+    names = [".".join(path.with_suffix("").parts) for path in source_files() if path.stem != "__init__"]
+    for name in set(names) - {"runtime.foreign"}:
+        link.exec(f"import chipfit.{name}")
+    assert link.eval("chipfit.layers.spatial.Conv1D is chipfit.Conv1D")
     with pytest.raises(BoardError, match="ImportError"):
         link.exec("import chipfit.engine.nothing")
-    assert link.eval("os.listdir('/')") == ["lib"]
+
+
+def test_a_program_can_walk_all_files(link):
+    link.exec(
+        "import chipfit, os\n"
+        "def walk(path):\n"
+        " is_folder = os.stat(path or '/')[0] & 0x4000\n"
+        " return sum([walk(f'{path}/{x}') for x in os.listdir(path or '/')], []) if is_folder else [path]"
+    )
+    assert sorted(link.eval("walk('')")) == ["/lib/chipfit.mpy", RUN, "/lib/chipfit_train.bin"]
+
+
+@pytest.mark.parametrize("size", [0, 5, 9000, -1, -9000])
+def test_an_archive_that_is_cut_short_says_to_deploy_again(link, replacing, size):
+    link.put(RUN, replacing[:size])
+    with pytest.raises(BoardError, match=r"ImportError: chipfit_run\.bin .* run `chipfit deploy` again"):
+        link.exec("import chipfit as cf\ncf.SEFR")
+
+
+AT_EVERY_BRANCH = """
+import micropython
+ticks = 0
+def tick(_):
+    global ticks
+    ticks += 1
+    if ticks == {moment}:
+        {action}
+    elif ticks < {moment}:
+        micropython.schedule(tick, 0)
+micropython.schedule(tick, 0)
+"""
+
+
+def test_a_callback_may_make_a_first_prediction_while_anything_is_imported(link):
+    for moment in range(1, 2500, 41):
+        link.soft_reset()
+        link.exec(
+            "import chipfit as cf\nfound = []\n"
+            "model = cf.MLP([2, 2], standardize=False)\nmodel.set_weights([[0, 0, 1, 1], [0, 0]])\n"
+            "other = cf.MLP([2, 2], standardize=False)\n"
+            + AT_EVERY_BRANCH.format(moment=moment, action="found.append(model.classify(b'ab'))")
+            + "other.predict(range(2)), cf.Trainer, cf.LDA, cf.Window, cf.Dataset([[1, 2]], [0])\n"
+            f"while ticks < {moment}: pass"
+        )
+        assert link.eval("found") == ["1"], moment
 
 
 def test_a_damaged_archive_is_never_run(link, replacing):
-    at = replacing.index(kernel_members("x64", inference_only=False)["linear for x64"]) + 200
+    at = replacing.index(kernel_members("x64", inference_only=False)["/linear-kernels for x64.mpy"]) + 200
     link.put(RUN, replacing[:at] + bytes([replacing[at] ^ 1]) + replacing[at + 1 :])
     with pytest.raises(BoardError, match=r"chipfit_run\.bin is damaged: run `chipfit deploy` again"):
         link.exec("import chipfit as cf\ncf.SEFR")
@@ -70,14 +118,12 @@ def test_a_damaged_archive_is_never_run(link, replacing):
 
 def test_kernels_of_another_mpy_version_say_to_deploy_again(link, replacing, monkeypatch):
     def with_old_kernels(members, build):
-        name = "core for x64"
+        name = "/kernels-core for x64.mpy"
         return archives.write_archives({**members, name: b"M\x05" + members[name][2:]}, build)
 
     monkeypatch.setattr(package, "write_archives", with_old_kernels)
     link.put(RUN, package.build_package(architectures=["x64"])["chipfit_run.bin"])
-    assert "does not suit this firmware: run `chipfit deploy` again" in link.exec(
-        "import chipfit\nchipfit.backend()"
-    )
+    assert "run `chipfit deploy` again" in link.exec("import chipfit\nchipfit.backend()")
 
 
 def test_a_build_in_the_root_is_found_again_after_a_change_of_folder():

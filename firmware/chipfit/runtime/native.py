@@ -6,6 +6,7 @@ from array import array
 
 from chipfit import TYPE_CHECKING, module
 from chipfit.loader import USES_VECTORS, machine_code_name
+from chipfit.memory import has_room_for_code, is_rtc_ram
 from chipfit.runtime.operations import Given
 
 if TYPE_CHECKING:
@@ -38,11 +39,16 @@ def kernels_of(group: str) -> "ModuleType":
     if NAME == "aarch64":
         return module("runtime.foreign").kernels_of(group)
     name = machine_code_name(group, "vectors" if uses_vectors else NAME)
-    try:
+    if group == "kernels.core" or "ESP32S3" not in _machine:
         return module("loader." + name)
+    try:
+        if has_room_for_code():
+            kernels = module("loader." + name)
+            # The heap may have grown into that room meanwhile.
+            if not is_rtc_ram(kernels.code() << 2):
+                return kernels
     except MemoryError:
-        if "ESP32S3" not in _machine or group == "kernels.core":
-            raise
+        pass
     return module("runtime.heap_code").HeapKernels(name)
 
 
@@ -138,8 +144,8 @@ def _load_core() -> None:
         raise ImportError("this firmware lays out objects differently")
     try:
         kernels_of("kernels.core")
-    except ImportError as error:
-        raise ImportError(f"the compiled kernels cannot be loaded ({error})") from None
+    except (ImportError, ValueError):
+        raise ImportError("its kernels do not suit this firmware (run `chipfit deploy` again)") from None
 
 
 is_usable = False
