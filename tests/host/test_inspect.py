@@ -104,7 +104,7 @@ def test_a_table_needs_nothing_heavy(chipfit):
     imported = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "typer" in imported
     assert not imported & {"numpy", "llvmlite", "mpremote", "rich", "matplotlib"}
-    assert not imported & {"charset_normalizer", "dateutil", "python_calamine", "soundfile", "PIL"}
+    assert not imported & {"dateutil", "python_calamine", "soundfile", "PIL"}
 
 
 @pytest.mark.parametrize(

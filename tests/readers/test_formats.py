@@ -213,6 +213,13 @@ def test_encodings(read, encoding, name, label):
     assert (table.columns, table.labels) == ([name], [label, "auf"])
 
 
+@pytest.mark.parametrize(
+    ("encoding", "label"), [("cp1251", "ходьба"), ("gbk", "走路"), ("shift_jis", "あるく")]
+)
+def test_another_code_page_is_refused_rather_than_misspelt(refusal, encoding, label):
+    assert "UTF-8" in refusal(f"v,label\n1,{label}\n2,up\n".encode(encoding))
+
+
 def test_line_noise_does_not_change_the_encoding(read):
     assert read(b"\x9a\x00\xe0l\n" + "v,label\n1,geöffnet\n2,zu\n".encode()).labels == ["geöffnet", "zu"]
 

@@ -12,41 +12,36 @@ samples = samples_for_model(table, model_inputs)
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from chipfit_host.readers.columns.matching import read_for_model
-    from chipfit_host.readers.columns.reading import read_table
-    from chipfit_host.readers.columns.table import LeftOut, Table
-    from chipfit_host.readers.formats.grid import Place, Skipped
-    from chipfit_host.readers.options import ModelInputs, ReadOptions, SplitKind
-    from chipfit_host.readers.samples import Samples
-    from chipfit_host.readers.samples.cutting import make_samples, samples_for_model
-    from chipfit_host.readers.samples.holdout import Split, hold_out, split_samples
+from chipfit_host.readers.options import ModelInputs as ModelInputs
+from chipfit_host.readers.options import ReadOptions as ReadOptions
+from chipfit_host.readers.options import SplitKind as SplitKind
 
-# The lighter first.
-_HOMES = "options formats.grid columns.reading columns.matching samples.cutting samples.holdout"
-__all__ = [
-    "LeftOut",
-    "ModelInputs",
-    "Place",
-    "ReadOptions",
-    "Samples",
-    "Skipped",
-    "Split",
-    "SplitKind",
-    "Table",
-    "hold_out",
-    "make_samples",
-    "read_for_model",
-    "read_table",
-    "samples_for_model",
-    "split_samples",
-]
+if TYPE_CHECKING:
+    from chipfit_host.readers.columns.matching import read_for_model as read_for_model
+    from chipfit_host.readers.columns.reading import read_table as read_table
+    from chipfit_host.readers.columns.table import Table as Table
+    from chipfit_host.readers.formats.grid import Place as Place
+    from chipfit_host.readers.samples import Samples as Samples
+    from chipfit_host.readers.samples.cutting import make_samples as make_samples
+    from chipfit_host.readers.samples.cutting import samples_for_model as samples_for_model
+    from chipfit_host.readers.samples.holdout import Split as Split
+    from chipfit_host.readers.samples.holdout import hold_out as hold_out
+    from chipfit_host.readers.samples.holdout import split_samples as split_samples
+
+_NAMES_BY_MODULE = {
+    "columns.matching": ["read_for_model"],
+    "columns.reading": ["read_table"],
+    "columns.table": ["Table"],
+    "formats.grid": ["Place"],
+    "samples": ["Samples"],
+    "samples.cutting": ["make_samples", "samples_for_model"],
+    "samples.holdout": ["Split", "hold_out", "split_samples"],
+}
 
 
 def __getattr__(name: str) -> object:
-    """Imports on first use, so that loading a model waits for no format, nor reading a table for NumPy."""
-    if name in __all__:
-        for module in _HOMES.split():
-            if found := getattr(import_module(f"{__name__}.{module}"), name, None):
-                return found
+    """Imports on first use, so that loading a model imports no format, and reading a table no NumPy."""
+    for module, names in _NAMES_BY_MODULE.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,54 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-
-_CLASS = r"(labels?|class|classes|klasse|classe|clase|etiqueta)"
-_ID = r"( (name|id|no|nr|num|number|index|code))?"
-_LABEL = re.compile(rf"(\w+ )?{_CLASS}( (name|id|index|no))?")
-_LIKELY_LABEL = re.compile(
-    rf"(target|category|species|variety|gesture|activity|diagnosis|outcome)( type)?{_ID}"
-)
-_COMPOUND_LABEL = re.compile(rf"\b{_CLASS}(id|code|name|num|no)?\b")
-_RECORDING = re.compile(rf"(recording|rec|session|take|trial|segment|series){_ID}")
-WHO = (
-    "subject|subj|participant|user|wearer|person|patient|volunteer|speaker|athlete|driver|animal|device|node"
-)
-_GROUP = re.compile(
-    rf"(test )?({WHO}|proband|machine)(id)?{_ID}|(group|sensor|board|unit|engine) (id|no|nr|number)"
-)
-_TIME = re.compile(
-    r"(host |unix |system |sample )?(time ?stamp|time|date|date ?time|millis|micros|epoch|uptime"
-    r"|ticks|zeit|datum)( (s|sec|seconds|ms|us|ns|utc))?"
-)
-_ID_OR_COUNTER = re.compile(
-    r"(\w+ )*(id|uuid)|idx|row|nr|no|seq|unnamed 0"
-    r"|(packet|sample|frame|row|line|sequence) ?(counter|number|num|no|nr|index)|index|counter"
-)
-_MEASUREMENT = re.compile(
-    r"\b(temp|temperature|hum|humidity|rh|moisture|soil|pressure|light|lux|brightness|distance|altitude|rssi|battery"
-    r"|volts?|voltage|current|co2|eco2|tvoc|aqi|adc|pulse|heart|spo2|percent|pct)\b"
-    r"|\w (c|f|mm|cm|mv|ma|pa|hpa|ppm|ppb|bpm|db|dbm)$"
-)
-TAKE = "take|trial|rep|rec|recording|sample|session|clip|part|copy|file|data|log|day|sheet|tabelle|img|image"
-_TAG = re.compile(r"tag|sensor( (name|type))?|source|name|type|topic|channel|variable|metric")
-MOTION_SENSOR = (
-    r"(?:total|linear|user|raw|watch|wrist|phone)?[ _]?"
-    r"(?:accelerometer|acceleration|accel|acc|gyroscope|gyro|gyr|magnetometer|magnetic[ _]?field|magn?"
-    r"|gravity|orientation|barometer)(?:[ _]?uncalibrated)?"
-)
-_SENSOR = re.compile(rf"{MOTION_SENSOR}|imu|env|gps|temp|tmp|hum|baro?|press?|lux|quat|euler|ecg|emg|ppg")
-_PERHAPS_A_CLOCK = re.compile(
-    r"\b(t|ts|n|i|ms|us|s|secs?|seconds|time|timestamp|millis|micros|ticks?|elapsed|count|counter|cnt|index"
-    r"|sample|frame|packet|step|num|number|sequence)\b"
-)
-_AXIS = re.compile(r"(\w+ )*(a|g|m|acc|accel|gyr|gyro|mag)?[xyz]( axis)?")
-_REMARK = re.compile(r"notes?|comments?|remarks?|description")
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|-|%|°\w?(/s)?|[mµunk]?(s|g|m|V|A|T|Hz|Pa|W)|hPa"
-    r"|cm|sec|min|lux|dps|rpm|dB|deg ?\w?|(m|rad|deg)/s.{0,2}"
-)
 
 
 def tidy(text: str) -> str:
@@ -84,77 +38,91 @@ def unique_names(names: Iterable[str]) -> list[str]:
 
 
 @lru_cache(64)
-def words(name: str) -> str:
+def words(name: str, with_unit: bool = False) -> str:
     """`Time (s)` is "time" and `PacketCounter` is "packet counter"."""
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.split(r"[(\[]", name[:80])[0])
-    return " ".join(re.findall(r"[^\W_]+", name.casefold()))
+    name = name[:80] if with_unit else re.split(r"[(\[]", name[:80])[0]
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
 
 
-def is_label(name: str) -> bool:
-    return bool(_LABEL.fullmatch(words(name)))
+def _called(pattern: str) -> Callable[[str], bool]:
+    """A test of whether a name's words are these."""
+    compiled = re.compile(pattern)
+    return lambda name: bool(compiled.fullmatch(words(name)))
 
 
-def is_likely_label(name: str) -> bool:
-    return bool(_LIKELY_LABEL.fullmatch(words(name)))
+def _mentioning(pattern: str) -> Callable[[str], bool]:
+    return _called(rf".*\b({pattern})\b.*")
 
 
-def mentions_label(name: str) -> bool:
-    """`Label_Code` names classes and `class_score` does not, so the values must decide."""
-    return bool(_COMPOUND_LABEL.search(words(name)))
+_CLASS = r"(labels?|class|classes|klasse|classe|clase|etiqueta)"
+_ID = r"( (name|id|no|nr|num|number|index|code))?"
+SUBJECT = (
+    "subject|subj|participant|user|wearer|person|patient|volunteer|speaker|athlete|driver|animal|device|node"
+)
+TAKE = "take|trial|rep|rec|recording|sample|session|clip|part|copy|file|data|log|day|sheet|tabelle|img|image"
+MOTION_SENSOR = (
+    r"(?:total|linear|user|raw|watch|wrist|phone)?[ _]?"
+    r"(?:accelerometer|acceleration|accel|acc|gyroscope|gyro|gyr|magnetometer|magnetic[ _]?field|magn?"
+    r"|gravity|orientation|barometer)(?:[ _]?uncalibrated)?"
+)
+
+is_label = _called(rf"(\w+ )?{_CLASS}( (name|id|index|no))?")
+is_recording = _called(rf"(recording|rec|session|take|trial|segment|series){_ID}")
+is_group = _called(
+    rf"(test )?({SUBJECT}|proband|machine)(id)?{_ID}|(group|sensor|board|unit|engine) (id|no|nr|number)"
+)
+is_time = _called(
+    r"(host |unix |system |sample )?(time ?stamp|time|date|date ?time|millis|micros|epoch|uptime"
+    r"|ticks|zeit|datum)( (s|sec|seconds|ms|us|ns|utc))?"
+)
+is_axis = _called(r"(\w+ )*(a|g|m|acc|accel|gyr|gyro|mag)?[xyz]( axis)?")
+is_remark = _called(r"notes?|comments?|remarks?|description")
+is_sensor = _called(
+    rf"({MOTION_SENSOR}|imu|env|gps|temp|tmp|hum|baro?|press?|lux|quat|euler|ecg|emg|ppg)[\d ]*"
+)
+is_sensor_column = _called(r"tag|sensor( (name|type))?|source|name|type|topic|channel|variable|metric")
+# A file or a worksheet that is only counted, such as take2.
+is_take = _called(rf"({TAKE})[\d ]*")
+
+# These three are hints, which a column's values must confirm: `Label_Code` holds classes and `class_score`
+# does not, and `t` may be a time or a temperature.
+is_likely_label = _called(
+    rf"(target|category|species|variety|gesture|activity|diagnosis|outcome)( type)?{_ID}"
+)
+mentions_label = _mentioning(rf"{_CLASS}(id|code|name|num|no)?")
+is_perhaps_clock = _mentioning(
+    r"t|ts|n|i|ms|us|s|secs?|seconds|time|timestamp|millis|micros|ticks?|elapsed|count|counter|cnt|index"
+    r"|sample|frame|packet|step|num|number|sequence"
+)
+
+_is_id_or_counter = _called(
+    r"(\w+ )*(id|uuid)|idx|row|nr|no|seq|unnamed 0"
+    r"|(packet|sample|frame|row|line|sequence) ?(counter|number|num|no|nr|index)|index|counter"
+)
+_mentions_quantity = _mentioning(
+    r"temp|temperature|hum|humidity|rh|moisture|soil|pressure|light|lux|brightness|distance|altitude|rssi"
+    r"|battery|volts?|voltage|current|co2|eco2|tvoc|aqi|adc|pulse|heart|spo2|percent|pct"
+    r"|\w+ (c|f|mm|cm|mv|ma|pa|hpa|ppm|ppb|bpm|db|dbm)$"
+)
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|-|%|°\w?(/s)?|[mµunk]?(s|g|m|V|A|T|Hz|Pa|W)|hPa"
+    r"|cm|sec|min|lux|dps|rpm|dB|deg ?\w?|(m|rad|deg)/s.{0,2}"
+)
 
 
-def is_recording(name: str) -> bool:
-    return bool(_RECORDING.fullmatch(words(name)))
-
-
-def is_group(name: str) -> bool:
-    return bool(_GROUP.fullmatch(words(name)))
-
-
-def is_about_readings(name: str) -> bool:
+def is_metadata(name: str) -> bool:
     """Whether it says what was measured or on whom, and so is the same for many rows."""
     return is_label(name) or is_likely_label(name) or is_recording(name) or is_group(name)
 
 
-def is_time(name: str) -> bool:
-    return bool(_TIME.fullmatch(words(name)))
-
-
 def is_id(name: str) -> bool:
-    # Id is an id, but in capitals NO is a gas.
-    return name == "#" or (name != "NO" and bool(_ID_OR_COUNTER.fullmatch(words(name))))
+    # No is a row's number, but NO is a gas.
+    return name == "#" or (name != "NO" and _is_id_or_counter(name))
 
 
 def is_measurement(name: str) -> bool:
     unit = re.search(r"[(\[](.+)[)\]]$|(%)", name)
-    return is_axis(name) or bool(_MEASUREMENT.search(words(name)) or (unit and is_unit(unit[1] or unit[2])))
-
-
-def is_take(name: str) -> bool:
-    """Of a file or a worksheet that is only counted, such as take2."""
-    return bool(re.fullmatch(rf"({TAKE})[\W\d_]*", name, re.I))
-
-
-def is_tag(name: str) -> bool:
-    """Of a column that says which sensor a row is from."""
-    return bool(_TAG.fullmatch(words(name)))
-
-
-def is_sensor(cell: str) -> bool:
-    return bool(_SENSOR.fullmatch(words(cell).rstrip("0123456789 ")))
-
-
-def is_perhaps_clock(name: str) -> bool:
-    """`t` may be a temperature and `rise_time` a measurement, so their values must decide."""
-    return bool(_PERHAPS_A_CLOCK.search(words(name)))
-
-
-def is_axis(name: str) -> bool:
-    return bool(_AXIS.fullmatch(words(name)))
-
-
-def is_remark(name: str) -> bool:
-    return bool(_REMARK.fullmatch(words(name)))
+    return is_axis(name) or _mentions_quantity(name) or bool(unit and is_unit(unit[1] or unit[2]))
 
 
 def is_unit(cell: str) -> bool:

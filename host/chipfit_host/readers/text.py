@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffd]")
+NOT_TEXT = 'is not plain text. Save it as UTF-8 ("CSV UTF-8" in Excel)'
 
 
 def show(text: str) -> str:

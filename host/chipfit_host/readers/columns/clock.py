@@ -106,7 +106,7 @@ class Clock:
 
     @property
     def _named_unit(self) -> float | None:
-        words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.column.name).lower())
+        words = re.findall(r"[^\d ]+", names.words(self.column.name, with_unit=True))
         return next(
             (unit for name, unit in _UNITS.items() for word in words if re.fullmatch(name, word)), None
         )

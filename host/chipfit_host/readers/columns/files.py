@@ -24,7 +24,7 @@ _MOMENT = re.compile(
     r"[ _-]*(?<!\d)(?:(?:19|20)\d\d[-_.]?\d\d[-_.]?\d\d(?:[ _T-]*\d\d(?:[-_.:]?\d\d){1,2}\d*)?|\d{10,})"
 )
 _SIDE = re.compile(r"train(?:ing)?|val(?:id|idation)?|(test(?:ing)?)", re.I)
-_WHO = re.compile(rf"(?:{names.WHO})[ _-]?\d+", re.I)
+_SUBJECT = re.compile(rf"(?:{names.SUBJECT})[ _-]?\d+", re.I)
 _SENSOR = re.compile(rf"(?<![a-z])({names.MOTION_SENSOR})(?![a-z])(?:[ _-]*[\d.]+ ?Hz)?", re.I)
 _DEEPEST = 6
 
@@ -79,13 +79,13 @@ def _described(
     side = next(filter(None, map(_SIDE.fullmatch, kept)), None) if has_sides else None
     if side:
         kept.remove(side[0])
-    classes = [name for name in kept if not _WHO.fullmatch(name) and not _MOMENT.fullmatch(name)]
+    classes = [name for name in kept if not _SUBJECT.fullmatch(name) and not _MOMENT.fullmatch(name)]
     return DataFile(
         path,
         _class_in(classes[0] if classes else _CLASS_END.split(_MOMENT.sub("", stem) or stem)[0]),
         is_filed=bool(classes),
         is_found=folders is not None,
-        group=next(filter(_WHO.fullmatch, kept), None),
+        group=next(filter(_SUBJECT.fullmatch, kept), None),
         is_test=bool(side and side[1]),
         sensor=sensor,
         take="/".join([*map(without_sensor, path.parent.parts), stem]),

@@ -8,7 +8,7 @@ from chipfit_host.errors import ChipfitError
 from chipfit_host.readers import names
 from chipfit_host.readers.columns.column import Column
 from chipfit_host.readers.formats.grid import Place
-from chipfit_host.readers.text import CONTROL, show
+from chipfit_host.readers.text import CONTROL, NOT_TEXT, show
 
 _NO_LABEL = re.compile(r"|nan|n/a|#(?:N/A|[A-Z/0]+[!?])", re.I)
 _WHOLE_AS_FLOAT = re.compile(r"[-+]?\d+(?:[.,]0+|[.,]\d+[eE][-+]\d+)")
@@ -30,7 +30,7 @@ def class_name(cell: str) -> str:
 def label_problem(name: str) -> str | None:
     if _NO_LABEL.fullmatch(name):
         return f"holds {show(name)} instead of a label" if name else "is empty"
-    return f"holds {show(name)}, which is not plain text" if CONTROL.search(name) else None
+    return f"holds {show(name)}, which {NOT_TEXT}" if CONTROL.search(name) else None
 
 
 def refuse_near_twins(labels: Sequence[str], place: Callable[[int], Place], column: Column) -> None:

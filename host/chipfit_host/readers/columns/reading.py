@@ -21,7 +21,7 @@ from chipfit_host.readers.formats import medium_of
 from chipfit_host.readers.formats.grid import Skipped
 from chipfit_host.readers.limits import MOST_CLASSES, check_limit
 from chipfit_host.readers.options import ModelInputs, ReadOptions
-from chipfit_host.readers.text import CONTROL, listing, show
+from chipfit_host.readers.text import CONTROL, NOT_TEXT, listing
 
 
 def read_table(paths: Paths, options: ReadOptions | None = None, *, labelled: bool = True) -> Table:
@@ -122,8 +122,7 @@ def _check_columns(sheet: Sheet, roles: Roles) -> None:
             )
         if CONTROL.search(column.name) and not column.role:
             raise ChipfitError(
-                f"{sheet.title}, line {sheet.header_line or 1}: the column name {show(column.name)} "
-                "is not plain text. Mend the line."
+                f"{sheet.title}, line {sheet.header_line or 1}: the name of {column} {NOT_TEXT}."
             )
 
 

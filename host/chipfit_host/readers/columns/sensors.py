@@ -80,7 +80,7 @@ def _are_tags(grid: Grid, at: int, options: ReadOptions, among_files: bool) -> b
     if not isinstance(cells, Cells) or grid.roles or options.label in (name, str(at + 1)):
         return False
     head = list(map(str.strip, islice(cells, _ROWS_THAT_SHOW_A_CYCLE)))
-    if any(map(stands_for_number, spread(head, 3))) or names.is_about_readings(name):
+    if any(map(stands_for_number, spread(head, 3))) or names.is_metadata(name):
         return False
     tags = sorted(set(cells.sample()))
     if not 2 <= len(tags) <= _MOST_SENSORS or len(cells) < 2 * len(tags):
@@ -92,7 +92,7 @@ def _are_tags(grid: Grid, at: int, options: ReadOptions, among_files: bool) -> b
     # Classes can take turns too, but not in every one of several files that are named for theirs.
     take_turns = head[len(tags) :] == head[: -len(tags)]
     are_initials = {"A", "G"} <= set(map(str.upper, tags)) <= {"A", "G", "M"}
-    is_tag = names.is_tag(name) if name else at < 2 and (among_files or are_initials)
+    is_tag = names.is_sensor_column(name) if name else at < 2 and (among_files or are_initials)
     return take_turns and is_tag and at < len(grid.columns) - 1
 
 
@@ -134,7 +134,7 @@ def _joined(grids: dict[str, Grid], places: dict[str, list[int]] | None, options
 
 
 def _is_measured(column: Column) -> bool:
-    is_about = names.is_about_readings(column.name) or names.is_id(column.name)
+    is_about = names.is_metadata(column.name) or names.is_id(column.name)
     return not (is_about or column.is_text or column.is_empty or _is_time(column))
 
 

@@ -9,7 +9,7 @@ from chipfit_host.readers import names
 from chipfit_host.readers.columns.files import DataFile
 from chipfit_host.readers.text import listing, show
 
-_COUNTED = f"{names.TAKE}|{names.WHO}"
+_COUNTED = f"{names.TAKE}|{names.SUBJECT}"
 _LAST_NUMBER = re.compile(rf"(?:[ _-]+(?:{_COUNTED}|[a-z](?=\d)))?[ _.#-]*\(?(?<!\d)\d+\)?$", re.I)
 _FIRST_NUMBER = re.compile(rf"^(?:{_COUNTED}|[sp])?[ _-]?\d+[ _-]+", re.I)
 _DECIMAL = re.compile(r"\d+\.\d+")

@@ -121,7 +121,7 @@ class _Search:
             return [[context | own]]
         # Beside a block, only what says whose readings they are belongs to them.
         about = {
-            key: value for key, value in node.items() if names.is_about_readings(key) or names.is_tag(key)
+            key: value for key, value in node.items() if names.is_metadata(key) or names.is_sensor_column(key)
         }
         context = context | {key: _text(value) for key, value in about.items() if isinstance(value, str)}
         parts = {key: value for key, value in node.items() if not _heading(value)}

@@ -1,8 +1,9 @@
 """A file's lines, less what terminals and serial monitors add to them."""
 
-import math
+import codecs
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,10 +11,6 @@ from chipfit_host.readers.cells import mostly, spread
 from chipfit_host.readers.formats.records import split
 from chipfit_host.readers.numbers import is_reading
 
-# The likelier first. Left to rank all that it knows, the detector takes a lone degree sign for Chinese.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
-# All of UTF-16, or else the lines beyond ASCII. Those that a serial port garbled have no say.
-_TELLING = re.compile(rb"\A(?:\xff\xfe|\xfe\xff)(?s:.*)|^[\t\r\x1b -~]*+[\x80-\xfd][\t\r\x1b -\xfd]*+$", re.M)
 # A program that writes CR LF through a Windows text file ends its lines with CR CR LF.
 _LINE_END = re.compile(r"\r(?:\r?\n)?")
 _CLOCK = r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?[ T])?\d\d?:\d\d?:\d\d?(?:[.:]\d+)?"
@@ -34,14 +31,24 @@ class Lines(NamedTuple):
     stamps: list[str] | None = None  # the time that stood before each, if any did
 
 
-def read_text(path: Path) -> str:
-    data, encoding = path.read_bytes(), "utf_8"
-    if telling := b" ".join(_TELLING.findall(data)):
-        from charset_normalizer import from_bytes
+def _windows_letters(error: UnicodeError) -> tuple[str, int]:
+    """Bytes that are not UTF-8 are Windows-1252, which seldom has three letters beyond ASCII in a row.
 
-        fitting = from_bytes(telling, cp_isolation=_ENCODINGS, threshold=math.inf)
-        encoding = min((match.encoding for match in fitting), key=_ENCODINGS.index)
-    text = data.decode(encoding, "replace")
+    A longer run is another code page or line noise, and becomes U+FFFD, which no label or name may hold.
+    """
+    assert isinstance(error, UnicodeDecodeError)
+    run = bytes(takewhile(lambda byte: byte > 127, error.object[error.start : error.start + 64]))
+    is_western = len(run) < 3 and 0xFF not in run
+    return run.decode("cp1252" if is_western else "ascii", "replace"), error.start + len(run)
+
+
+codecs.register_error("windows_letters", _windows_letters)
+
+
+def read_text(path: Path) -> str:
+    data = path.read_bytes()
+    is_utf_16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = data.decode("utf-16", "replace") if is_utf_16 else data.decode("utf-8", "windows_letters")
     # Files that were joined keep their byte-order marks.
     return _LINE_END.sub("\n", _COLOUR_CODE.sub("", text).replace("\ufeff", ""))
 

@@ -12,6 +12,7 @@ from chipfit_host.readers.formats.grid import Grid
 from chipfit_host.readers.formats.lines import Lines, lines_of, read_text
 from chipfit_host.readers.formats.pairs import holds_pairs, read_pairs
 from chipfit_host.readers.options import ReadOptions
+from chipfit_host.readers.text import NOT_TEXT
 
 
 def read_plain(path: Path, options: ReadOptions) -> Grid:
@@ -22,7 +23,7 @@ def read_plain(path: Path, options: ReadOptions) -> Grid:
     del text
     grid = read_lines(path, lines, options)
     if is_binary and not grid:
-        raise ChipfitError(f'{path} is not plain text. Save it as UTF-8 ("CSV UTF-8" in Excel).')
+        raise ChipfitError(f"{path} {NOT_TEXT}.")
     return grid
 
 
