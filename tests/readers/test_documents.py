@@ -1,13 +1,14 @@
 """The same readings as JSON, workbooks and NumPy arrays."""
 
 import json
+import string
 import zipfile
 
 import numpy as np
 import pytest
 
 from chipfit_host.errors import ChipfitError
-from chipfit_host.readers import ReadOptions, make_samples, read_table
+from chipfit_host.readers import ModelInputs, ReadOptions, make_samples, read_for_model, read_table
 
 NAMES = ["gx", "gy", "gz"]
 ROWS = [[n * 7 % 11 - 3.5, n * 5 % 13 / 4, 30 - n * 3 % 7] for n in range(20)]
@@ -169,3 +170,107 @@ def test_arrays_are_never_unpickled(tmp_path, save, name):
     save(tmp_path / name, np.array([Bomb()]))
     with pytest.raises(ChipfitError, match="never unpickled"):
         read_table(tmp_path / name)
+
+
+def test_an_array_that_ends_early_gives_its_whole_rows(tmp_path):
+    np.save(path := tmp_path / "a.npy", np.array(ROWS))
+    path.write_bytes(path.read_bytes()[: -8 * 7])
+    table = read_table(path)
+    assert (rows_of(table), table.inspect()["skipped_lines"]) == (ROWS[:17], [18])
+
+
+def test_a_model_says_which_axis_of_an_array_is_the_channels(tmp_path):
+    signals = np.arange(2 * 3 * 5).reshape(2, 3, 5) * 7 % 11
+    np.save(path := tmp_path / "a.npy", signals)
+    table = read_for_model(path, ModelInputs((5, 3)), labelled=False)
+    assert table.values.tolist() == signals.reshape(6, 5).tolist()
+
+
+LABELLED = [record | {"label": "ab"[at % 2]} for at, record in enumerate(RECORDS)]
+
+
+@pytest.mark.parametrize(
+    ("document", "labels"),
+    [
+        ({"monday": LABELLED[:18], "tuesday": LABELLED[18:]}, list("ab") * 10),
+        ({"log": {"nod": ROWS[:12], "tap": ROWS[12:]}}, ["nod"] * 12 + ["tap"] * 8),
+        (
+            {"nod": {"take1": ROWS[:5], "take2": ROWS[5:9]}, "tap": {"take1": ROWS[9:]}},
+            ["nod"] * 9 + ["tap"] * 11,
+        ),
+        ({"take1": RECORDS[:5], "take2": RECORDS[5:]}, None),
+    ],
+)
+def test_every_block_of_a_document_is_read(read, document, labels):
+    table = read(json.dumps(document))
+    assert (rows_of(table), table.labels) == (ROWS, labels)
+
+
+def test_a_block_called_test_is_held_out(read):
+    assert read(json.dumps({"train": LABELLED[:14], "test": LABELLED[14:]})).test_recordings == [1]
+
+
+@pytest.mark.parametrize("documents", [1, 3])
+def test_blocks_of_different_sensors_are_picked_or_joined(read, refusal, documents):
+    content = (json.dumps({"acc": ROWS, "gyro": ROWS[::-1]}) + "\n") * documents
+    assert "different sensors: acc, gyro" in refusal(content)
+    joined = [one + other for one, other in zip(ROWS, ROWS[::-1], strict=True)]
+    assert rows_of(read(content, sensors=["acc", "gyro"])) == joined * documents
+
+
+def test_a_small_block_with_other_columns_is_reported(read):
+    table = read(json.dumps({"heater": [{"ms": 5, "c": 300}, {"ms": 9, "c": 200}], "data": RECORDS}))
+    assert (rows_of(table), table.labels) == (ROWS, None) and "data.csv[heater]" in table.describe()
+
+
+@pytest.mark.parametrize("values", [ROWS[:1], ROWS[0]])
+def test_a_document_of_one_reading(read, values):
+    table = read(json.dumps(IMPULSE | {"payload": IMPULSE["payload"] | {"values": values}}))
+    assert (table.columns, rows_of(table)) == (NAMES, ROWS[:1])
+
+
+def test_a_comment_above_a_document(read):
+    assert rows_of(read(f"// export 2\n{json.dumps(RECORDS)}\n")) == ROWS
+
+
+def with_stray_cell(path, address, text):
+    """A workbook whose cells have addresses, as a spreadsheet's do."""
+    write_workbook(path, Run=[])
+    with zipfile.ZipFile(path) as book:
+        entries = {name: book.read(name) for name in book.namelist()}
+    cell = '<c r="{}" t="inlineStr"><is><t>{}</t></is></c>'.format
+    rows = {
+        line: "".join(cell(f"{letter}{line}", value) for letter, value in zip("ABCD", row, strict=True))
+        for line, row in enumerate([[*NAMES, "kind"], *(record.values() for record in LABELLED)], 1)
+    }
+    line = int(address.lstrip(string.ascii_uppercase))
+    rows[line] = rows.get(line, "") + cell(address, text)
+    body = "".join(f'<row r="{line}">{cells}</row>' for line, cells in rows.items())
+    entries["xl/worksheets/Run.xml"] = f"<worksheet><sheetData>{body}</sheetData></worksheet>"
+    with zipfile.ZipFile(path, "w") as book:
+        for name, content in entries.items():
+            book.writestr(name, content)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("address", "text"), [("XFD1048576", " "), ("XFD1048576", "x"), ("A900000", "checked"), ("XFD7", "42")]
+)
+def test_a_stray_cell_far_from_the_table(tmp_path, address, text):
+    table = read_table(with_stray_cell(tmp_path / "b.xlsx", address, text))
+    assert (table.columns, rows_of(table), table.classes) == (NAMES, ROWS, ["a", "b"])
+    assert ("Left out" in table.describe()) == (text != " ")
+
+
+def test_a_stray_cell_in_an_open_document(tmp_path):
+    def row(cells):
+        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+        return f"<table:table-row>{''.join(map(cell.format, cells))}</table:table-row>"
+
+    gap = '<table:table-row table:number-rows-repeated="1048000"><table:table-cell/></table:table-row>'
+    sheet = "".join(map(row, [NAMES, *ROWS])) + gap + row([" "] * 2000)
+    with zipfile.ZipFile(path := tmp_path / "b.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<a><table:table table:name="Run">{sheet}</table:table></a>')
+    assert rows_of(read_table(path)) == ROWS

@@ -6,6 +6,7 @@ from chipfit_host.errors import ChipfitError
 from chipfit_host.readers import (
     ModelInputs,
     ReadOptions,
+    datafiles,
     make_samples,
     read_for_model,
     read_table,
@@ -157,3 +158,91 @@ def test_files_of_different_sensors_are_picked_or_joined_by_their_clocks(write, 
 def test_a_model_of_one_sensor_refuses_another(folder):
     with pytest.raises(ChipfitError, match="not of the sensor 'gyro', but of Accelerometer"):
         read_for_model(folder("hop/Accelerometer"), ModelInputs((2,), sensors=["gyro"]))
+
+
+@pytest.mark.parametrize(
+    ("names", "pattern", "labels"),
+    [
+        ("7_cam1_20310106 4_x4_spare", "{label}_*", "4 7"),
+        ("frame_3_label_1 frame_4_label_turn_left", "*_label_{label}.csv", "1 turn_left"),
+        ("ann_2_nod bob_tap", "*_{label}", "nod tap"),
+        ("s1_nod_2_x s2_tap_1_y", "*_{label}_*", "nod tap"),
+        ("a+(0.5+kilo) b+(1.5+kilo)", "? ({label} kilo)", "0.5 1.5"),
+        ("monday/nod/1 monday/tap/1 tuesday/nod/1", "{label}/*", "nod tap nod"),
+        ("x_nod", "x_{label}", "nod"),
+    ],
+)
+def test_a_pattern_gives_the_classes(folder, names, pattern, labels):
+    table = read_table(folder(names, "x,label\n0.5,up\n"), ReadOptions(label_from=pattern))
+    assert (table.labels, table.columns) == (labels.split(), ["x"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"label_from": "{label}_*"}, r"tap\.csv does not fit"),
+        ({"label_from": "*"}, "needs {label} once"),
+        ({"label_from": "{label}", "label": "x"}, "Leave out --label"),
+    ],
+)
+def test_a_pattern_that_cannot_be_followed(folder, options, message):
+    with pytest.raises(ChipfitError, match=message):
+        read_table(folder("nod_1 tap"), ReadOptions(**options))
+
+
+def test_a_model_remembers_its_pattern(folder, write):
+    table = read_table(folder("4_7 7_4"), ReadOptions(label_from="*_{label}"))
+    model = datafiles.inputs_of(datafiles.load(write(datafiles.encode(make_samples(table)), "a.cfit")))
+    assert read_for_model(write(LOG, "new/4_7.csv"), model).classes == ["7"]
+    assert read_for_model(write(LOG, "new/4.csv"), model).classes == ["4"]
+
+
+@pytest.mark.parametrize(
+    ("names", "content"),
+    [
+        ("f_0_label_1_x f_1_label_2_x f_2_label_1_x f_3_label_2_x", LOG),
+        ("7f0df8a 1c77e9b 3d4a02c 9b1e55d", LOG),
+        ("ann_nod bob_nod cy_tap di_tap", "1.5,2.5\n"),
+        ("0_01_dial 0_02_dial 4_03_dial 0_04_cam 4_05_cam", LOG),
+    ],
+)
+def test_a_guess_that_is_not_credible_is_refused(folder, names, content):
+    with pytest.raises(ChipfitError, match="--label-from"):
+        read_table(folder(names, content))
+
+
+def test_a_column_with_a_name_for_each_row_is_no_label(read):
+    assert read("".join(f"{n * 7 % 11}.5,probe {n}\n" for n in range(20))).labels is None
+
+
+def test_one_long_recording_for_each_class_is_credible(folder):
+    assert (
+        len(
+            read_table(
+                folder("ball_007 ball_014 inner_007 inner_014 a b c d e"), ReadOptions(numbered="classes")
+            ).classes
+        )
+        == 9
+    )
+    assert len(read_table([folder("") / f"{name}.csv" for name in "abcde"]).classes) == 5
+
+
+def test_a_folder_that_holds_every_file_is_no_class(folder, write, tmp_path):
+    table = read_table(folder("a/Samples/lime a/Samples/plum") / "a")
+    model = make_samples(table).model_inputs
+    assert table.classes == read_for_model(tmp_path / "a", model).classes == ["lime", "plum"]
+    assert read_for_model(folder("b/lime/monday b/lime/friday") / "b", model).classes == ["lime"]
+
+
+@pytest.mark.parametrize("statuses", [["0x05"] * 4, ["OK"] * 4, ["0x05", "0x05", "0x07", "0x05"]])
+def test_a_status_is_no_label_beside_names_that_give_classes(folder, statuses):
+    content = "".join(f"{row},{status}\n" for row, status in zip(LOG.split()[1:], statuses, strict=True))
+    table = read_table(path := folder("nod nod+2 tap", content))
+    assert table.classes == ["nod", "tap"]
+    assert read_for_model(path / "tap.csv", make_samples(table).model_inputs).classes == ["tap"]
+
+
+def test_no_folder_or_file_of_readings_vanishes_unreported(folder, write):
+    write(b"", "coins/photo.png")
+    table = read_table(folder("coins/a coins/b/c/d/e/f/g/h/i notes/a"))
+    assert (table.labels[::4], "photo.png" in table.describe()) == (["coins", "coins", "notes"], True)

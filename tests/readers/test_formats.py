@@ -231,3 +231,9 @@ def test_rows_that_a_spreadsheet_padded_after_the_cut(read):
 
 def test_mixed_line_ends_keep_the_line_numbers(read):
     assert [place.line for place in read("1,2\r\r\r\n3,4\r5,6\n").places] == [1, 3, 4]
+
+
+def test_a_last_row_cut_inside_a_whole_number(read):
+    rows = "".join(f"{n % 7}.5,{1000 + n * 37 % 101}\n" for n in range(30))
+    assert read(rows + "1.5,10").inspect()["skipped_lines"] == [31]
+    assert len(read(rows + "1.5,10\n")) == len(read(rows + "1.5,1010")) == 31

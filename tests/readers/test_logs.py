@@ -230,3 +230,8 @@ def test_a_forecast_needs_a_target_and_a_future(read, refusal):
         make_samples(read(GAPS, target=["y"], horizon=100))
     with pytest.raises(ChipfitError, match="--horizon must be at least 1"):
         ReadOptions(horizon=0)
+
+
+def test_a_marker_for_no_reading_leaves_classes_and_flags_alone(read):
+    table = read("door,v,label\noff,-1,-1\non,2.5,1\noff,3.5,-1\n", missing=["-1", "0"])
+    assert (table.labels, table.missing_cells) == (["-1", "1", "-1"], 1)

@@ -143,3 +143,14 @@ def test_a_photograph_is_turned_upright_and_a_drawing_is_on_white(picture):
 def test_damaged_media_is_named(write, name):
     with pytest.raises(ChipfitError, match=name):
         read_table(write(b"RIFF junk", name))
+
+
+def test_a_huge_image_is_refused_before_it_is_decoded(tmp_path):
+    Image.new("1", (10_000, 10_000)).save(tmp_path / "a.png")
+    with pytest.raises(ChipfitError, match=r"a\.png has 100,000,000 pixels"):
+        read_table(tmp_path / "a.png")
+
+
+def test_a_huge_photograph_is_decoded_at_a_fraction_of_its_size(tmp_path):
+    Image.new("L", (9_000, 9_000), 200).save(tmp_path / "a.jpg")
+    assert make_samples(read_table(tmp_path / "a.jpg")).values.tolist() == [[200] * 32 * 32]

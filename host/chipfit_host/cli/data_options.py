@@ -23,6 +23,9 @@ def _number(least: int, help: str) -> OptionInfo:
 
 def data_options(
     label: Annotated[str | None, _column("The column of classes, by name or by number from 1.")] = None,
+    label_from: Annotated[
+        str | None, typer.Option(metavar="PATTERN", help="Where a file's name holds its class: '{label}_*'.")
+    ] = None,
     target: Annotated[list[str] | None, _column("An amount to predict. Repeat it for several.")] = None,
     ignore: Annotated[list[str] | None, _column("Leave this column out.")] = None,
     keep: Annotated[list[str] | None, _column("This column is a feature, whatever it looks like.")] = None,
@@ -73,6 +76,7 @@ def data_options(
         horizon=horizon,
         sensors=sensor or (),
         numbered=numbered,
+        label_from=label_from,
         pixels=None if pixels is None else _range(pixels),
     )
     return DataOptions(reading, channels, window, hop, rows)

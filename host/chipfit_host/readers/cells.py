@@ -46,6 +46,10 @@ class Cells:
         return list(spread(list(filter(None, map(str.strip, cells)))))
 
 
+class ListCells(Cells):
+    """Each cell is a list of numbers, and all are equally long."""
+
+
 @lru_cache(1)
 def _unpacked(block: str) -> list[str]:
     return block.split(CELL_END)

@@ -27,6 +27,7 @@ _REMEMBERED = {
     "channels_last": (int, False),
     "pixels": (float, True),
     "sensors": (str, True),
+    "label_from": (str, False),
     "missing": (str, True),
     "fills": (float, True),
     "horizon": (int, False),

@@ -83,6 +83,7 @@ is_sensor = _called(
 is_sensor_column = _called(r"tag|sensor( (name|type))?|source|name|type|topic|channel|variable|metric")
 # A file or a worksheet that is only counted, such as take2.
 is_take = _called(rf"({TAKE})[\d ]*")
+is_weekday = _called(r"(mon|tues|wednes|thurs|fri|satur|sun)day")
 
 # These three are hints, which a column's values must confirm: `Label_Code` holds classes and `class_score`
 # does not, and `t` may be a time or a temperature.

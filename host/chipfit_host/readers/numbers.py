@@ -38,6 +38,11 @@ _DATE_OR_TIME = re.compile(
     rf"|\d\d?\.?[ -]{_MONTH}[ -]\d\d|{_MONTH} +\d\d?,? \d\d[\d:])",
     re.I,
 )
+MAC_ADDRESS = re.compile(r"\b[\da-f]{2}(?:[:-][\da-f]{2}){5}\b", re.I)
+_FLAT_LIST = r'[\[({]\s*[-+.\d][^\[\](){}"]*+[\])}]'
+LIST = re.compile(rf"{_FLAT_LIST}|\[(?:\s*{_FLAT_LIST},?)++\s*\]")
+SHORTEST_BARE_LIST = 8  # fewer numbers without brackets may be a date, or one number with its thousands
+_LIST_MARKS = str.maketrans(dict.fromkeys("[](){},;|", " "))
 _FLAGS = {
     word: float(truth)
     for truth, words in enumerate(
@@ -53,14 +58,23 @@ def is_number(cell: str) -> bool:
 
 
 def is_reading(cell: str) -> bool:
-    """A number, perhaps with its unit."""
-    return is_number(cell) or is_number(_UNIT.sub("", cell.strip()))
+    """A number, perhaps with its unit, or a list of numbers in brackets."""
+    return is_number(cell) or is_list(cell) or is_number(_UNIT.sub("", cell.strip()))
+
+
+def is_list(cell: str) -> bool:
+    return bool(LIST.fullmatch(cell.strip())) and len(list_items(cell)) > 1
+
+
+def list_items(cell: str) -> "array[float]":
+    """Empty unless every item is a number."""
+    return _parse_plain(CELL_END.join(cell.translate(_LIST_MARKS).split())) or array("d")
 
 
 def stands_for_number(cell: str) -> bool:
     """Whether a number was meant, even if it is damaged or marked as missing."""
     cell = cell.strip()
-    return bool(_NUMBER_START.match(cell) or _NO_VALUE.fullmatch(cell))
+    return bool(_NUMBER_START.match(cell) or _NO_VALUE.fullmatch(cell)) or is_list(cell)
 
 
 def is_missing(cell: str) -> bool:

@@ -39,12 +39,19 @@ class ReadOptions:
     sensors: Sequence[str] = ()
     numbered: str | None = None  # "takes" or "classes": settles fan_1.csv and fan_2.csv
     pixels: tuple[float, float] | None = None  # the values of black and of white
+    label_from: str | None = None  # a pattern for the files' names, such as {label}_*
     channels: int | None = None  # of sound
     oldest_first: bool = False  # sorts each recording by its clock, as windows need
 
     def __post_init__(self) -> None:
         if self.label is not None and self.target:
             raise ChipfitError("Give --label (classes) or --target (amounts), not both.")
+        if self.label_from is not None and (self.label is not None or self.target):
+            raise ChipfitError("--label-from gives the classes. Leave out --label and --target.")
+        if self.label_from is not None and self.label_from.count("{label}") != 1:
+            raise ChipfitError(
+                f"--label-from needs {{label}} once, as in '{{label}}_*', not {self.label_from!r}."
+            )
         if self.decimal not in (None, "point", "comma"):
             raise ChipfitError(f"--decimal takes point or comma, not {self.decimal!r}.")
         if self.numbered not in (None, "takes", "classes"):
@@ -76,6 +83,7 @@ class ModelInputs:
     medium: str = Medium.TABLE
     pixels: Sequence[float] | None = None
     sensors: Sequence[str] = ()
+    label_from: str | None = None
     missing: Sequence[str] = ()
     fills: Sequence[float] | None = None  # for each column
     horizon: int | None = None

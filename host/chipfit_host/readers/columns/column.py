@@ -8,24 +8,26 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from statistics import correlation
 
 from chipfit_host.readers import names
-from chipfit_host.readers.cells import Cells, mostly, spread
+from chipfit_host.readers.cells import Cells, ListCells, mostly, spread
 from chipfit_host.readers.formats.grid import Grid, Role
 from chipfit_host.readers.numbers import (
     FLOAT32_MAX,
     are_flags,
     is_date,
     is_number,
+    list_items,
     parse_columns,
     stands_for_number,
 )
 from chipfit_host.readers.text import show
 
-_MOST_CLASSES = 50
+_MOST_CLASS_NUMBERS = 50
+_MOST_LONE_NAMES = 8  # more, with nearly one for each row, are serial numbers or remarks
 _MOST_AMOUNTS = 12
 _STEPS_THAT_SHOW_A_CLOCK = 2000
 
@@ -38,6 +40,7 @@ class Column:
     numbers: "array[float]" = field(repr=False)  # NaN where there is none
     written: Cells | None = field(default=None, repr=False)  # None if the format has numbers, not text
     role: Role | None = None  # if the format says
+    list_name: str | None = None  # if this is one item of a column of lists, whose number it shares
     absent_from: list[Path] = field(default_factory=list)
     cleared: set[int] = field(default_factory=set, repr=False)
 
@@ -118,7 +121,7 @@ class Column:
         """Text that could name classes, unlike serial numbers or remarks."""
         if not self.is_text or 2 * self.distinct.total() < len(self.numbers):
             return False
-        return self.repeats or len(self.distinct) <= _MOST_CLASSES
+        return self.repeats or len(self.distinct) <= _MOST_LONE_NAMES
 
     @cached_property
     def is_whole(self) -> bool:
@@ -128,7 +131,7 @@ class Column:
     def whole_values(self) -> list[int]:
         """The different values, if they are a few whole numbers."""
         values = {value for value in self.numbers if not math.isnan(value)} if self.is_whole else set()
-        if len(values) > _MOST_CLASSES or not all(value.is_integer() for value in values):
+        if len(values) > _MOST_CLASS_NUMBERS or not all(value.is_integer() for value in values):
             return []
         return sorted(map(int, values))
 
@@ -192,14 +195,22 @@ class Column:
 
 def columns_of(grid: Grid, header: Sequence[str] | None, decimal: str | None) -> list[Column]:
     header = header or [""] * len(grid.columns)
-    parsed = iter(parse_columns([cells for cells in grid.columns if isinstance(cells, Cells)], decimal))
+    parsed = iter(parse_columns([cells for cells in grid.columns if type(cells) is Cells], decimal))
     columns = []
     for at, (name, values) in enumerate(zip(names.unique_names(header), grid.columns, strict=True)):
-        numbers, written = (next(parsed), values) if isinstance(values, Cells) else (values, None)
-        role = grid.roles[at] if grid.roles else None
-        columns.append(
-            Column(header[at] or name if role else name, at + 1, bool(header[at]), numbers, written, role)
-        )
+        named, role = bool(header[at]), grid.roles[at] if grid.roles else None
+        if isinstance(values, ListCells):
+            items = array("d", chain.from_iterable(map(list_items, values)))
+            length = len(items) // len(values)
+            columns += [
+                Column(f"{name}_{n + 1}", at + 1, named, items[n::length], list_name=name)
+                for n in range(length)
+            ]
+        else:
+            numbers, written = (next(parsed), values) if isinstance(values, Cells) else (values, None)
+            columns.append(
+                Column(header[at] or name if role else name, at + 1, named, numbers, written, role)
+            )
     return columns
 
 

@@ -13,8 +13,9 @@ from chipfit_host.readers.numbers import is_ambiguous, is_missing, parse_number,
 
 def clear_markers(columns: Sequence[Column], markers: Sequence[str]) -> None:
     values = {parse_number(marker, "point") for marker in markers}
-    for column in columns if markers else ():
-        column.clear([row for row, value in enumerate(column.numbers) if value in values])
+    for column in columns:
+        if markers and not column.is_flags:
+            column.clear([row for row, value in enumerate(column.numbers) if value in values])
 
 
 def bad_rows(sheet: Sheet, roles: Roles, labels: list[str] | None) -> dict[int, str]:
@@ -54,9 +55,8 @@ def bad_rows(sheet: Sheet, roles: Roles, labels: list[str] | None) -> dict[int, 
         dropped |= {
             row: "every feature is missing" for row, count in gaps.items() if count == len(roles.features)
         }
-    problems = {
-        name: "is missing" if name in options.missing else label_problem(name) for name in set(labels or ())
-    }
+    # --missing is for readings: a sensor's -1 for none says nothing about a class called -1.
+    problems = {name: label_problem(name) for name in set(labels or ())}
     for row, name in enumerate(labels or ()) if any(problems.values()) and not sheet.settled else ():
         if problems[name] and options.fills_gaps:
             dropped.setdefault(row, f"{roles.label} {problems[name]}")

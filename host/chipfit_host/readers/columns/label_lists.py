@@ -27,7 +27,7 @@ def apply_label_lists(files: list[DataFile], options: ReadOptions) -> tuple[list
     """The files less the lists, with what those say; and the options that are left for the files' columns."""
     by_stem = defaultdict(list)
     for file in files:
-        by_stem[file.path.stem].append(file)
+        by_stem[file.path.stem] += [] if file.is_side else [file]
     listed: dict[Path, DataFile] = {}
     lists, left = set(), options
     for source in filter(_may_be_a_list, files if len(files) > 2 else ()):
@@ -48,7 +48,7 @@ def apply_label_lists(files: list[DataFile], options: ReadOptions) -> tuple[list
                 if file.path in listed and listed[file.path].class_name != name:
                     raise ChipfitError(f"{source.path} gives {file.path.name} several labels. Give it one.")
                 who = file.group if group is None else row[group]
-                listed[file.path] = replace(file, class_name=name, is_filed=True, is_listed=True, group=who)
+                listed[file.path] = replace(file, given_class=name, is_listed=True, group=who)
     return [listed.get(file.path, file) for file in files if file.path not in lists], left
 
 
@@ -62,7 +62,7 @@ def _may_be_a_list(file: DataFile) -> bool:
 
 def _rows(path: Path) -> list[list[str]]:
     text = read_text(path)
-    if grid := read_document(path, text):
+    if grid := max(read_document(path, text, any_values=True) or [], key=len, default=None):
         columns = [list(cells) for cells in grid.columns if isinstance(cells, Cells)]
         rows = [list(grid.names or [""] * len(columns)), *map(list, zip(*columns, strict=True))]
         # As {"a.wav": "yes", "b.wav": "no"}, a list is one row.
@@ -79,14 +79,9 @@ def _files_named(
 ) -> list[DataFile | None]:
     """Only a file that is called a list may leave suffixes out, or readings would name 1.csv and 2.csv."""
     files: list[DataFile | None] = []
+    is_called_a_list = _LIST_NAME.search(source.path.name)
     for path in (PurePosixPath(cell.replace("\\", "/")) for cell in cells):
-        stem = (
-            path.stem
-            if path.suffix.lower() in MEDIA
-            else path.name
-            if _LIST_NAME.search(source.path.name)
-            else ""
-        )
+        stem = path.stem if path.suffix.lower() in MEDIA else path.name if is_called_a_list else ""
         found = [file for file in by_stem.get(stem, ()) if file is not source]
         if len(found) > 1:
             folder = os.path.normpath(source.path.parent / path.parent)

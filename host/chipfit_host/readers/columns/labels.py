@@ -1,13 +1,19 @@
 """A label column's cells as class names."""
 
+import math
+import operator
 import re
+from array import array
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
+from os.path import commonprefix
 
 from chipfit_host.errors import ChipfitError
 from chipfit_host.readers import names
+from chipfit_host.readers.cells import Cells
 from chipfit_host.readers.columns.column import Column
-from chipfit_host.readers.formats.grid import Place
+from chipfit_host.readers.formats.grid import Place, Role
 from chipfit_host.readers.text import CONTROL, NOT_TEXT, show
 
 _NO_LABEL = re.compile(r"|nan|n/a|#(?:N/A|[A-Z/0]+[!?])", re.I)
@@ -25,6 +31,27 @@ def class_name(cell: str) -> str:
     if _WHOLE_AS_FLOAT.fullmatch(name) and (value := float(name.replace(",", "."))).is_integer():
         return str(int(value))
     return name
+
+
+def one_hot_run(columns: Sequence[Column]) -> Sequence[Column]:
+    """The last columns, if every row has a 1 in exactly one of them and there are two classes."""
+    totals: Iterable[float] = repeat(0)
+    for at in reversed(range(len(columns))):
+        if columns[at].bad_rows or columns[at].whole_values not in ([0], [0, 1]):
+            break
+        totals = list(map(operator.add, totals, columns[at].numbers))
+        if set(totals) == {1}:
+            return columns[at:]
+    return []
+
+
+def label_of_one_hot(run: Sequence[Column]) -> Column:
+    """y_walk and y_run give the classes walk and run. Columns without names give 0, 1 and so on."""
+    start = len(re.sub(r"[^\W_]*$", "", commonprefix([column.name for column in run])))
+    classes = [c.name[start:] if c.named and not c.list_name else str(at) for at, c in enumerate(run)]
+    cells = Cells(classes[row.index(1)] for row in zip(*(column.numbers for column in run), strict=True))
+    name = run[0].list_name or f"{run[0].name} to {run[-1].name}"
+    return Column(name, run[0].number, True, array("d", [math.nan]) * len(cells), cells, Role.LABEL)
 
 
 def label_problem(name: str) -> str | None:

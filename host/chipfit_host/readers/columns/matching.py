@@ -9,21 +9,28 @@ from chipfit_host.plural import counted
 from chipfit_host.readers import names
 from chipfit_host.readers.abbreviations import checksum
 from chipfit_host.readers.columns.column import Column
+from chipfit_host.readers.columns.file_classes import (
+    ADVICE,
+    class_by_pattern,
+    classes_among,
+    without_lone_folder,
+)
 from chipfit_host.readers.columns.files import Paths
 from chipfit_host.readers.columns.labels import class_name
-from chipfit_host.readers.columns.reading import build_table
+from chipfit_host.readers.columns.reading import build_table, new_file_classes
 from chipfit_host.readers.columns.roles import (
     COUNTS_UP,
     Roles,
     given_roles,
     leave_out_bookkeeping,
+    leave_out_statuses,
     leave_out_text,
     take_inner_label,
     take_named_label,
+    take_one_hot_label,
 )
 from chipfit_host.readers.columns.sheet import Sheet, read_sheet
 from chipfit_host.readers.columns.table import Table
-from chipfit_host.readers.columns.takes import classes_among, classes_of
 from chipfit_host.readers.datafiles import is_cfit
 from chipfit_host.readers.options import ModelInputs, ReadOptions
 from chipfit_host.readers.text import listing, show
@@ -58,6 +65,9 @@ def read_for_model(
     if not model.n_targets:
         take_named_label(roles)
     leave_out_bookkeeping(sheet, roles, regression=bool(model.n_targets))
+    known, in_files = model.classes or (), _classes_in_files(sheet, model) if model.classes else []
+    if len(sheet.files) > 1 if not known else any(names.find(name, known) is not None for name in in_files):
+        leave_out_statuses(roles, known)
     if by_name is None:
         _match_by_position(sheet, roles, wanted)
     else:
@@ -72,7 +82,13 @@ def read_for_model(
         roles.label, roles.targets = None, []
         return build_table(sheet, roles, None)
     _check_answers(sheet, roles, model)
-    table = build_table(sheet, roles, None if roles.has_answer else _file_classes(sheet, model, new_classes))
+    if roles.label or roles.targets:
+        in_files = None
+    elif not known:
+        in_files = new_file_classes(sheet)
+    elif not new_classes:
+        _refuse_unknown_files(sheet, in_files, known)
+    table = build_table(sheet, roles, in_files)
     if table.labels and model.classes:
         labels = _as_the_model_spells_them(table, table.labels, model.classes, new_classes)
         return replace(table, labels=labels)
@@ -131,7 +147,11 @@ def _find_by_name(sheet: Sheet, roles: Roles, wanted: Sequence[str]) -> list[Col
 
 
 def _match_the_rest(roles: Roles, model: ModelInputs, features: list[Column]) -> None:
-    if model.classes is not None and not roles.has_answer:
+    if (
+        model.classes is not None
+        and not roles.has_answer
+        and not take_one_hot_label(roles, list(roles.features))
+    ):
         known = [column for column in roles.features if _holds_classes(column, model.classes)]
         last = max([*features, *roles.features], key=lambda column: column.number)
         if known:
@@ -152,6 +172,8 @@ def _match_by_position(sheet: Sheet, roles: Roles, model: ModelInputs) -> None:
         if known or (words and (words[-1] is roles.last or (not sheet.named and words[-1].is_names))):
             take_inner_label(roles, (known or words)[-1])
     leave_out_text(roles)
+    if model.classes is not None and not roles.has_answer and len(roles.features) not in model.widths:
+        take_one_hot_label(roles, list(roles.features))
     # In a few rows a feature can rise as steadily as a clock. The model's width tells them apart.
     clocks = [column for column, reason in roles.left_out.items() if reason == COUNTS_UP]
     for restored in ([], clocks if len(sheet) < _FEW_ROWS else []):
@@ -201,17 +223,24 @@ def _check_answers(sheet: Sheet, roles: Roles, model: ModelInputs) -> None:
         raise ChipfitError("The model predicts classes, not amounts. Pass --label instead of --target.")
 
 
-def _file_classes(sheet: Sheet, model: ModelInputs, new_classes: bool) -> list[str] | None:
-    if not model.classes:
-        return classes_of(sheet.files, sheet.options.numbered)
-    classes = classes_among(sheet.files, model.classes, sheet.options.numbered)
+def _classes_in_files(sheet: Sheet, model: ModelInputs) -> list[str]:
+    """By the pattern that the model was trained with, if that fits every file and finds one of its classes."""
+    files, known = sheet.files, model.classes or ()
+    if not sheet.options.label_from:
+        found = [class_by_pattern(file, model.label_from) or "" for file in files] if model.label_from else []
+        if all(found) and any(name in known for name in found):
+            return found
+        files = without_lone_folder(files, known)
+    return classes_among(files, known, sheet.options.numbered)
+
+
+def _refuse_unknown_files(sheet: Sheet, classes: Sequence[str], known: Sequence[str]) -> None:
     for file, name in zip(sheet.files, classes, strict=True):
-        if names.find(name, model.classes) is None and not new_classes:
+        if names.find(name, known) is None:
             raise ChipfitError(
                 f"{file.path} has no label column, and its name is none of the model's classes "
-                f"({listing(model.classes)}). Name the column with --label."
+                f"({listing(known)}). Name the column with --label. {ADVICE}"
             )
-    return classes
 
 
 def _as_the_model_spells_them(

@@ -11,17 +11,17 @@ from chipfit_host.errors import ChipfitError
 from chipfit_host.readers.columns import labels as label_rules
 from chipfit_host.readers.columns.clock import find_clock
 from chipfit_host.readers.columns.column import Column
+from chipfit_host.readers.columns.file_classes import classes_of, without_lone_folder
 from chipfit_host.readers.columns.files import Paths
 from chipfit_host.readers.columns.gaps import bad_rows, clear_markers
 from chipfit_host.readers.columns.roles import Roles, guess_roles
 from chipfit_host.readers.columns.sheet import Sheet, read_sheet
 from chipfit_host.readers.columns.table import LeftOut, Table
-from chipfit_host.readers.columns.takes import classes_of
 from chipfit_host.readers.formats import medium_of
 from chipfit_host.readers.formats.grid import Skipped
 from chipfit_host.readers.limits import MOST_CLASSES, check_limit
-from chipfit_host.readers.options import ModelInputs, ReadOptions
-from chipfit_host.readers.text import CONTROL, NOT_TEXT, listing
+from chipfit_host.readers.options import Medium, ModelInputs, ReadOptions
+from chipfit_host.readers.text import CONTROL, NOT_TEXT, listing, show
 
 
 def read_table(paths: Paths, options: ReadOptions | None = None, *, labelled: bool = True) -> Table:
@@ -35,17 +35,28 @@ def read_table(paths: Paths, options: ReadOptions | None = None, *, labelled: bo
             raise ChipfitError("--horizon forecasts an amount. Name its column with --target.")
         # What a value is now says most about what it will be.
         roles.restore(roles.targets)
-    by_file = labelled and not roles.has_answer and len(sheet.files) > 1
-    table = build_table(sheet, roles, classes_of(sheet.files, sheet.options.numbered) if by_file else None)
+    by_file = labelled and (roles.has_label_pattern or (not roles.has_answer and len(sheet.files) > 1))
+    table = build_table(sheet, roles, new_file_classes(sheet) if by_file else None)
     if roles.label and table.labels and sheet.options.label is None and not roles.label.role:
         label_rules.refuse_near_twins(table.labels, table.places.__getitem__, roles.label)
     return table
+
+
+def new_file_classes(sheet: Sheet) -> list[str] | None:
+    options, is_table = sheet.options, medium_of(sheet.files[0].path) == Medium.TABLE
+    one_sample_each = len(sheet) == len(sheet.files) if is_table else not options.oldest_first
+    files = sheet.files if options.label_from else without_lone_folder(sheet.files)
+    return classes_of(files, options.numbered, one_sample_each)
 
 
 def build_table(sheet: Sheet, roles: Roles, file_classes: Sequence[str] | None) -> Table:
     options, features = sheet.options, list(roles.features)
     _check_columns(sheet, roles)
     clear_markers([*features, *roles.targets], options.missing)
+    for file, name in zip(sheet.files, file_classes or (), strict=False):
+        # Python holds the bytes of a name that it cannot decode as surrogates.
+        if not name or any("\ud800" <= letter <= "\udfff" for letter in name):
+            raise ChipfitError(f"The name {show(str(file.path))} gives no class in UTF-8. Rename the file.")
     labels = label_rules.class_names(roles.label) if roles.label else None
     bad = bad_rows(sheet, roles, labels)
     groups = label_rules.class_names(roles.group) if roles.group else None
@@ -69,14 +80,21 @@ def build_table(sheet: Sheet, roles: Roles, file_classes: Sequence[str] | None) 
     # A stored forecast has its targets already, in columns of their own.
     forecast = [features.index(column) for column in roles.targets if column in roles.features]
     targets = [_ahead(features[at], in_order, groups, options.horizon or 0) for at in forecast]
-    notes = ModelInputs((), sensors=options.sensors, missing=options.missing, horizon=options.horizon)
+    origin = sheet.settled or ModelInputs(
+        (),
+        medium=medium_of(sheet.files[0].path),
+        sensors=options.sensors,
+        missing=options.missing,
+        horizon=options.horizon,
+        forecast=forecast,
+    )
     table = Table(
         files=sheet.paths,
         columns=[column.name for column in features] if sheet.named else None,
         features=[numbers(column.numbers) for column in features],
         places=replace(sheet.places, rows=rows),
         recordings=[range(*ends) for ends in pairwise([0, *accumulate(map(len, kept))])],
-        origin=sheet.settled or replace(notes, forecast=forecast, medium=medium_of(sheet.files[0].path)),
+        origin=replace(origin, label_from=options.label_from or origin.label_from),
         options=options,
         label=roles.label and sheet.name_of(roles.label),
         labels=texts(sheet.for_each_row(file_classes) if file_classes else labels),
@@ -103,10 +121,9 @@ def _skipped(sheet: Sheet, bad: dict[int, str]) -> list[Skipped]:
 
 
 def _left_out(sheet: Sheet, roles: Roles) -> list[LeftOut]:
-    columns = [column for column in sheet.columns if column in roles.left_out]
-    columns = [column for column in columns if column.named or not column.is_empty]
-    files = [LeftOut(path.name, "no readings, or in no list") for path in sheet.passed_over]
-    return [LeftOut(sheet.name_of(column), roles.left_out[column]) for column in columns] + files
+    columns = sorted(roles.left_out, key=lambda column: column.number)
+    reasons = {sheet.name_of(c): roles.left_out[c] for c in columns if c.named or not c.is_empty}
+    return [LeftOut(*entry) for entry in (reasons | sheet.passed_over).items()]
 
 
 def _check_columns(sheet: Sheet, roles: Roles) -> None:

@@ -1,17 +1,23 @@
 """Decides whether each column is a feature, an answer, a group, a clock or left out."""
 
-from collections.abc import Iterable
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from chipfit_host.errors import ChipfitError
 from chipfit_host.readers import names
 from chipfit_host.readers.columns.column import Column
+from chipfit_host.readers.columns.labels import label_of_one_hot, one_hot_run
 from chipfit_host.readers.columns.sheet import Sheet
 from chipfit_host.readers.formats.grid import Role
+from chipfit_host.readers.numbers import MAC_ADDRESS
+from chipfit_host.readers.limits import SHORTEST_SIGNAL
 from chipfit_host.readers.text import listing
 
 COUNTS_UP = "counts up like a clock"
 _ROWS_OF_A_SUBJECT = 10
+_REGISTER = re.compile(rf"0[xb][\da-f]+|{MAC_ADDRESS.pattern}", re.I)
 
 
 @dataclass
@@ -24,10 +30,11 @@ class Roles:
     group: Column | None = None
     times: list[Column] = field(default_factory=list)
     left_out: dict[Column, str] = field(default_factory=dict)
+    has_label_pattern: bool = False  # so no column is the label
 
     @property
     def undecided(self) -> list[Column]:
-        return [column for column in self.features if column not in self.kept]
+        return [column for column in self.features if column not in self.kept and not column.list_name]
 
     @property
     def last(self) -> Column | None:
@@ -35,7 +42,7 @@ class Roles:
 
     @property
     def has_answer(self) -> bool:
-        return self.label is not None or bool(self.targets)
+        return self.label is not None or bool(self.targets) or self.has_label_pattern
 
     def take(self, column: Column) -> Column:
         del self.features[column]
@@ -73,11 +80,11 @@ def given_roles(sheet: Sheet) -> Roles:
         ("--ignore", None, options.ignore),
         ("--keep", Role.FEATURE, options.keep),
     ):
-        for column in (sheet.pick(option, reference) for reference in references):
+        for column in (column for reference in references for column in sheet.pick(option, reference)):
             if (earlier := given.setdefault(column, (option, role))[0]) != option:
                 raise ChipfitError(f"Both {earlier} and {option} name {column}.")
     known = {column: column.role for column in sheet.columns if column.role}
-    roles = Roles(dict.fromkeys(sheet.columns))
+    roles = Roles(dict.fromkeys(sheet.columns), has_label_pattern=bool(options.label_from))
     for column, role in (known | {column: role for column, (_, role) in given.items()}).items():
         if role == Role.LABEL:
             roles.label = roles.take(column)
@@ -92,11 +99,19 @@ def given_roles(sheet: Sheet) -> Roles:
     for column in roles.undecided:
         if column.is_empty:
             roles.leave_out(column, "empty")
+        elif (
+            sheet.named
+            and not column.named
+            and 2 * len(column.bad_rows) > len(sheet) > 2 * column.distinct.total()
+        ):
+            roles.leave_out(column, "stray cells beside the table")
     return roles
 
 
 def take_named_label(roles: Roles) -> None:
     """A second such column, like class_id beside class, would give the answer away."""
+    if not roles.has_answer:
+        take_one_hot_label(roles, [column for column in roles.undecided if names.mentions_label(column.name)])
     sure = [column for column in roles.undecided if names.is_label(column.name)]
     likely = [column for column in roles.undecided if _is_likely_label(column) and column not in sure]
     sure.sort(key=lambda column: (" " in names.words(column.name), not column.is_text))
@@ -130,6 +145,30 @@ def leave_out_bookkeeping(sheet: Sheet, roles: Roles, regression: bool) -> None:
             roles.leave_out(column, COUNTS_UP)
             roles.times.append(column)
             numeric -= 1
+    # The other numbers of a packet, such as its length and its channel, tell one session from another.
+    if (
+        max(Counter(column.list_name for column in roles.features if column.list_name).values(), default=0)
+        >= SHORTEST_SIGNAL
+    ):
+        for column in roles.undecided:
+            if not column.is_text and not (column is roles.last and column.is_class_numbers):
+                roles.leave_out(column, "beside a list of readings")
+
+
+def leave_out_statuses(roles: Roles, known: Collection[str] = ()) -> None:
+    """For files whose names give classes: a word that never changes, a register or an address is no label."""
+    for column in roles.undecided:
+        is_status = column.is_text and (len(column.distinct) == 1 or all(map(_REGISTER.fullmatch, column.sample)))
+        if is_status and not any(cell in known for cell in column.distinct):
+            roles.leave_out(column, "a status")
+
+
+def take_one_hot_label(roles: Roles, columns: Sequence[Column]) -> bool:
+    """Makes one label of the last of these columns, if they have a single 1 in every row."""
+    run = one_hot_run([column for column in columns if column not in roles.kept])
+    if run:
+        roles.label = label_of_one_hot(list(map(roles.take, run)))
+    return bool(run)
 
 
 def leave_out_text(roles: Roles) -> None:
@@ -160,7 +199,12 @@ def _are_subjects(column: Column) -> bool:
 
 def _guess_label(sheet: Sheet, roles: Roles, labelled: bool) -> None:
     """The last column; or where no header says otherwise, any column of names."""
-    last = roles.last if len(roles.features) > 1 and roles.last not in roles.kept else None
+    has_file_classes = (
+        len({file.class_name.rstrip(" _-0123456789") or file.class_name for file in sheet.files}) > 1
+    )
+    if has_file_classes:
+        leave_out_statuses(roles)
+    last = roles.last if len(roles.features) > 1 and roles.last in roles.undecided else None
     if last and last.is_names:
         roles.label = roles.take(last)
         return
@@ -169,7 +213,11 @@ def _guess_label(sheet: Sheet, roles: Roles, labelled: bool) -> None:
     if is_last_of_all and who.is_names and not names.is_id(who.name):
         roles.label, roles.group = who, None  # there is nothing else to tell apart than speakers or devices
         return
-    if last and _is_a_reading(last, sheet):
+    if last and last.named and names.is_measurement(last.name):
+        last = None
+    elif take_one_hot_label(roles, list(roles.features)[1:]):
+        return
+    elif last and last.is_flags and has_file_classes:
         last = None
     choices = [] if sheet.named else [column for column in roles.undecided if _are_inner_classes(column)]
     if last and last.is_class_numbers:
@@ -188,12 +236,6 @@ def _guess_label(sheet: Sheet, roles: Roles, labelled: bool) -> None:
             f"{sheet.places[0]}: {last} holds {values}, which may be classes or amounts. Pass --label {name} "
             f"for classes, --target {name} to predict the amount, or --keep {name} if it is a feature."
         )
-
-
-def _is_a_reading(last: Column, sheet: Sheet) -> bool:
-    """By its name; or True and False, where the files' names give classes."""
-    file_names = {file.class_name.rstrip("0123456789") for file in sheet.files}
-    return (last.named and names.is_measurement(last.name)) or (len(file_names) > 1 and last.is_flags)
 
 
 def _are_inner_classes(column: Column) -> bool:

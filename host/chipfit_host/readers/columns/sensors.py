@@ -71,13 +71,12 @@ def join_rows(grid: Grid, options: ReadOptions, among_files: bool) -> Grid:
     are_interleaved = max(own[0] for own in places.values()) <= min(own[-1] for own in places.values())
     grids = {sensor: untagged.take(own) for sensor, own in places.items()}
     joined = _joined(grids, places if are_interleaved else None, options)
-    starts = {bisect_left(joined.lines, grid.lines[row]) for row in grid.recording_starts} - {len(joined)}
-    return replace(joined, recording_starts=sorted(starts), skipped=sorted(skipped))
+    return replace(joined, skipped=sorted(skipped))
 
 
 def _are_tags(grid: Grid, at: int, options: ReadOptions, among_files: bool) -> bool:
     cells, name = grid.columns[at], grid.names[at] if grid.names else ""
-    if not isinstance(cells, Cells) or grid.roles or options.label in (name, str(at + 1)):
+    if not isinstance(cells, Cells) or any(grid.roles or ()) or options.label in (name, str(at + 1)):
         return False
     head = list(map(str.strip, islice(cells, _ROWS_THAT_SHOW_A_CYCLE)))
     if any(map(stands_for_number, spread(head, 3))) or names.is_metadata(name):

@@ -5,7 +5,7 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, pairwise, repeat
+from itertools import chain, pairwise, repeat, zip_longest
 from pathlib import Path
 
 from chipfit_host.errors import ChipfitError
@@ -14,13 +14,15 @@ from chipfit_host.readers import names
 from chipfit_host.readers.cells import Cells
 from chipfit_host.readers.columns import sensors
 from chipfit_host.readers.columns.column import Column, columns_of
-from chipfit_host.readers.columns.files import SIDE_FILE, DataFile, Paths, find_files, is_side_file
+from chipfit_host.readers.columns.file_classes import with_class_by_pattern
+from chipfit_host.readers.columns.files import SIDE_FILE, SPLIT_NAME, DataFile, Paths, find_files
 from chipfit_host.readers.columns.label_lists import apply_label_lists
-from chipfit_host.readers.formats import medium_of, read_grids
-from chipfit_host.readers.formats.grid import Grid, Place, Skipped
+from chipfit_host.readers.columns.lists import with_lists
+from chipfit_host.readers.formats import read_grids
+from chipfit_host.readers.formats.grid import Grid, Place, Role, Skipped
 from chipfit_host.readers.limits import MOST_COLUMNS, check_limit
-from chipfit_host.readers.numbers import parse_columns
-from chipfit_host.readers.options import Medium, ModelInputs, ReadOptions
+from chipfit_host.readers.numbers import is_date, parse_columns
+from chipfit_host.readers.options import ModelInputs, ReadOptions
 from chipfit_host.readers.text import listing, show
 
 _ROWS_OF_DETAILS = 3
@@ -52,7 +54,7 @@ class Sheet:
     options: ReadOptions  # less those that a list of labels has used
     paths: list[Path]  # every file that was found, read or not
     files: list[DataFile]
-    passed_over: list[Path]
+    passed_over: dict[str, str]  # the names of files, worksheets and blocks, with the reasons
     named: bool
     header_line: int | None
     rate_hz: float | None
@@ -87,26 +89,35 @@ class Sheet:
         at = names.find(name, [column.name for column in self.columns]) if self.named else None
         return None if at is None else self.columns[at]
 
-    def pick(self, option: str, reference: str) -> Column:
-        """The column that an option names or numbers."""
-        column = self.find(names.tidy(reference))
-        if column is not None:
-            return column
-        if reference.isdecimal() and 1 <= int(reference) <= len(self.columns):
-            return self.columns[int(reference) - 1]
+    def pick(self, option: str, reference: str) -> list[Column]:
+        """The column that an option names or numbers; of a column of lists, every item."""
+        if column := self.find(names.tidy(reference)):
+            return [column]
+        if picked := [
+            column for column in self.columns if reference in (str(column.number), column.list_name)
+        ]:
+            return picked
         choice = listing([column.name for column in self.columns], 12) + ", or " if self.named else ""
         raise ChipfitError(
             f"{option} {show(reference)}: {self.title} has no such column. "
-            f"Give {choice}a number from 1 to {len(self.columns)}."
+            f"Give {choice}a number from 1 to {self.columns[-1].number}."
         )
 
 
 def read_sheet(paths: Paths, options: ReadOptions, model: ModelInputs | None = None) -> Sheet:
     found = find_files(paths)
-    unlisted, options = apply_label_lists(found, options)
-    files = sensors.chosen_files(_readings_among(unlisted), options)
-    parts = _parts(files, read_grids([file.path for file in files], options, model), options)
-    read = {file.path for file, _ in parts}
+    others, options = (found, options) if options.label_from else apply_label_lists(found, options)
+    has_list = any(file.is_listed for file in others)
+    files = [file for file in others if (file.is_listed if has_list else not file.is_side)]
+    reason = "not in the list of labels" if has_list else "not the readings"
+    passed_over = {
+        file.path.name: reason for file in others if (has_list or file.is_side) and not file.is_listed
+    }
+    files = sensors.chosen_files(files, options)
+    if options.label_from:
+        files = [with_class_by_pattern(file, options.label_from) for file in files]
+    parts = _parts(files, read_grids([file.path for file in files], options, model), options, passed_over)
+    parts = [(file, with_lists(grid, options)) for file, grid in parts]
     parts = [(file, sensors.join_rows(grid, options, len(parts) > 1)) for file, grid in parts]
     files, grids = zip(*sensors.join_files(parts, options), strict=True)
     # A file without a header takes the names of the first that has one.
@@ -115,8 +126,15 @@ def read_sheet(paths: Paths, options: ReadOptions, model: ModelInputs | None = N
         options,
         [file.path for file in found],
         list(files),
-        [file.path for file in unlisted if file.path not in read and not (file.sensor and options.sensors)],
-        named=bool(lead.names and (lead.names[0] or not lead.roles)),
+        passed_over,
+        named=bool(
+            lead.names
+            and any(
+                name
+                for name, role in zip_longest(lead.names, lead.roles or ())
+                if role in (None, Role.FEATURE)
+            )
+        ),
         header_line=grids[0].header_line,
         rate_hz=grids[0].rate_hz,
         settled=grids[0].settled,
@@ -134,59 +152,82 @@ def read_sheet(paths: Paths, options: ReadOptions, model: ModelInputs | None = N
     return sheet
 
 
-def _readings_among(files: Sequence[DataFile]) -> list[DataFile]:
-    """Without side files, the tables among sounds or images, and the files that a list leaves out."""
-    has_list = any(file.is_listed for file in files)
-    has_media = any(file.is_found and medium_of(file.path) != Medium.TABLE for file in files)
-    kept = [
-        file
-        for file in files
-        if (file.is_listed if has_list else not is_side_file(file))
-        and not (has_media and file.is_found and medium_of(file.path) == Medium.TABLE)
-    ]
-    return kept or list(files)
-
-
 def _parts(
-    files: Sequence[DataFile], grids: Sequence[Grid], options: ReadOptions
+    files: Sequence[DataFile], grids: Sequence[Grid], options: ReadOptions, passed_over: dict[str, str]
 ) -> list[tuple[DataFile, Grid]]:
-    """The grids that have rows. A file's worksheets are taken as the files of a folder are."""
-    largest = max(grids, key=len)
+    """The grids that hold readings, each with its file. The others are added to `passed_over`."""
     by_path: dict[Path, list[Grid]] = {file.path: [] for file in files}
-    found = {file.path for file in files if file.is_found and not file.sensor}
     for grid in filter(None, grids):
-        if grid is largest or not ((grid.part or grid.path in found) and _holds_details(grid, largest)):
-            by_path[grid.path].append(grid)
-    classes = {file.class_name for file in files if by_path[file.path]}
-    parts = []
+        by_path[grid.path].append(grid)
+    largest, parts, unread = max(grids, key=len), [], []
     for file in files:
         own = by_path[file.path]
+        if len(own) > 1:
+            parts += _inner_parts(file, own, options, passed_over)
+        elif own and not (file.is_found and not file.sensor and _holds_details(own[0], largest)):
+            parts.append((file, own[0]))
+        else:
+            unread.append(file)
+    classes = {file.class_name for file, _ in parts}
+    for file in unread:
         # An app leaves files empty, but a class must not vanish.
-        if not own and not (file.is_found and file.class_name in classes):
+        if not (file.is_found and file.class_name in classes):
             is_empty = not file.path.is_file() or file.path.stat().st_size < 3
             raise ChipfitError(f"{file.path} {'is empty' if is_empty else 'has no rows of readings'}.")
-        parts += _worksheets(file, own, options) if len(own) > 1 else [(file, grid) for grid in own]
+        passed_over[file.path.name] = "no readings"
     return parts
 
 
 def _holds_details(grid: Grid, readings: Grid) -> bool:
     """Of the device or of the run: a few rows with other columns."""
-    differs = grid.names != readings.names if grid.names else len(grid.columns) != len(readings.columns)
-    is_short = len(grid) <= min(_ROWS_OF_DETAILS, len(readings) / 4)
-    return (is_short and differs) or bool(SIDE_FILE.fullmatch(grid.part or ""))
+    return len(grid) <= min(_ROWS_OF_DETAILS, len(readings) / 4) and _columns_differ(grid, readings)
 
 
-def _worksheets(file: DataFile, grids: Sequence[Grid], options: ReadOptions) -> list[tuple[DataFile, Grid]]:
-    titles = [grid.part or "" for grid in grids]
-    differ = len({frozenset(grid.names or ()) for grid in grids}) > 1 or all(map(names.is_sensor, titles))
-    parts = []
-    for title, grid in zip(titles, grids, strict=True):
-        name = file.class_name if differ or file.is_filed or names.is_take(title) else title
+def _columns_differ(one: Grid, other: Grid) -> bool:
+    if not (one.names and other.names):
+        return len(one.columns) != len(other.columns)
+    return len({*one.names, *other.names}) > max(len(one.names), len(other.names))
+
+
+def _inner_parts(
+    file: DataFile, grids: Sequence[Grid], options: ReadOptions, passed_over: dict[str, str]
+) -> list[tuple[DataFile, Grid]]:
+    """A file's worksheets or blocks are taken as a folder's files are: as classes, takes or sensors."""
+    largest, by_title = max(grids, key=lambda grid: len(grid) * len(grid.columns)), dict[str, Grid]()
+    for grid in grids:
+        title = grid.part or ""
         path = Path(f"{file.path}[{title}]")
-        grid = replace(grid, path=path, skipped=[entry._replace(path=path) for entry in grid.skipped])
-        parts.append((replace(file, class_name=name, sensor=title if differ else None), grid))
-    chosen = sensors.chosen_files([own for own, _ in parts], options)
-    return [part for part in parts if part[0].sensor in {own.sensor for own in chosen}]
+        is_minor = len(grid) <= max(len(largest) / 4, 1) and not (names.is_sensor(title) or options.sensors)
+        if grid is not largest and (
+            SIDE_FILE.fullmatch(title) or (is_minor and _columns_differ(grid, largest))
+        ):
+            passed_over[path.name] = "other columns than the readings"
+        else:
+            by_title[title] = replace(
+                grid, path=path, skipped=[entry._replace(path=path) for entry in grid.skipped]
+            )
+    are_sensors = len(by_title) > 1 and (
+        any(_columns_differ(grid, largest) for grid in by_title.values())
+        or all(names.is_sensor(title.rpartition("_")[2]) for title in by_title)
+    )
+    splits = [SPLIT_NAME.fullmatch(title) for title in by_title]
+    parts = []
+    for (title, grid), split in zip(by_title.items(), splits, strict=True):
+        if are_sensors:
+            parts.append((replace(file, sensor=title), grid))
+        elif split and all(splits) and len(splits) > 1:
+            parts.append((replace(file, is_test=bool(split["test"])), grid))
+        else:
+            is_class = len(by_title) > 1 and not (
+                names.is_take(title) or names.is_weekday(title) or is_date(title)
+            )
+            parts.append((replace(file, class_in_name=title) if is_class else file, grid))
+    chosen = (
+        {own.sensor for own in sensors.chosen_files([own for own, _ in parts], options)}
+        if are_sensors
+        else None
+    )
+    return [part for part in parts if chosen is None or part[0].sensor in chosen]
 
 
 def _append(sheet: Sheet, grid: Grid, columns: Sequence[Column]) -> None:
@@ -205,7 +246,9 @@ def _append(sheet: Sheet, grid: Grid, columns: Sequence[Column]) -> None:
     for new in columns:
         column = exact[new.name] if new.name in exact else unclaimed.pop(names.loose(new.name), None)
         if column is None:
-            column = Column(new.name, len(sheet.columns) + 1, new.named, array("d"))
+            column = replace(
+                new, number=sheet.columns[-1].number + 1, numbers=array("d"), written=None, absent_from=[]
+            )
             sheet.columns.append(column)
             _pad(column, start, sheet.places.paths[0])
         column.extend(new)

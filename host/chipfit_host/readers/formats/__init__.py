@@ -27,7 +27,7 @@ def medium_of(path: Path) -> Medium:
 
 
 def read_grids(paths: Sequence[Path], options: ReadOptions, model: ModelInputs | None) -> list[Grid]:
-    """A grid for each file or worksheet. It has no rows if the file has none."""
+    """A grid for each file, worksheet or block of JSON. It has no rows if the file has none."""
     medium = medium_of(paths[0])
     if other := next((path for path in paths if medium_of(path) != medium), None):
         raise ChipfitError(f"{paths[0]} and {other} are different kinds of data. Give one kind.")
@@ -57,11 +57,11 @@ def _read_table(path: Path, options: ReadOptions, model: ModelInputs | None) -> 
     if signature == b"\x93NUM" or path.suffix.lower() in _ARRAY_SUFFIXES:
         from chipfit_host.readers.formats.arrays import read_arrays
 
-        return [read_arrays(path, model)]
+        return [read_arrays(path, options, model)]
     if signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         from chipfit_host.readers.formats.workbook import read_workbook
 
         return read_workbook(path, options)
     if signature.startswith(b"\x1f\x8b\x08"):
         raise ChipfitError(f"{path} is compressed with gzip. Unpack it first.")
-    return [read_plain(path, options)]
+    return read_plain(path, options)

@@ -47,6 +47,10 @@ def _lacks_its_end(cell: str, others: Sequence[str]) -> bool:
         return others[-1].startswith(cell) and cell not in others
     if not is_number(cell):
         return is_number(cell + "0")
+    if cell.lstrip("-").isdecimal() and len(others) >= _ROWS_THAT_SHOW_A_FORMAT:
+        # 10 where every other row has four digits before any point, as in 1013.
+        if len(cell.lstrip("-")) < min(len(re.split(r"\D", other.lstrip("-+"))[0]) for other in others):
+            return True
     return len(cell.partition(".")[2]) < _fixed_decimals(others)
 
 

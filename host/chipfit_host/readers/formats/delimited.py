@@ -10,10 +10,17 @@ from chipfit_host.plural import counted
 from chipfit_host.readers.cells import mostly, spread
 from chipfit_host.readers.formats.grid import DIVIDER, Rows, is_divider
 from chipfit_host.readers.formats.header import find_header, late_header, refuse_misfit_header
-from chipfit_host.readers.formats.records import EXCEL_HINT, NOISE, find_separator, join_quoted_lines, split
+from chipfit_host.readers.formats.records import (
+    EXCEL_HINT,
+    NOISE,
+    find_separator,
+    join_quoted_lines,
+    split,
+    with_lists_quoted,
+)
 from chipfit_host.readers.formats.shape import COMMENT, Record, Shape, is_filled
 from chipfit_host.readers.limits import MOST_COLUMNS, check_limit
-from chipfit_host.readers.numbers import is_number, is_reading
+from chipfit_host.readers.numbers import LIST, is_list, is_number, is_reading
 from chipfit_host.readers.options import ReadOptions
 
 _TOTAL = re.compile(r"\W*(?:grand )?(?:totals?|sum|summe|mean|average)\W*", re.I)
@@ -24,7 +31,8 @@ def read_delimited(path: Path, lines: Sequence[str], options: ReadOptions) -> Ro
     if hint := EXCEL_HINT.fullmatch(lines[0]):
         lines = ["", *lines[1:]]
     filled = list(filterfalse(DIVIDER.fullmatch, lines))
-    separator = hint[1] if hint else find_separator(filled)
+    has_lists = any(is_list(found[0]) for found in LIST.finditer("\n".join([*filled[:200], *spread(filled)])))
+    separator = hint[1] if hint else find_separator(filled, has_lists)
     widths = (len(split(line, separator)) for line in filled[:3] if len(line) > MOST_COLUMNS)
     check_limit(path, max(widths, default=0), "columns", MOST_COLUMNS)
     in_doubt = separator == "," and all(map(_ONE_DECIMAL_COMMA.fullmatch, islice(filled, 1, None)))
@@ -32,6 +40,7 @@ def read_delimited(path: Path, lines: Sequence[str], options: ReadOptions) -> Ro
         separator = ";"
     elif mend := _mending(spread(filled), separator):
         lines = list(map(mend, lines))
+    lines = with_lists_quoted(lines, separator) if has_lists else lines
     numbers, texts = join_quoted_lines(lines, separator)
     shape = Shape(list(filterfalse(DIVIDER.fullmatch, texts)), separator)
     rows = Rows(path, None if separator == " " else separator)

@@ -2,21 +2,27 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeGuard
+from typing import NamedTuple, TypeGuard
 
 from chipfit_host.errors import ChipfitError
 from chipfit_host.readers import names
-from chipfit_host.readers.cells import CELL_END, mostly, spread
+from chipfit_host.readers.cells import CELL_END, spread
 from chipfit_host.readers.formats.grid import Grid, Rows, is_divider
 from chipfit_host.readers.numbers import parse_number, stands_for_number
 
 Json = dict[str, "Json"] | list["Json"] | str | None  # numbers stay as they were written
 Reading = dict[str, str]
-Batch = list[Reading]
+
+
+class Batch(NamedTuple):
+    readings: list[Reading]
+    keys: tuple[str, ...] = ()  # that lead to it. Batches under the same keys are one block
+
 
 _DOCUMENT = re.compile(r'\s*(?:\{\s*"|\[\s*[-\d{\[])')
 _INDENTED = re.compile(r'^[{\[](?= *\n[ \t]+[-"{\[\d])', re.M)
@@ -27,8 +33,8 @@ _RATE = re.compile(r"(sampl(e|ing) )?(rate|frequency)( hz)?|fs")
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
 
-def read_document(path: Path, text: str) -> Grid | None:
-    """None for other text, and for a document on each line. Rows are numbered by reading, not by line."""
+def read_document(path: Path, text: str, any_values: bool = False) -> list[Grid] | None:
+    """A grid for each block, its rows numbered by reading. None for other text, and for a document a line."""
     if not _DOCUMENT.match(text) and not _INDENTED.search(text, 0, 2000):
         return None
     # An indented document may have a comment or a fence around it, and a log may have many.
@@ -36,12 +42,12 @@ def read_document(path: Path, text: str) -> Grid | None:
     try:
         documents = [_DECODER.raw_decode(text, start)[0] for start in starts] or [_DECODER.decode(text)]
         document = documents[0] if len(documents) == 1 else documents
-        batches = _Search(document, _LONGEST_VECTOR).batches(document, {})
-        if sum(map(len, batches)) < 2:  # a whole file is no single reading, so its short lists are columns
-            batches = _Search(document, 1).batches(document, {})
-        return replace(
-            _grid(Rows(path, CELL_END), ((None, batch) for batch in batches)), rate_hz=_rate(document)
-        )
+        batches = _batches(document, _LONGEST_VECTOR, any_values)
+        # If that makes the whole file one reading, its short lists may be columns.
+        if sum(len(batch.readings) for batch in batches) < 2:
+            batches = _batches(document, 1, any_values)
+        grids = _grids(path, ((None, batch) for batch in batches), Rows(path, CELL_END))
+        return [replace(grid, rate_hz=_rate(document)) for grid in grids]
     except RecursionError:
         raise ChipfitError(f"{path} is nested too deeply.") from None
     except json.JSONDecodeError as error:
@@ -51,47 +57,63 @@ def read_document(path: Path, text: str) -> Grid | None:
 
 
 def holds_documents(lines: Sequence[str]) -> bool:
-    sample = spread(list(filter(None, lines)))
-    return mostly(_batches_in(line) for line in sample if re.search(r"\d", line))
+    sample = [line for line in spread(list(filter(None, lines))) if re.search(r"\d", line)]
+    return 2 * sum(len(line) for line in sample if _batches_in(line)) > sum(map(len, sample))
 
 
-def read_documents(path: Path, lines: Sequence[str]) -> Grid:
-    rows = Rows(path, CELL_END)
+def read_documents(path: Path, lines: Sequence[str]) -> list[Grid]:
+    first = Rows(path, CELL_END)
 
     def batches() -> Iterator[tuple[int, Batch]]:
         for number, line in enumerate(lines, 1):
             if found := _batches_in(line):
                 yield from ((number, batch) for batch in found)
             elif is_divider(line):
-                rows.add_gap()
+                first.add_gap()
             elif _DOCUMENT.match(line):
-                rows.skip(number, "JSON without a whole reading")
+                first.skip(number, "JSON without a whole reading")
             else:
-                rows.skip_text(number, line)
+                first.skip_text(number, line)
 
-    return _grid(rows, batches())
+    return _grids(path, batches(), first)
 
 
 def _batches_in(line: str) -> list[Batch]:
-    """Only those that hold a number, as a status message does not."""
     with suppress(json.JSONDecodeError, RecursionError):
-        document = _DECODER.decode(line.rstrip(", ")) if _DOCUMENT.match(line) and "{" in line else None
-        batches = _Search(document, _LONGEST_VECTOR).batches(document, {})
-        return [batch for batch in batches if batch and any(map(stands_for_number, batch[0].values()))]
+        if _DOCUMENT.match(line) and "{" in line:
+            return _batches(_DECODER.decode(line.rstrip(", ")), _LONGEST_VECTOR)
     return []
 
 
-def _grid(rows: Rows, batches: Iterable[tuple[int | None, Batch]]) -> Grid:
-    columns: dict[str, None] = {}
-    for line, batch in batches:
-        if len(batch) > 1 and any(map(names.is_label, batch[0])):
+def _batches(document: Json, longest_vector: int, any_values: bool = False) -> list[Batch]:
+    """Unless `any_values`, only those that hold a number, as a status message does not."""
+    found = _Search(document, longest_vector).batches(document, {}, ())
+    return [
+        batch
+        for batch in found
+        if any(any_values or stands_for_number(v) for row in batch.readings for v in row.values())
+    ]
+
+
+def _grids(path: Path, batches: Iterable[tuple[int | None, Batch]], first: Rows) -> list[Grid]:
+    """`first` collects the first block, and has the account of the lines that belong to none."""
+    blocks: dict[tuple[str, ...], tuple[Rows, dict[str, None]]] = {}
+    for line, (readings, keys) in batches:
+        if keys not in blocks:
+            blocks[keys] = Rows(path, CELL_END) if blocks else first, {}
+        rows, columns = blocks[keys]
+        if len(readings) > 1 and any(map(names.is_label, readings[0])):
             rows.add_gap()
-        for reading in batch:
+        for reading in readings:
             columns |= dict.fromkeys(reading)
             rows.add(line or len(rows) + 1, CELL_END.join(reading.get(name, "") for name in columns))
-    rows.rows = [row + CELL_END * (len(columns) - 1 - row.count(CELL_END)) for row in map(str, rows.rows)]
-    rows.names = None if all(name.isdecimal() or not name for name in columns) else list(columns)
-    return rows.grid()
+    grids = []
+    for keys, (rows, columns) in blocks.items():
+        rows.rows = [row + CELL_END * (len(columns) - 1 - row.count(CELL_END)) for row in map(str, rows.rows)]
+        rows.names = None if all(name.isdecimal() or not name for name in columns) else list(columns)
+        own_keys = [key for key in keys if not all(key in others for others in blocks)]
+        grids.append(replace(rows.grid(), part="_".join(own_keys)))
+    return grids or [first.grid()]
 
 
 class _Search:
@@ -101,46 +123,70 @@ class _Search:
         self._headings = {len(found): found for found in _headings(document)}
         self._longest_vector = longest_vector
 
-    def batches(self, node: Json, context: Reading) -> list[Batch]:
+    def batches(self, node: Json, context: Reading, keys: tuple[str, ...]) -> list[Batch]:
+        """`context` is what the objects around `node` say about all its readings."""
         node = _unkeyed(node)
         if isinstance(node, dict):
-            return self._in_object({key: _unkeyed(value) for key, value in node.items()}, context)
+            return self._in_object({key: _unkeyed(value) for key, value in node.items()}, context, keys)
         if not isinstance(node, list) or not node:
             return []
         rows: list[list[Json]] = [item if isinstance(item, list) else [item] for item in node]
         if not _is_plain_list(rows[-1]):
-            batches = [batch for item in node for batch in self.batches(item, context)]
-            return [[batch[0] for batch in batches]] if all(len(batch) == 1 for batch in batches) else batches
-        keys = self._headings.get(len(rows[0])) or list(map(str, range(max(map(len, rows)))))
+            batches = [batch for item in node for batch in self.batches(item, context, keys)]
+            if all(len(batch.readings) == 1 and batch.keys == keys for batch in batches):
+                return [Batch([batch.readings[0] for batch in batches], keys)]
+            return batches
+        columns = self._headings.get(len(rows[0])) or list(map(str, range(max(map(len, rows)))))
         if own := _heading(rows[0]):
-            keys, rows = own, rows[1:]
-        return [[context | dict(zip(keys, map(_text, row), strict=False)) for row in rows]]
+            columns, rows = own, rows[1:]
+        return [Batch([context | dict(zip(columns, map(_text, row), strict=False)) for row in rows], keys)]
 
-    def _in_object(self, node: dict[str, Json], context: Reading) -> list[Batch]:
+    def _in_object(self, node: dict[str, Json], context: Reading, keys: tuple[str, ...]) -> list[Batch]:
         if (own := self._flat(node, "")) is not None:
-            return [[context | own]]
-        # Beside a block, only what says whose readings they are belongs to them.
-        about = {
-            key: value for key, value in node.items() if names.is_metadata(key) or names.is_sensor_column(key)
+            return [Batch([context | own], keys)]
+        # Of the single values beside a block, only those that say whose readings they are belong to it.
+        context = context | {
+            key: _text(value)
+            for key, value in node.items()
+            if isinstance(value, str) and (names.is_metadata(key) or names.is_sensor_column(key))
         }
-        context = context | {key: _text(value) for key, value in about.items() if isinstance(value, str)}
-        parts = {key: value for key, value in node.items() if not _heading(value)}
-        parts = parts if any(isinstance(value, dict | list) for value in parts.values()) else node
-        blocks = [self.batches(value, context) for value in parts.values() if not _is_plain_list(value)]
+        parts = {
+            key: value for key, value in node.items() if _holds_list(value) and not _heading(value)
+        } or node
         series = {key: value for key, value in parts.items() if _is_plain_list(value)}
-        longest = max(map(len, series.values()), default=0)
-        keys = [key for key, value in series.items() if len(value) == longest]
-        rows = zip(*(series[key] for key in keys), strict=True)
-        keys = self._headings.get(1, keys) if len(keys) == 1 else keys
-        blocks.append([[context | dict(zip(keys, map(_text, row), strict=True)) for row in rows]])
-        return max(blocks, key=lambda batches: sum(map(len, batches)))
+        about = {
+            key: value
+            for key, value in parts.items()
+            if isinstance(value, list) and _is_about_a_block(key, parts)
+        }
+        blocks = (key for key in parts if key not in series | about)
+        batches = [batch for key in blocks for batch in self.batches(parts[key], context, (*keys, key))]
+        by_length = defaultdict[int, list[str]](list)
+        for key, values in (series | about).items():
+            if key in about and _annotate(batches, key, values):
+                continue
+            if key in series:
+                by_length[len(values)].append(key)
+            else:
+                batches += self.batches(values, context, (*keys, key))
+        for length, columns in by_length.items():
+            rows = list(zip(*(series[key] for key in columns), strict=True))
+            own_keys = (*keys, columns[0])
+            if len(columns) == 1 and length > 1 and length in self._headings and 1 not in self._headings:
+                rows, columns = [series[columns[0]]], self._headings[length]  # one reading of several sensors
+            elif len(columns) == 1:
+                columns = self._headings.get(1, columns)
+            batches.append(
+                Batch([context | dict(zip(columns, map(_text, row), strict=True)) for row in rows], own_keys)
+            )
+        return batches
 
     def _flat(self, node: Json, name: str) -> Reading | None:
         """An object's values by their paths, or None if it holds a block of readings."""
         node = _unkeyed(node)
         if isinstance(node, dict):
             items = list(node.items())
-        elif not isinstance(node, list):
+        elif not isinstance(node, list) or (_is_plain_list(node) and "csi" in names.words(name).split()):
             return {name: _text(node)}
         elif _is_plain_list(node) and len(node) <= self._longest_vector and not names.is_perhaps_clock(name):
             items = [(str(at), value) for at, value in enumerate(node, 1)]
@@ -152,6 +198,31 @@ class _Search:
                 return None
             flat |= inner
         return flat
+
+
+def _is_about_a_block(key: str, siblings: Container[str]) -> bool:
+    is_answer = key in ("y", "Y") and "z" not in siblings
+    return is_answer or names.is_metadata(key) or names.is_time(key.removesuffix("s")) or names.is_id(key)
+
+
+def _annotate(batches: Sequence[Batch], key: str, values: Sequence[Json]) -> bool:
+    """Adds a list of labels or times to the block beside it, if it has one for each reading or batch."""
+    if any(isinstance(value, dict) for value in values):
+        return False
+    name = "label" if key in ("y", "Y") and _is_plain_list(list(values)) else key
+    by_batch = [batch.readings for batch in batches]
+    for owners in [[reading] for readings in by_batch for reading in readings], by_batch:
+        if len(owners) == len(values):
+            for readings, value in zip(owners, values, strict=True):
+                for reading in readings:
+                    reading[name] = _text(value)
+            return True
+    return False
+
+
+def _holds_list(node: Json) -> bool:
+    node = _unkeyed(node)
+    return isinstance(node, list) or (isinstance(node, dict) and any(map(_holds_list, node.values())))
 
 
 def _unkeyed(node: Json) -> Json:
@@ -194,4 +265,6 @@ def _rate(node: Json) -> float | None:
 
 
 def _text(value: Json) -> str:
+    if isinstance(value, list):
+        return f"[{' '.join(map(_text, value))}]"
     return "" if value is None else str(value).replace(CELL_END, " ")

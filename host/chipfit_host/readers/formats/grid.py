@@ -2,6 +2,7 @@
 
 import re
 from array import array
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -51,26 +52,27 @@ class Grid:
     skipped: list[Skipped] = field(default_factory=list)
     stamps: Cells | None = None  # the times that a monitor put before the lines
     rate_hz: float | None = None
-    part: str | None = None  # the worksheet, if the file has several
+    part: str | None = None  # the name of the worksheet, or of the block in a JSON document
     # What only some formats know: each column's role, and what a sample is.
-    roles: Sequence[Role] | None = None
+    roles: Sequence[Role | None] | None = None
     settled: ModelInputs | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def take(self, rows: Sequence[int]) -> "Grid":
-        """Without its recordings."""
+        """`rows` ascend, and may repeat."""
 
         def picked(cells: Cells) -> Cells:
-            return Cells(map(cells.__getitem__, rows))
+            return type(cells)(map(cells.__getitem__, rows))
 
         columns = [
             picked(column) if isinstance(column, Cells) else array("d", map(column.__getitem__, rows))
             for column in self.columns
         ]
         lines, stamps = [self.lines[row] for row in rows], self.stamps and picked(self.stamps)
-        return replace(self, columns=columns, lines=lines, stamps=stamps, recording_starts=(0,))
+        starts = sorted({bisect_left(rows, start) for start in self.recording_starts} - {len(rows)})
+        return replace(self, columns=columns, lines=lines, stamps=stamps, recording_starts=starts)
 
 
 class Rows:

@@ -17,6 +17,8 @@ from chipfit_host.readers.options import Medium, ModelInputs, ReadOptions
 _SIDE = 32
 _MOST_PIXELS_KEPT = 48 * 48
 _WHITE = 255
+# Pillow would count a JPEG's pixels before it is told to decode only a fraction. _pixels counts them after.
+Image.MAX_IMAGE_PIXELS = None
 
 
 def read_images(paths: Sequence[Path], options: ReadOptions, model: ModelInputs | None) -> list[Grid]:
@@ -47,7 +49,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path, formats=("PNG", "JPEG", "BMP")) as image:
             yield image
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except (OSError, ValueError, SyntaxError) as error:
         raise ChipfitError(f"Cannot read the image {path}: {error}.") from None
 
 
@@ -60,9 +62,20 @@ def _pixels(path: Path, size: tuple[int, int], mode: str) -> NDArray[np.uint8]:
     with _opened(path) as image:
         enough = 4 * max(size)
         image.draft(None, (enough, enough))  # a large JPEG decodes faster at a fraction of its size
-        upright = ImageOps.exif_transpose(image) or image
-        if upright.mode.startswith("I"):  # 16 bits of grey, which Pillow would clip
-            upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
-        on_white = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright.convert("RGBA"))
-        resized = on_white.convert(mode).resize(size, Image.Resampling.BILINEAR)
+        check_limit(path, image.width * image.height, "pixels", MOST_VALUES, "Save it smaller.")
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode.startswith("I"):  # 16 bits of grey, which Pillow would clip
+            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        elif image.has_transparency_data:
+            drawing, image = _in_mode(image, "RGBA"), Image.new(mode, image.size, "white")
+            image.paste(drawing, mask=drawing)
+        resized = (
+            _in_mode(image, "L" if image.mode in ("1", "L") else mode)
+            .resize(size, Image.Resampling.BILINEAR)
+            .convert(mode)
+        )
     return np.asarray(resized).reshape(size[0] * size[1], -1)
+
+
+def _in_mode(image: Image.Image, mode: str) -> Image.Image:
+    return image if image.mode == mode else image.convert(mode)  # convert would copy it

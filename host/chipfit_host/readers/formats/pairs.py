@@ -9,7 +9,7 @@ from pathlib import Path
 from chipfit_host.readers.cells import CELL_END, spread
 from chipfit_host.readers.formats.grid import Rows, is_divider
 from chipfit_host.readers.names import unique_names
-from chipfit_host.readers.numbers import is_date, is_reading, stands_for_number
+from chipfit_host.readers.numbers import MAC_ADDRESS, is_date, is_reading, stands_for_number
 from chipfit_host.readers.text import CONTROL
 
 Pairs = dict[str, str]
@@ -99,6 +99,7 @@ def _parse(line: str) -> Pairs:
     """A line's pairs, or none unless it is all pairs and holds a number."""
     if (":" not in line and "=" not in line) or CONTROL.search(line):
         return {}
+    line = MAC_ADDRESS.sub(lambda address: address[0].replace(":", "-"), line)
     lead, line = _split_lead(line.translate(_PRINTED_DICT).strip().removeprefix(">"))
     first, *pieces = _ASSIGNMENT.split(line)
     if not pieces:

@@ -15,24 +15,27 @@ from chipfit_host.readers.options import ReadOptions
 from chipfit_host.readers.text import NOT_TEXT
 
 
-def read_plain(path: Path, options: ReadOptions) -> Grid:
+def read_plain(path: Path, options: ReadOptions) -> list[Grid]:
     text = read_text(path)
-    if (grid := read_document(path, text)) is not None:
-        return grid
+    if grids := read_document(path, text):
+        return grids
     is_binary, lines = "\x00" in text, lines_of(text)
     del text
-    grid = read_lines(path, lines, options)
-    if is_binary and not grid:
+    grids = read_lines(path, lines, options)
+    if is_binary and not any(grids):
         raise ChipfitError(f"{path} {NOT_TEXT}.")
-    return grid
+    return grids
 
 
-def read_lines(path: Path, lines: Lines, options: ReadOptions) -> Grid:
+def read_lines(path: Path, lines: Lines, options: ReadOptions) -> list[Grid]:
     texts, stamps = lines
     if holds_documents(texts):
-        grid = read_documents(path, texts)
+        grids = read_documents(path, texts)
     else:
         rows = read_pairs(path, texts) if holds_pairs(texts) else read_delimited(path, texts, options)
         drop_cut_rows(rows, len(texts))
-        grid = rows.grid()
-    return replace(grid, stamps=Cells(stamps[line - 1] for line in grid.lines)) if stamps else grid
+        grids = [rows.grid()]
+    return [
+        replace(grid, stamps=Cells(stamps[line - 1] for line in grid.lines) if stamps else None)
+        for grid in grids
+    ]

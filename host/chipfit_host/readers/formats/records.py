@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from chipfit_host.readers.cells import spread
-from chipfit_host.readers.numbers import is_reading
+from chipfit_host.readers.numbers import LIST, SHORTEST_BARE_LIST, is_reading
 from chipfit_host.readers.text import CONTROL
 
 SEPARATORS = "\t;|, "
@@ -14,7 +14,7 @@ EXCEL_HINT = re.compile(r'"?sep=([^"\w])"?[,;\t]*', re.I)
 # Bytes that a serial line garbled: control codes, or accented letters where a number should be.
 _LETTER = r"[\xc0-\xd6\xd8-\xf6\xf8-\u02dc]"
 NOISE = re.compile(rf"{CONTROL.pattern}|[\xfe\xff]|{_LETTER}(?:[-.\d]|{_LETTER}{{2}})|[.\d]{_LETTER}")
-_MOST_LINES_IN_A_CELL = 20
+_MOST_LINES_IN_A_CELL, _MOST_LINES_IN_A_LIST = 20, 1000
 _CELLS_THAT_VOTE = 12
 
 
@@ -26,10 +26,11 @@ def split(line: str, separator: str, strict: bool = False) -> list[str]:
         return [] if strict else [line]
 
 
-def find_separator(lines: Sequence[str]) -> str:
+def find_separator(lines: Sequence[str], has_lists: bool) -> str:
     """Each line votes for the separator that puts most of its digits into numbers."""
     votes = Counter[str]()
-    for line in spread(lines):
+    # The marks inside a list say nothing about those between the cells.
+    for line in spread(LIST.sub("0", "\n".join(lines)).split("\n") if has_lists else lines):
         head = line[: 40 * _CELLS_THAT_VOTE]
         digits = {mark: _digits_in_numbers(head, mark) for mark in SEPARATORS if mark in head or mark == " "}
         best = max(digits, key=digits.__getitem__)
@@ -48,7 +49,19 @@ def _digits_in_numbers(line: str, separator: str) -> int:
         words = [cell for cell in cells if cell not in numbers]
         if len(words) > len(numbers) + 1 or any(re.search(r".[,;|\t]|[,;|\t].", word) for word in words):
             return 0
+        if len(cells) >= SHORTEST_BARE_LIST and "," in cells[0] and "," not in "".join(cells[1:]):
+            return 0  # 3,70 80 82 ... is a cell and a list, since decimal commas would recur
     return sum(map(str.isdigit, "".join(numbers)))
+
+
+def with_lists_quoted(lines: Sequence[str], separator: str) -> list[str]:
+    """So that each list is one cell, even if its start or its end was cut off."""
+    mark = re.escape(separator)
+    cell = re.compile(rf'"[^"]*+"?|(?<![^{mark} ])({LIST.pattern}|\[[^\]]*+$)(?= *(?:{mark}|$))')
+    quoted = [cell.sub(lambda found: f'"{found[1]}"' if found[1] else found[0], line) for line in lines]
+    if "]" in quoted[0] and "[" not in quoted[0]:
+        quoted[0] = '"{}"'.format(quoted[0].replace('"', ""))
+    return quoted
 
 
 def join_quoted_lines(lines: Sequence[str], separator: str) -> tuple[Sequence[int], Sequence[str]]:
@@ -67,7 +80,9 @@ def join_quoted_lines(lines: Sequence[str], separator: str) -> tuple[Sequence[in
 def _lines_in_record(lines: Sequence[str], at: int, separator: str) -> int:
     if split(lines[at], separator, strict=True):  # the quote is an inch mark inside a cell
         return 1
-    for end in range(at + 1, min(at + _MOST_LINES_IN_A_CELL, len(lines))):
+    # NumPy prints a long list on many lines.
+    most = _MOST_LINES_IN_A_LIST if '"[' in lines[at] else _MOST_LINES_IN_A_CELL
+    for end in range(at + 1, min(at + most, len(lines))):
         if lines[end].count('"') % 2:
             text = "\n".join(lines[at : end + 1])
             is_one_record = not NOISE.search(text) and len(split(text, separator, strict=True)) > 1

@@ -93,7 +93,7 @@ class Shape:
     def is_row(self, record: Record) -> bool:
         """A row of data, perhaps with bad cells, as opposed to a sentence that happens to be as wide."""
         cells = self.fit(record.cells)
-        if cells is None or not self.numeric:
+        if cells is None or not self.numeric or not any(is_filled(cells[at]) for at in self.used):
             return False
         if is_number(cells[self.numeric[0]]) and self.separator != " ":
             return True
