@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class Cells:
-    """A block of cells is one string. As a list of strings, a long column would take ten times as much."""
+    """Each block of cells is one string, since a list of strings would take ten times the memory."""
 
     def __init__(self, cells: Iterable[str] = ()) -> None:
         self.blocks: list[str] = []
@@ -40,7 +40,7 @@ class Cells:
         return _unpacked(self.blocks[block])[row - self._starts[block]]
 
     def sample(self) -> list[str]:
-        """Some cells from all over the column, without padding. None is empty."""
+        """Some cells from all over the column, stripped, and none of them empty."""
         blocks = [block for block in self.blocks if block.strip()]
         cells = CELL_END.join(spread(blocks, 8)).split(CELL_END)
         return list(spread(list(filter(None, map(str.strip, cells)))))

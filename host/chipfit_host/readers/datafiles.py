@@ -38,11 +38,15 @@ _REMEMBERED = {
 _WINDOW_NOTES = ("hop", "trigger", "trigger_db", "rate_hz")
 
 
-def is_cfit(path: Path) -> bool:
-    if not path.is_file():
-        return False
+def signature_of(path: Path) -> bytes:
+    if not path.is_file():  # a pipe can be read only once
+        return b""
     with path.open("rb") as file:
-        return path.suffix.lower() == ".cfit" or file.read(4) == b"CFIT"
+        return file.read(4)
+
+
+def is_cfit(path: Path) -> bool:
+    return (path.suffix.lower() == ".cfit" and path.is_file()) or signature_of(path) == b"CFIT"
 
 
 def load(path: Path) -> "Model | Dataset":

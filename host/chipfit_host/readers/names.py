@@ -81,7 +81,7 @@ is_sensor = _called(
     rf"({MOTION_SENSOR}|imu|env|gps|temp|tmp|hum|baro?|press?|lux|quat|euler|ecg|emg|ppg)[\d ]*"
 )
 is_sensor_column = _called(r"tag|sensor( (name|type))?|source|name|type|topic|channel|variable|metric")
-# A file or a worksheet that is only counted, such as take2.
+# A file, a worksheet or a block that only says which recording it is, such as take2.
 is_take = _called(rf"({TAKE})[\d ]*")
 is_weekday = _called(r"(mon|tues|wednes|thurs|fri|satur|sun)day")
 

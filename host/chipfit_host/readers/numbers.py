@@ -12,17 +12,17 @@ from chipfit_host.readers.text import show
 FLOAT32_MAX = 3.4028235e38
 
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
-_GAPS = " \u00a0\u2009\u202f'\u2019"
+_THOUSANDS_SPACES = " \u00a0\u2009\u202f'\u2019"
 # All the thousands of a number are set off by the same mark.
 _WHOLE = r"(?:\d+|[1-9]\d{{0,2}}([{}])\d{{3}}(?:\1\d{{3}})*)"
 _GRAMMARS = {
-    "point": re.compile(rf"[-+]?(?:{_WHOLE.format(',' + _GAPS)}(?:\.\d*)?|\.\d+){_EXPONENT}"),
-    "comma": re.compile(rf"[-+]?{_WHOLE.format('.' + _GAPS)}(?:,\d+)?{_EXPONENT}"),
+    "point": re.compile(rf"[-+]?(?:{_WHOLE.format(',' + _THOUSANDS_SPACES)}(?:\.\d*)?|\.\d+){_EXPONENT}"),
+    "comma": re.compile(rf"[-+]?{_WHOLE.format('.' + _THOUSANDS_SPACES)}(?:,\d+)?{_EXPONENT}"),
 }
-_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _TO_PYTHON = {
-    "point": str.maketrans("", "", "," + _GAPS),
-    "comma": str.maketrans(",", ".", "." + _GAPS),
+    "point": str.maketrans("", "", "," + _THOUSANDS_SPACES),
+    "comma": str.maketrans(",", ".", "." + _THOUSANDS_SPACES),
 }
 _NO_VALUE = re.compile(r"[-+]?(?:nan|inf|infinity|ovf)|n/?a|null|none|#[A-Z/0]+[!?]?|[-?\u2013\u2014]", re.I)
 _NUMBER_START = re.compile(r"[-+(\u2212$€£<>~]{0,2}\.?\d")
@@ -77,23 +77,28 @@ def stands_for_number(cell: str) -> bool:
     return bool(_NUMBER_START.match(cell) or _NO_VALUE.fullmatch(cell)) or is_list(cell)
 
 
+def looks_numeric(cell: str) -> bool:
+    """A reading, or one damaged word such as 1.2.3, but no sentence that starts with a number."""
+    return is_reading(cell) or (" " not in cell and stands_for_number(cell))
+
+
 def is_missing(cell: str) -> bool:
     return not cell.strip() or bool(_NO_VALUE.fullmatch(cell.strip()))
 
 
 def is_date(cell: str) -> bool:
-    """Or a time of day."""
+    """Whether the cell starts with a date or a time of day."""
     return bool(_DATE_OR_TIME.match(cell))
 
 
 def are_flags(cells: Sequence[str]) -> bool:
-    """Such as True and False."""
+    """Whether every cell is a word such as True, False, on or off."""
     written = [cell.casefold() for cell in cells if not is_missing(cell)]
     return bool(written) and all(cell in _FLAGS for cell in written)
 
 
 def is_ambiguous(cell: str) -> bool:
-    return bool(_EITHER_WAY.fullmatch(_tidy(cell)))
+    return bool(_AMBIGUOUS.fullmatch(_tidy(cell)))
 
 
 def why_unusable(cell: str, value: float) -> str:
@@ -122,7 +127,7 @@ def parse_columns(columns: Sequence[Cells], decimal: str | None) -> list["array[
 
 def parse_number(cell: str, mark: str | None) -> float:
     cell = _tidy(cell)
-    if not _EITHER_WAY.fullmatch(cell):
+    if not _AMBIGUOUS.fullmatch(cell):
         mark = next((mark for mark, grammar in _GRAMMARS.items() if grammar.fullmatch(cell)), None)
     return float(cell.translate(_TO_PYTHON[mark])) if mark else math.nan
 
@@ -169,7 +174,7 @@ def _has_commas(cells: Cells) -> bool:
 
 
 def _decimal_marks(cells: Cells) -> set[str]:
-    """The marks with which alone some cell is a number."""
+    """The decimal marks that cells of this column prove, as 0,5 proves the comma."""
     marks = set()
     for block in cells.blocks:
         for cell in set(block.split(CELL_END)) if "," in block or "." in block else ():

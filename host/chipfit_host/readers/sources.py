@@ -44,7 +44,7 @@ def read_samples(
     labelled: bool = True,
     shaped_for: ModelInputs | None = None,
 ) -> "readers.Samples":
-    """For a new model. One on a backbone takes what the backbone takes, and its answers from the data."""
+    """Samples for a new model. `shaped_for` is a backbone, which fixes their shape but not their answers."""
     stored = lone_cfit(paths)
     if stored:
         refuse_options_for(stored, options)
@@ -70,7 +70,7 @@ def read_for_model(
     labelled: bool = True,
     new_classes: bool = False,
 ) -> "readers.Samples":
-    """With the model's columns and spelling of classes, and cut as its training data was."""
+    """Samples with the model's columns and spelling of classes, cut as its training data was."""
     model = _with_hop(model, options)
     # The options may be meant for the text that the model is trained on, beside this test file.
     reading = ReadOptions() if lone_cfit(paths) else options.reading
@@ -99,7 +99,7 @@ def read_with_faults(
         return None
     labels = [NORMAL if label == classes[at] else NOVEL for label in samples.table.labels or ()]
     table = replace(samples.table, labels=labels)
-    return replace(samples, table=table).noting(classes=table.classes)
+    return replace(samples, table=table).with_inputs(classes=table.classes)
 
 
 def read_test(
@@ -131,7 +131,7 @@ def lone_cfit(paths: Sequence[Path]) -> Path | None:
 
 
 def _with_hop(model: ModelInputs, options: DataOptions) -> ModelInputs:
-    """The other options for cutting may only repeat what the model says."""
+    """The model with --hop applied. The other options for cutting must agree with the model."""
     if len(model.shape) != 2:
         if options.channels or options.window or options.hop:
             raise ChipfitError("The model takes rows, not signals. Leave out --channels, --window and --hop.")

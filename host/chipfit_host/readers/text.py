@@ -8,7 +8,7 @@ NOT_TEXT = 'is not plain text. Save it as UTF-8 ("CSV UTF-8" in Excel)'
 
 
 def show(text: str) -> str:
-    """Short, and with no control characters."""
+    """The text in quotes, cut short, and with control characters escaped."""
     text = text.strip()
     return repr(text if len(text) <= 40 else text[:37] + "...")
 

@@ -27,7 +27,7 @@ _RUNS, _RUN_LENGTH = 5, 30
 
 
 class Clock:
-    """Judged from a few runs of rows, since parsing a date takes as long as reading twenty rows."""
+    """A column of times, judged from a few runs of rows, since parsing dates is slow."""
 
     def __init__(self, column: Column, recordings: Sequence[range]) -> None:
         self.column = column
@@ -48,7 +48,7 @@ class Clock:
 
     @property
     def is_in_order(self) -> bool:
-        """But for restarts. So it is taken to be if its dates cannot be read."""
+        """Whether the times rise, apart from restarts. Dates that cannot be parsed count as rising."""
         return 9 * sum(step < 0 for step in self._steps) <= max(sum(step >= 0 for step in self._steps), 9)
 
     @property
@@ -56,8 +56,8 @@ class Clock:
         return not self.is_in_order and 10 * sum(step > 0 for step in self._steps) <= len(self._steps)
 
     @property
-    def tells_time(self) -> bool:
-        """As a row's number does not, nor a measured duration."""
+    def measures_time(self) -> bool:
+        """Whether the column is a clock, rather than a row's number or a measured duration."""
         if self.column.is_dates or self._unix_unit:
             return len(set(self.column.sample)) > 1
         is_counter = set(self._steps) <= {1} and not names.is_time(self.column.name)
@@ -67,12 +67,12 @@ class Clock:
 
     @cached_property
     def times(self) -> Sequence[float]:
-        """Of every row, in any unit."""
+        """Every row's time, in the column's own unit."""
         return list(map(self._time, range(len(self.column.numbers))))
 
     @property
     def order(self) -> Sequence[float] | None:
-        """A key that puts the rows oldest first, unless they are."""
+        """A sort key that puts the rows oldest first; None if they are in that order."""
         if self.is_in_order:
             return None
         return range(len(self.column.numbers), 0, -1) if self._is_newest_first else self.times
@@ -95,7 +95,7 @@ class Clock:
         return self._time(self._longest[-1]) - self._time(self._longest[0])
 
     def _unit(self, step: float) -> float | None:
-        """In seconds. Where nothing says, fractions are seconds and small whole steps are millis()."""
+        """The unit in seconds. Without a name for it, fractions are seconds and small steps are millis()."""
         if self.column.is_dates:
             return 1
         if known := self._named_unit or self._unix_unit:
@@ -118,8 +118,8 @@ class Clock:
 
 
 def find_clock(columns: Iterable[Column], recordings: Sequence[range]) -> Clock | None:
-    """Of several, one that gives the rate."""
-    clocks = [clock for column in columns if (clock := Clock(column, recordings)).tells_time]
+    """The clock among these columns; of several, one that gives the rate."""
+    clocks = [clock for column in columns if (clock := Clock(column, recordings)).measures_time]
     return max(clocks, key=lambda clock: clock.rate_hz or 0, default=None)
 
 

@@ -84,12 +84,16 @@ class Column:
 
     @cached_property
     def distinct(self) -> Counter[str]:
-        """How often each cell occurs, but for empty ones."""
+        """How often each cell occurs, apart from empty ones."""
         return Counter(filter(None, map(str.strip, self.cells)))
 
     @property
     def is_empty(self) -> bool:
         return bool(self.bad_rows) and not self.sample
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(self.bad_rows) and 2 * self.distinct.total() < len(self.numbers)
 
     @cached_property
     def is_dates(self) -> bool:
@@ -119,7 +123,7 @@ class Column:
     @property
     def is_names(self) -> bool:
         """Text that could name classes, unlike serial numbers or remarks."""
-        if not self.is_text or 2 * self.distinct.total() < len(self.numbers):
+        if not self.is_text or self.is_sparse:
             return False
         return self.repeats or len(self.distinct) <= _MOST_LONE_NAMES
 
@@ -137,15 +141,15 @@ class Column:
 
     @property
     def is_class_numbers(self) -> bool:
-        """Such as 0, 1, 2 or 1, 2, 4 or -1, 1."""
+        """Whether the values could number classes, as 0, 1, 2 or 1, 2, 4 or -1, 1 do."""
         values = self.whole_values
         if not 2 <= len(values) < len(self.numbers) or values[0] not in (-1, 0, 1):
             return False
         return values[-1] <= 1.5 * len(values) and (self.repeats or len(values) <= 3)
 
     @property
-    def is_few_amounts(self) -> bool:
-        """Such as 0, 50, 100, 200. A band such as 44 to 48 is a steady sensor's, and no one's classes."""
+    def is_classes_or_amounts(self) -> bool:
+        """Whether the values are a few like 0, 50, 100, 200. A band like 44 to 48 is a steady sensor."""
         values = self.whole_values
         if not 2 <= len(values) <= _MOST_AMOUNTS or not self.repeats or self.is_class_numbers:
             return False
@@ -159,7 +163,7 @@ class Column:
         return sum(map(operator.ne, self.cells, islice(self.cells, 1, None)))
 
     def counts_up(self, regression: bool) -> bool:
-        """Whether the values are a clock's or a counter's. It takes more to overrule a name than none."""
+        """Whether the values are a clock's or a counter's. A named column needs stronger evidence."""
         if self.bad_rows or len(self.numbers) < 4 or not never_falls(self.numbers[:50], 0.7):
             return False
         hinted = self.named and names.is_perhaps_clock(self.name)
@@ -170,7 +174,7 @@ class Column:
         if (hinted or is_unix_time) and has_run and never_falls(self.numbers):
             return True  # a coarse clock repeats its values
         if sum(map(operator.lt, self.numbers, self.numbers[1:])) < 0.9 * (len(self.numbers) - 1):
-            return False  # but a clock may restart
+            return False  # a tenth of the steps may fall, since a clock may restart
         head = self.numbers[:_STEPS_THAT_SHOW_A_CLOCK]
         steps = sorted(after - before for before, after in pairwise(head) if after > before) or [0]
         if hinted or (self.is_whole and steps[0] == steps[-1] == 1 and (self.number == 1 or len(steps) >= 9)):
@@ -182,7 +186,7 @@ class Column:
             return is_steady or (is_long and self.is_whole) or (len(steps) >= 9 and is_unix_time)
         return (is_long and is_steady and self.is_whole) or (len(steps) >= 9 and is_unix_time)
 
-    def keeps_time_with(self, clock: "Column") -> bool:
+    def correlates_with_clock(self, clock: "Column") -> bool:
         """Whether this is a second clock, which ticks as the first does in whatever unit."""
         if self.bad_rows or len(self.numbers) < 8 or (self.named and names.is_measurement(self.name)):
             return False

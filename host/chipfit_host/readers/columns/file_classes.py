@@ -52,7 +52,7 @@ def classes_of(files: Sequence[DataFile], numbered: str | None, one_sample_each:
         return None
     # Each candidate leaves out more numbers and has fewer classes than the one before, but at least two.
     candidates = [spelling]
-    while spelling != (spelling := {name: _shorter(short) for name, short in spelling.items()}):
+    while spelling != (spelling := {name: _without_a_number(short) for name, short in spelling.items()}):
         least = 1 if numbered == "takes" else 2
         if least <= len(given.union(spelling.values())) < len(given.union(candidates[-1].values())):
             candidates.append(spelling)
@@ -80,11 +80,13 @@ def without_lone_folder(files: Sequence[DataFile], known: Sequence[str] = ()) ->
 
 def classes_among(files: Sequence[DataFile], known: Sequence[str], numbered: str | None) -> list[str]:
     """For a model: as much of each name as makes one of its classes, or a new class like them."""
-    keeps_numbers = numbered == "classes" or (not numbered and any(_shorter(name) != name for name in known))
+    keeps_numbers = numbered == "classes" or (
+        not numbered and any(_without_a_number(name) != name for name in known)
+    )
     classes = []
     for file in files:
         forms = [file.class_name]
-        while not file.given_class and (short := _shorter(forms[-1])) != forms[-1]:
+        while not file.given_class and (short := _without_a_number(forms[-1])) != forms[-1]:
             forms.append(short)
         new = forms[max(len(forms) - 2, 0)] if keeps_numbers else forms[-1]
         classes.append(next((form for form in forms if names.find(form, known) is not None), new))
@@ -104,7 +106,7 @@ def _refuse_a_class_for_each_file(classes: Sequence[str], one_sample_each: bool)
         )
 
 
-def _shorter(name: str) -> str:
+def _without_a_number(name: str) -> str:
     short = _LAST_NUMBER.sub("", name) if _LAST_NUMBER.search(name) else _FIRST_NUMBER.sub("", name)
     return short if short and not _NUMBER.fullmatch(name) else name
 
@@ -112,13 +114,12 @@ def _shorter(name: str) -> str:
 def _are_takes(spelling: Spelling, files: Sequence[DataFile]) -> bool:
     """Whether the numbers that `spelling` leaves out can only be counting the files of each class."""
     # A first number that comes twice in a class counts nothing: in 7_cam_1 and 7_cam_2 it may be the class.
-    firsts = [
-        (first[0], spelling[file.class_name], file.path.parent)
-        for file in files
-        if (first := _FIRST_NUMBER.match(file.class_name))
-        and not _FIRST_NUMBER.match(spelling[file.class_name] + "_")
-    ]
-    if len(set(firsts)) < len(firsts):
+    firsts = Counter[tuple[object, ...]]()
+    for file in files:
+        first, name = _FIRST_NUMBER.match(file.class_name), spelling[file.class_name]
+        if first and not _FIRST_NUMBER.match(f"{name}_"):
+            firsts[first[0], name, file.path.parent] += 1
+    if max(firsts.values(), default=0) > 1:
         return False
     # Speed_1 and Speed_2 beside a plain Off may be three classes, and so may round numbers.
     families = defaultdict(list)

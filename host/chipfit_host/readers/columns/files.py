@@ -20,7 +20,7 @@ SIDE_FILE = re.compile(
 )
 _NOT_DATA = re.compile(r"[.~]|__|(readme|licen[cs]e|copying|notes)\b.*\.(txt|log)$", re.I)
 _CLASS_END = re.compile(r"(?<=\D)\.|(?<=\d)\.(?!\d{1,3}(?!\d))")  # wave.1700000000, but not 0.5kg
-_MOMENT = re.compile(
+_TIMESTAMP = re.compile(
     r"[ _-]*(?<!\d)(?:(?:19|20)\d\d[-_.]?\d\d[-_.]?\d\d(?:[ _T-]*\d\d(?:[-_.:]?\d\d){1,2}\d*)?|\d{10,})"
 )
 SPLIT_NAME = re.compile(r"train(?:ing)?|val(?:id|idation)?|(?P<test>test(?:ing)?)", re.I)
@@ -63,7 +63,7 @@ def find_files(paths: Paths) -> list[DataFile]:
     has_sensors = len(set(map(str.casefold, sensors.values()))) > 1
     # Beside bus and walk, train is a class.
     is_split = all(any(map(SPLIT_NAME.fullmatch, folders)) for _, folders in places.values() if folders)
-    files = [_described(*place, sensors.get(place[0]), has_sensors, is_split) for place in places.values()]
+    files = [_data_file(*place, sensors.get(place[0]), has_sensors, is_split) for place in places.values()]
     if all(file.is_test for file in files):
         files = [replace(file, is_test=False) for file in files]
     if _only_folders_differ(files):
@@ -74,7 +74,7 @@ def find_files(paths: Paths) -> list[DataFile]:
     return files + side_files
 
 
-def _described(
+def _data_file(
     path: Path, folders: Sequence[str] | None, sensor: str | None, has_sensors: bool, is_split: bool
 ) -> DataFile:
     def without_sensor(name: str) -> str:
@@ -84,7 +84,7 @@ def _described(
     split = next(filter(None, map(SPLIT_NAME.fullmatch, kept)), None) if is_split else None
     if split:
         kept.remove(split[0])
-    classes = (name for name in kept if not _SUBJECT.fullmatch(name) and not _MOMENT.fullmatch(name))
+    classes = (name for name in kept if not _SUBJECT.fullmatch(name) and not _TIMESTAMP.fullmatch(name))
     return DataFile(
         path,
         class_in_name=_CLASS_END.split(_class_in(stem))[0],
@@ -111,7 +111,7 @@ def names_differ(files: Sequence[DataFile]) -> bool:
 
 
 def _class_in(name: str) -> str:
-    return names.tidy(_MOMENT.sub("", name).lstrip(" _-") if _MOMENT.search(name) else name) or name
+    return names.tidy(_TIMESTAMP.sub("", name).lstrip(" _-") if _TIMESTAMP.search(name) else name) or name
 
 
 def _sensors(places: Sequence[tuple[Path, Sequence[str]]]) -> dict[Path, str]:
@@ -125,7 +125,7 @@ def _sensors(places: Sequence[tuple[Path, Sequence[str]]]) -> dict[Path, str]:
 
 
 def _in_folder(folder: Path) -> tuple[list[tuple[Path, Sequence[str]]], list[Path]]:
-    """Each file of readings, with the folders on the way to it that tell it from others; and the side files."""
+    """Each file of readings with the folders that tell it from the others, and the side files."""
     paths = list(_walk(folder))
     if not paths:
         raise ChipfitError(f"{folder} holds no data files, such as .csv, .json, .xlsx, .npy, .wav or .png.")

@@ -57,7 +57,7 @@ def bad_rows(sheet: Sheet, roles: Roles, labels: list[str] | None) -> dict[int, 
         }
     # --missing is for readings: a sensor's -1 for none says nothing about a class called -1.
     problems = {name: label_problem(name) for name in set(labels or ())}
-    for row, name in enumerate(labels or ()) if any(problems.values()) and not sheet.settled else ():
+    for row, name in enumerate(labels or ()) if any(problems.values()) and not sheet.own_inputs else ():
         if problems[name] and options.fills_gaps:
             dropped.setdefault(row, f"{roles.label} {problems[name]}")
         elif problems[name]:

@@ -24,7 +24,7 @@ _FILE_NAME = re.compile(rb"\w(?:%s)\b" % "|".join(map(re.escape, MEDIA)).encode(
 
 
 def apply_label_lists(files: list[DataFile], options: ReadOptions) -> tuple[list[DataFile], ReadOptions]:
-    """The files less the lists, with what those say; and the options that are left for the files' columns."""
+    """The other files with the classes that lists give them, and the options that no list has used."""
     by_stem = defaultdict(list)
     for file in files:
         by_stem[file.path.stem] += [] if file.is_side else [file]
@@ -77,7 +77,7 @@ def _rows(path: Path) -> list[list[str]]:
 def _files_named(
     cells: Sequence[str], source: DataFile, by_stem: dict[str, list[DataFile]]
 ) -> list[DataFile | None]:
-    """Only a file that is called a list may leave suffixes out, or readings would name 1.csv and 2.csv."""
+    """The file that each cell names. Without a suffix, a reading of 1 would name 1.csv in any table."""
     files: list[DataFile | None] = []
     is_called_a_list = _LIST_NAME.search(source.path.name)
     for path in (PurePosixPath(cell.replace("\\", "/")) for cell in cells):

@@ -47,7 +47,7 @@ def one_hot_run(columns: Sequence[Column]) -> Sequence[Column]:
 
 def label_of_one_hot(run: Sequence[Column]) -> Column:
     """y_walk and y_run give the classes walk and run. Columns without names give 0, 1 and so on."""
-    start = len(re.sub(r"[^\W_]*$", "", commonprefix([column.name for column in run])))
+    start = len(re.sub(r"[^\W_]*$", "", commonprefix([column.name for column in run])))  # noqa: RUF071
     classes = [c.name[start:] if c.named and not c.list_name else str(at) for at, c in enumerate(run)]
     cells = Cells(classes[row.index(1)] for row in zip(*(column.numbers for column in run), strict=True))
     name = run[0].list_name or f"{run[0].name} to {run[-1].name}"

@@ -19,7 +19,7 @@ def with_lists(grid: Grid, options: ReadOptions) -> Grid:
     columns, problems = list(grid.columns), dict[int, str]()
     for at, cells in enumerate(grid.columns):
         name = grid.names[at] if grid.names else ""
-        if not isinstance(cells, Cells) or grid.settled or not any(map(_holds_list, islice(cells, 5))):
+        if not isinstance(cells, Cells) or grid.own_inputs or not any(map(_holds_list, islice(cells, 5))):
             continue
         has_other_role = {name, str(at + 1)} & {options.label, options.group, *options.ignore}
         if has_other_role or names.is_label(name) or not mostly(map(_holds_list, cells.sample())):

@@ -53,8 +53,8 @@ def read_for_model(
     """
     sheet = read_sheet(paths, _as_for_training(options or ReadOptions(), model), model)
     roles = given_roles(sheet)
-    is_forecast = bool(model.horizon) and not sheet.settled
-    if is_forecast:  # its targets are features, and so are found as those are
+    is_forecast = bool(model.horizon) and not sheet.own_inputs
+    if is_forecast:  # a forecast's targets are among its features
         roles.restore(roles.targets)
         roles.targets = []
     wanted = replace(model, n_targets=0, target_columns=None) if is_forecast else model
@@ -65,13 +65,14 @@ def read_for_model(
     if not model.n_targets:
         take_named_label(roles)
     leave_out_bookkeeping(sheet, roles, regression=bool(model.n_targets))
-    known, in_files = model.classes or (), _classes_in_files(sheet, model) if model.classes else []
-    if len(sheet.files) > 1 if not known else any(names.find(name, known) is not None for name in in_files):
+    known = model.classes or ()
+    in_files = _classes_in_files(sheet, model) if known else []
+    if any(names.find(name, known) is not None for name in in_files) or sheet.has_file_classes:
         leave_out_statuses(roles, known)
     if by_name is None:
         _match_by_position(sheet, roles, wanted)
     else:
-        _match_the_rest(roles, wanted, by_name)
+        _match_other_columns(roles, wanted, by_name)
     if is_forecast:
         features = list(roles.features)
         roles.targets = [features[at] for at in model.forecast]
@@ -90,7 +91,7 @@ def read_for_model(
         _refuse_unknown_files(sheet, in_files, known)
     table = build_table(sheet, roles, in_files)
     if table.labels and model.classes:
-        labels = _as_the_model_spells_them(table, table.labels, model.classes, new_classes)
+        labels = _in_model_spelling(table, table.labels, model.classes, new_classes)
         return replace(table, labels=labels)
     return table
 
@@ -146,12 +147,8 @@ def _find_by_name(sheet: Sheet, roles: Roles, wanted: Sequence[str]) -> list[Col
     return list(found)
 
 
-def _match_the_rest(roles: Roles, model: ModelInputs, features: list[Column]) -> None:
-    if (
-        model.classes is not None
-        and not roles.has_answer
-        and not take_one_hot_label(roles, list(roles.features))
-    ):
+def _match_other_columns(roles: Roles, model: ModelInputs, features: list[Column]) -> None:
+    if model.classes is not None and not (roles.has_answer or take_one_hot_label(roles, roles.features)):
         known = [column for column in roles.features if _holds_classes(column, model.classes)]
         last = max([*features, *roles.features], key=lambda column: column.number)
         if known:
@@ -173,7 +170,7 @@ def _match_by_position(sheet: Sheet, roles: Roles, model: ModelInputs) -> None:
             take_inner_label(roles, (known or words)[-1])
     leave_out_text(roles)
     if model.classes is not None and not roles.has_answer and len(roles.features) not in model.widths:
-        take_one_hot_label(roles, list(roles.features))
+        take_one_hot_label(roles, roles.features)
     # In a few rows a feature can rise as steadily as a clock. The model's width tells them apart.
     clocks = [column for column, reason in roles.left_out.items() if reason == COUNTS_UP]
     for restored in ([], clocks if len(sheet) < _FEW_ROWS else []):
@@ -210,7 +207,7 @@ def _holds_classes(column: Column, classes: Sequence[str]) -> bool:
 
 
 def _check_answers(sheet: Sheet, roles: Roles, model: ModelInputs) -> None:
-    if is_cfit(sheet.paths[0]) and (len(roles.targets) != model.n_targets or not roles.has_answer):
+    if is_cfit(sheet.files[0].path) and (len(roles.targets) != model.n_targets or not roles.has_answer):
         wanted = counted(model.n_targets, "amount") if model.n_targets else "classes"
         raise ChipfitError(f"The model predicts {wanted}, which {sheet.title} does not give.")
     if model.n_targets and len(roles.targets) != model.n_targets:
@@ -224,7 +221,7 @@ def _check_answers(sheet: Sheet, roles: Roles, model: ModelInputs) -> None:
 
 
 def _classes_in_files(sheet: Sheet, model: ModelInputs) -> list[str]:
-    """By the pattern that the model was trained with, if that fits every file and finds one of its classes."""
+    """By the pattern that the model was trained with, if it fits every file and finds a known class."""
     files, known = sheet.files, model.classes or ()
     if not sheet.options.label_from:
         found = [class_by_pattern(file, model.label_from) or "" for file in files] if model.label_from else []
@@ -243,7 +240,7 @@ def _refuse_unknown_files(sheet: Sheet, classes: Sequence[str], known: Sequence[
             )
 
 
-def _as_the_model_spells_them(
+def _in_model_spelling(
     table: Table, labels: list[str], classes: Sequence[str], new_classes: bool
 ) -> list[str]:
     spelling = {}

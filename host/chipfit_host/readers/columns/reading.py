@@ -33,7 +33,7 @@ def read_table(paths: Paths, options: ReadOptions | None = None, *, labelled: bo
     if sheet.options.horizon:
         if not roles.targets:
             raise ChipfitError("--horizon forecasts an amount. Name its column with --target.")
-        # What a value is now says most about what it will be.
+        # A target's present value is the best feature for forecasting it.
         roles.restore(roles.targets)
     by_file = labelled and (roles.has_label_pattern or (not roles.has_answer and len(sheet.files) > 1))
     table = build_table(sheet, roles, new_file_classes(sheet) if by_file else None)
@@ -79,8 +79,8 @@ def build_table(sheet: Sheet, roles: Roles, file_classes: Sequence[str] | None) 
 
     # A stored forecast has its targets already, in columns of their own.
     forecast = [features.index(column) for column in roles.targets if column in roles.features]
-    targets = [_ahead(features[at], in_order, groups, options.horizon or 0) for at in forecast]
-    origin = sheet.settled or ModelInputs(
+    targets = [_future_values(features[at], in_order, groups, options.horizon or 0) for at in forecast]
+    origin = sheet.own_inputs or ModelInputs(
         (),
         medium=medium_of(sheet.files[0].path),
         sensors=options.sensors,
@@ -89,6 +89,7 @@ def build_table(sheet: Sheet, roles: Roles, file_classes: Sequence[str] | None) 
         forecast=forecast,
     )
     table = Table(
+        title=sheet.title,
         files=sheet.paths,
         columns=[column.name for column in features] if sheet.named else None,
         features=[numbers(column.numbers) for column in features],
@@ -157,7 +158,7 @@ def _recordings(sheet: Sheet, column: Column | None) -> list[range]:
     return [range(*ends) for ends in pairwise(sorted(starts | {len(sheet)}))]
 
 
-def _ahead(
+def _future_values(
     column: Column, recordings: Sequence[Sequence[int]], groups: Sequence[str] | None, horizon: int
 ) -> "array[float]":
     """For each row, the value so many rows later in its recording and its group; or NaN."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from chipfit_host.errors import ChipfitError
@@ -11,8 +11,8 @@ from chipfit_host.readers.columns.column import Column
 from chipfit_host.readers.columns.labels import label_of_one_hot, one_hot_run
 from chipfit_host.readers.columns.sheet import Sheet
 from chipfit_host.readers.formats.grid import Role
-from chipfit_host.readers.numbers import MAC_ADDRESS
 from chipfit_host.readers.limits import SHORTEST_SIGNAL
+from chipfit_host.readers.numbers import MAC_ADDRESS
 from chipfit_host.readers.text import listing
 
 COUNTS_UP = "counts up like a clock"
@@ -49,7 +49,7 @@ class Roles:
         return column
 
     def restore(self, columns: Iterable[Column]) -> None:
-        """As features, in the file's order."""
+        """Makes these columns features again, in the file's order."""
         self.features = dict.fromkeys(sorted([*self.features, *columns], key=lambda column: column.number))
 
     def leave_out(self, column: Column, reason: str) -> None:
@@ -70,7 +70,7 @@ def guess_roles(sheet: Sheet, labelled: bool) -> Roles:
 
 
 def given_roles(sheet: Sheet) -> Roles:
-    """As the options and the format say."""
+    """The roles that the options and the format give."""
     options = sheet.options
     given: dict[Column, tuple[str, Role | None]] = {}
     for option, role, references in (
@@ -99,17 +99,13 @@ def given_roles(sheet: Sheet) -> Roles:
     for column in roles.undecided:
         if column.is_empty:
             roles.leave_out(column, "empty")
-        elif (
-            sheet.named
-            and not column.named
-            and 2 * len(column.bad_rows) > len(sheet) > 2 * column.distinct.total()
-        ):
+        elif sheet.named and not column.named and column.is_sparse:
             roles.leave_out(column, "stray cells beside the table")
     return roles
 
 
 def take_named_label(roles: Roles) -> None:
-    """A second such column, like class_id beside class, would give the answer away."""
+    """Finds the label by its name. A second, like class_id beside class, would give the answer away."""
     if not roles.has_answer:
         take_one_hot_label(roles, [column for column in roles.undecided if names.mentions_label(column.name)])
     sure = [column for column in roles.undecided if names.is_label(column.name)]
@@ -140,16 +136,14 @@ def leave_out_bookkeeping(sheet: Sheet, roles: Roles, regression: bool) -> None:
             roles.leave_out(column, "remarks")
     numeric = sum(not column.is_text for column in roles.features)
     for column in roles.undecided:
-        is_second = not regression and any(map(column.keeps_time_with, roles.times[:1]))
+        is_second = not regression and any(map(column.correlates_with_clock, roles.times[:1]))
         if numeric > 1 and (is_second or column.counts_up(regression)):
             roles.leave_out(column, COUNTS_UP)
             roles.times.append(column)
             numeric -= 1
     # The other numbers of a packet, such as its length and its channel, tell one session from another.
-    if (
-        max(Counter(column.list_name for column in roles.features if column.list_name).values(), default=0)
-        >= SHORTEST_SIGNAL
-    ):
+    lengths = Counter(column.list_name for column in roles.features if column.list_name)
+    if max(lengths.values(), default=0) >= SHORTEST_SIGNAL:
         for column in roles.undecided:
             if not column.is_text and not (column is roles.last and column.is_class_numbers):
                 roles.leave_out(column, "beside a list of readings")
@@ -158,12 +152,15 @@ def leave_out_bookkeeping(sheet: Sheet, roles: Roles, regression: bool) -> None:
 def leave_out_statuses(roles: Roles, known: Collection[str] = ()) -> None:
     """For files whose names give classes: a word that never changes, a register or an address is no label."""
     for column in roles.undecided:
-        is_status = column.is_text and (len(column.distinct) == 1 or all(map(_REGISTER.fullmatch, column.sample)))
-        if is_status and not any(cell in known for cell in column.distinct):
+        if column.is_text and not any(cell in known for cell in column.distinct) and _is_status(column):
             roles.leave_out(column, "a status")
 
 
-def take_one_hot_label(roles: Roles, columns: Sequence[Column]) -> bool:
+def _is_status(column: Column) -> bool:
+    return len(column.distinct) == 1 or all(map(_REGISTER.fullmatch, column.sample))
+
+
+def take_one_hot_label(roles: Roles, columns: Iterable[Column]) -> bool:
     """Makes one label of the last of these columns, if they have a single 1 in every row."""
     run = one_hot_run([column for column in columns if column not in roles.kept])
     if run:
@@ -199,10 +196,7 @@ def _are_subjects(column: Column) -> bool:
 
 def _guess_label(sheet: Sheet, roles: Roles, labelled: bool) -> None:
     """The last column; or where no header says otherwise, any column of names."""
-    has_file_classes = (
-        len({file.class_name.rstrip(" _-0123456789") or file.class_name for file in sheet.files}) > 1
-    )
-    if has_file_classes:
+    if sheet.has_file_classes:
         leave_out_statuses(roles)
     last = roles.last if len(roles.features) > 1 and roles.last in roles.undecided else None
     if last and last.is_names:
@@ -211,17 +205,17 @@ def _guess_label(sheet: Sheet, roles: Roles, labelled: bool) -> None:
     who = sheet.columns[-1]
     is_last_of_all = who is roles.group and not sheet.options.group and len(sheet.files) == 1
     if is_last_of_all and who.is_names and not names.is_id(who.name):
-        roles.label, roles.group = who, None  # there is nothing else to tell apart than speakers or devices
+        roles.label, roles.group = who, None  # the task can only be to tell speakers or devices apart
         return
     if last and last.named and names.is_measurement(last.name):
         last = None
     elif take_one_hot_label(roles, list(roles.features)[1:]):
         return
-    elif last and last.is_flags and has_file_classes:
+    elif last and last.is_flags and sheet.has_file_classes:
         last = None
     choices = [] if sheet.named else [column for column in roles.undecided if _are_inner_classes(column)]
     if last and last.is_class_numbers:
-        if choices and _say_the_same(choices[0], last):
+        if choices and _are_same_classes(choices[0], last):
             roles.leave_out(last, "a second label")
         else:
             choices.append(last)
@@ -230,7 +224,7 @@ def _guess_label(sheet: Sheet, roles: Roles, labelled: bool) -> None:
         raise ChipfitError(f"{sheet.places[0]}: several columns could hold the classes. Pass {options}.")
     if choices:
         take_inner_label(roles, choices[-1])
-    elif labelled and last and last.is_few_amounts:
+    elif labelled and last and last.is_classes_or_amounts:
         values, name = listing(list(map(str, last.whole_values))), last.reference
         raise ChipfitError(
             f"{sheet.places[0]}: {last} holds {values}, which may be classes or amounts. Pass --label {name} "
@@ -242,5 +236,5 @@ def _are_inner_classes(column: Column) -> bool:
     return column.is_names and column.repeats and len(column.distinct) > 1
 
 
-def _say_the_same(one: Column, other: Column) -> bool:
+def _are_same_classes(one: Column, other: Column) -> bool:
     return len(set(zip(one.cells, other.cells, strict=True))) == len(one.distinct) == len(other.distinct)

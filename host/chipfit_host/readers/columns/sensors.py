@@ -22,7 +22,7 @@ _ROWS_THAT_SHOW_A_CYCLE = 48
 
 
 def chosen_files(files: Sequence[DataFile], options: ReadOptions) -> list[DataFile]:
-    """Files of different sensors have the same columns, so stacked they would pass for one sensor."""
+    """The files that --sensor picks. Sensors may share column names, so their files are never stacked."""
     sensors = sorted({file.sensor for file in files if file.sensor})
     if len(set(map(str.casefold, sensors))) > 1 and not options.sensors:
         raise ChipfitError(
@@ -31,12 +31,12 @@ def chosen_files(files: Sequence[DataFile], options: ReadOptions) -> list[DataFi
         )
     if not sensors or not options.sensors:
         return [replace(file, sensor=None) for file in files]
-    wanted = _wanted(sensors, options, files[0].path)
+    wanted = _chosen_sensors(sensors, options, files[0].path)
     return [file for file in files if file.sensor in (None, *wanted)]
 
 
 def join_files(parts: Sequence[tuple[DataFile, Grid]], options: ReadOptions) -> list[tuple[DataFile, Grid]]:
-    """The files of each take as one."""
+    """Joins the files of the different sensors of each take into one grid."""
     sensors = sorted({file.sensor for file, _ in parts if file.sensor})
     if len(sensors) < 2:
         return list(parts)
@@ -54,7 +54,9 @@ def join_files(parts: Sequence[tuple[DataFile, Grid]], options: ReadOptions) -> 
 
 def join_rows(grid: Grid, options: ReadOptions, among_files: bool) -> Grid:
     """ACC,1,2,3 and GYR,4,5,6 become one row."""
-    tagging = [at for at in range(min(len(grid.columns), 4)) if _are_tags(grid, at, options, among_files)]
+    tagging = [
+        at for at in range(min(len(grid.columns), 4)) if _are_sensor_tags(grid, at, options, among_files)
+    ]
     if not tagging:
         return grid
     at, rows = tagging[0], defaultdict[str, list[int]](list)
@@ -62,7 +64,7 @@ def join_rows(grid: Grid, options: ReadOptions, among_files: bool) -> Grid:
         rows[str(tag).strip()].append(row)
     # A rare tag is a status line's, or a damaged one.
     common = sorted(tag for tag, own in rows.items() if tag and len(own) > 1)
-    sensors = _wanted(common, options, grid.path) if options.sensors else common
+    sensors = _chosen_sensors(common, options, grid.path) if options.sensors else common
     strays = [grid.lines[row] for tag in rows.keys() - common for row in rows[tag]]
     skipped = grid.skipped + [Skipped(grid.path, line, "of no sensor") for line in strays]
     header = grid.names and [name for place, name in enumerate(grid.names) if place != at]
@@ -74,7 +76,7 @@ def join_rows(grid: Grid, options: ReadOptions, among_files: bool) -> Grid:
     return replace(joined, skipped=sorted(skipped))
 
 
-def _are_tags(grid: Grid, at: int, options: ReadOptions, among_files: bool) -> bool:
+def _are_sensor_tags(grid: Grid, at: int, options: ReadOptions, among_files: bool) -> bool:
     cells, name = grid.columns[at], grid.names[at] if grid.names else ""
     if not isinstance(cells, Cells) or any(grid.roles or ()) or options.label in (name, str(at + 1)):
         return False
@@ -88,14 +90,14 @@ def _are_tags(grid: Grid, at: int, options: ReadOptions, among_files: bool) -> b
         return True
     if options.sensors and all(names.find(sensor, tags) is not None for sensor in options.sensors):
         return True
-    # Classes can take turns too, but not in every one of several files that are named for theirs.
+    # Classes can alternate too, but not inside files whose names already give the classes.
     take_turns = head[len(tags) :] == head[: -len(tags)]
     are_initials = {"A", "G"} <= set(map(str.upper, tags)) <= {"A", "G", "M"}
     is_tag = names.is_sensor_column(name) if name else at < 2 and (among_files or are_initials)
     return take_turns and is_tag and at < len(grid.columns) - 1
 
 
-def _wanted(sensors: Sequence[str], options: ReadOptions, path: object) -> list[str]:
+def _chosen_sensors(sensors: Sequence[str], options: ReadOptions, path: object) -> list[str]:
     wanted, spellings = set(), list(map(names.loose, sensors))
     for name in options.sensors:
         starting = [at for at, sensor in enumerate(spellings) if sensor.startswith(names.loose(name))]
@@ -163,7 +165,7 @@ def _times(grids: dict[str, Grid], options: ReadOptions) -> dict[str, Sequence[f
 
 
 def _nearest(times: Sequence[float], wanted: Sequence[float]) -> Sequence[int]:
-    """Between two, a sensor that reports after the lead gives the later reading."""
+    """The row nearest each wanted time. A tie goes to the later row if this sensor started later."""
     if times is wanted:
         return range(len(times))
     follows, rows = times[0] > wanted[0], []

@@ -30,6 +30,7 @@ class LeftOut(NamedTuple):
 
 @dataclass
 class Table:
+    title: str
     files: list[Path]
     columns: list[str] | None  # of the features; None if the file names none
     features: list["array[float]"] = field(repr=False)  # one array a column; NaN where a cell is to be filled
@@ -74,11 +75,6 @@ class Table:
         """For each row, into `classes`."""
         return numbered(self.labels or (), self.classes or ())
 
-    @property
-    def title(self) -> str:
-        paths = self.places.paths
-        return str(paths[0]) if len(paths) == 1 else counted(len(paths), "file")
-
     def require_answers(self) -> None:
         """Raises unless there are targets or two classes, as training a new model needs."""
         if self.target_values or len(self.classes or ()) > 1:
@@ -99,7 +95,7 @@ class Table:
     def describe(self) -> str:
         """A line on how the data was read, and one for each kind of thing to know. Plain text, not markup."""
         read = f"{self.title}: {self._size()}"
-        if len(self.recordings) > len(self.places.paths):
+        if len(self.recordings) > len(self.files) or len(self.recordings) > len(self.places.paths):
             read += f" in {counted(len(self.recordings), 'recording')}"
         if self.groups:
             read += f"; {counted(len(set(self.groups)), 'group')} from {listing([self.group or 'the files'])}"

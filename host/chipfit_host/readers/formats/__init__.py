@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from chipfit_host.errors import ChipfitError
+from chipfit_host.readers.datafiles import is_cfit, signature_of
 from chipfit_host.readers.formats.grid import Grid
 from chipfit_host.readers.formats.plain import read_plain
 from chipfit_host.readers.options import Medium, ModelInputs, ReadOptions
@@ -46,11 +47,8 @@ def read_grids(paths: Sequence[Path], options: ReadOptions, model: ModelInputs |
 
 
 def _read_table(path: Path, options: ReadOptions, model: ModelInputs | None) -> list[Grid]:
-    signature = b""
-    if path.is_file():  # a pipe can be read only once
-        with path.open("rb") as file:
-            signature = file.read(4)
-    if signature == b"CFIT" or path.suffix.lower() == ".cfit":
+    signature = signature_of(path)
+    if is_cfit(path):
         from chipfit_host.readers.formats.stored import read_stored
 
         return [read_stored(path, model)]

@@ -31,17 +31,16 @@ def read_arrays(path: Path, options: ReadOptions, model: ModelInputs | None) -> 
     arrays, skipped = _load(path)
     check_limit(path, sum(values.size for values in arrays.values()), "values", MOST_VALUES)
     shapes = listing([f"{name} {values.shape}".strip() for name, values in arrays.items()])
-    by_rank = sorted(arrays, key=lambda name: (arrays[name].ndim, not _ANSWERS.fullmatch(name)), reverse=True)
-    largest = arrays[by_rank[0]] if arrays else np.empty(0)
+    answers = [name for name in arrays if _ANSWERS.fullmatch(name)]
+    readings = [values for name, values in arrays.items() if name not in answers] or arrays.values()
+    largest = max(readings, key=np.ndim, default=np.empty(0))
+    # Among arrays of one axis, such as x, y and z, each is a column.
+    if largest.ndim == 1 or len(answers) == len(arrays):
+        answers = [name for name in answers if arrays[name].ndim > largest.ndim]
     if largest.ndim > 4 or not largest.size or len({len(values) for values in arrays.values()}) != 1:
         raise ChipfitError(f"{path} holds {shapes}. Save arrays of one length, with one to four axes.")
-    samples, settled = _as_recordings(largest, model)
+    samples, own_inputs = _as_recordings(largest, model)
     count, length, _ = samples.shape
-    answers = [
-        name
-        for name in arrays
-        if _ANSWERS.fullmatch(name) and arrays[name] is not largest and largest.ndim > 1
-    ]
     if len(answers) > 1:
         raise ChipfitError(f"{path} holds {shapes}. Save one set of readings and its answers in each file.")
     names, columns, roles = [], [], []
@@ -54,9 +53,7 @@ def read_arrays(path: Path, options: ReadOptions, model: ModelInputs | None) -> 
             name, matrix = "label", labels
         elif name in answers and not (options.target or options.label or options.label_from):
             role = Role.TARGET
-        matrix = (
-            samples.reshape(count * length, -1) if values is largest else np.repeat(matrix, length, axis=0)
-        )
+        matrix = samples.reshape(count * length, -1) if values is largest else matrix.repeat(length, axis=0)
         check_limit(path, len(names) + matrix.shape[1], "columns", MOST_COLUMNS)
         names += [f"{name}_{n + 1}" for n in range(matrix.shape[1])] if matrix.shape[1] > 1 else [name]
         roles += [role] * matrix.shape[1]
@@ -66,7 +63,7 @@ def read_arrays(path: Path, options: ReadOptions, model: ModelInputs | None) -> 
             columns += [Cells(" ".join(cell.split()) for cell in column) for column in matrix.T.astype(str)]
     starts = range(0, count * length, length) if length > 1 else (0,)
     header, lines = None if "" in arrays else names, range(1, count * length + 1)
-    return Grid(path, header, columns, lines, starts, skipped=skipped, roles=roles, settled=settled)
+    return Grid(path, header, columns, lines, starts, skipped=skipped, roles=roles, own_inputs=own_inputs)
 
 
 def _labels(answers: NDArray) -> NDArray | None:
@@ -82,7 +79,7 @@ def _labels(answers: NDArray) -> NDArray | None:
 def _as_recordings(
     values: NDArray[np.generic], model: ModelInputs | None
 ) -> tuple[NDArray[np.generic], ModelInputs | None]:
-    """Samples by readings by channels, and an image's shape. Without a model, channels are the shorter outer axis."""
+    """The values as (samples, readings, channels), and their shape if they are images."""
     axes = [size for size in values.shape[1:] if size > 1]
     is_as_taken = model and len(model.shape) == 3 and axes == [size for size in model.shape if size > 1]
     if values.ndim < 3 or is_as_taken:
@@ -90,8 +87,8 @@ def _as_recordings(
     first, last = values.shape[1], values.shape[-1]
     channels = model.channels if model and model.channels in (first, last) else min(first, last)
     values = values if last == channels else np.moveaxis(values, 1, -1)
-    settled = ModelInputs((values.shape[-1], *values.shape[1:-1])) if values.ndim == 4 else None
-    return values.reshape(len(values), -1, values.shape[-1]), settled
+    own_inputs = ModelInputs((values.shape[-1], *values.shape[1:-1])) if values.ndim == 4 else None
+    return values.reshape(len(values), -1, values.shape[-1]), own_inputs
 
 
 def _load(path: Path) -> tuple[dict[str, NDArray[np.generic]], list[Skipped]]:
@@ -103,10 +100,9 @@ def _load(path: Path) -> tuple[dict[str, NDArray[np.generic]], list[Skipped]]:
                     check_limit(path, size, "bytes unpacked", 8 * MOST_VALUES)
                     return {name: values for name, values in archive.items() if np.ndim(values)}, []
             file.seek(0)
-            is_first_version = npy.read_magic(file) == (1, 0)
-            shape, by_column, dtype = (
-                npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-            )(file)
+            version, _ = npy.read_magic(file)
+            read_header = npy.read_array_header_1_0 if version == 1 else npy.read_array_header_2_0
+            shape, by_column, dtype = read_header(file)
             if dtype.hasobject:
                 raise ValueError("its type is object")
             # A logger writes the header first, so one that loses power leaves fewer rows than it promised.

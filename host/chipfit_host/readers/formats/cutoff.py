@@ -17,7 +17,7 @@ def drop_cut_rows(rows: Rows, last_line: int) -> None:
             rows.drop(row, "cut off")
     if len(rows) > 2 and rows.lines[-1] == last_line:  # no line end follows
         *others, last = rows.column(-1)
-        if _lacks_its_end(last, others):
+        if _is_truncated(last, others):
             rows.drop(-1, "cut off")
     if len(rows) > 2 and rows.lines[0] == 1 and rows.names is None:
         first = rows.cells(rows.rows[0])[0].strip()
@@ -40,7 +40,7 @@ def _is_padded(rows: Rows, row: int) -> bool:
     return is_short and all(cell.strip() for column in lacking for cell in column)
 
 
-def _lacks_its_end(cell: str, others: Sequence[str]) -> bool:
+def _is_truncated(cell: str, others: Sequence[str]) -> bool:
     if not all(others):
         return False
     if not is_number(others[-1]):
@@ -48,9 +48,8 @@ def _lacks_its_end(cell: str, others: Sequence[str]) -> bool:
     if not is_number(cell):
         return is_number(cell + "0")
     if cell.lstrip("-").isdecimal() and len(others) >= _ROWS_THAT_SHOW_A_FORMAT:
-        # 10 where every other row has four digits before any point, as in 1013.
-        if len(cell.lstrip("-")) < min(len(re.split(r"\D", other.lstrip("-+"))[0]) for other in others):
-            return True
+        fewest_digits = min(len(re.split(r"\D", other.lstrip("-+"))[0]) for other in others)
+        return len(cell.lstrip("-")) < fewest_digits or bool(_fixed_decimals(others))
     return len(cell.partition(".")[2]) < _fixed_decimals(others)
 
 

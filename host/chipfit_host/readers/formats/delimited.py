@@ -31,20 +31,22 @@ def read_delimited(path: Path, lines: Sequence[str], options: ReadOptions) -> Ro
     if hint := EXCEL_HINT.fullmatch(lines[0]):
         lines = ["", *lines[1:]]
     filled = list(filterfalse(DIVIDER.fullmatch, lines))
-    has_lists = any(is_list(found[0]) for found in LIST.finditer("\n".join([*filled[:200], *spread(filled)])))
+    has_lists = any(map(is_list, LIST.findall("\n".join([*filled[:200], *spread(filled)]))))
     separator = hint[1] if hint else find_separator(filled, has_lists)
     widths = (len(split(line, separator)) for line in filled[:3] if len(line) > MOST_COLUMNS)
     check_limit(path, max(widths, default=0), "columns", MOST_COLUMNS)
     in_doubt = separator == "," and all(map(_ONE_DECIMAL_COMMA.fullmatch, islice(filled, 1, None)))
     if in_doubt and options.decimal == "comma":
         separator = ";"
-    elif mend := _mending(spread(filled), separator):
+    elif mend := _line_repair(spread(filled), separator):
         lines = list(map(mend, lines))
     lines = with_lists_quoted(lines, separator) if has_lists else lines
     numbers, texts = join_quoted_lines(lines, separator)
     shape = Shape(list(filterfalse(DIVIDER.fullmatch, texts)), separator)
     rows = Rows(path, None if separator == " " else separator)
-    top = _top(numbers, texts, shape, shape.is_whole_row) or _top(numbers, texts, shape, shape.is_row)
+    top = _records_to_first_row(numbers, texts, shape, shape.is_whole_row) or _records_to_first_row(
+        numbers, texts, shape, shape.is_row
+    )
     if not top:
         return rows
     header = find_header(top, texts[len(top) :], shape, options)
@@ -63,14 +65,14 @@ def read_delimited(path: Path, lines: Sequence[str], options: ReadOptions) -> Ro
         if plain:
             rows.add(line, text)
         else:
-            _sort_line(rows, shape.record(line, text), shape, misfits)
+            _classify_line(rows, shape.record(line, text), shape, misfits)
     _skip_misfits(rows, misfits, shape, options)
     _drop_totals(rows)
     return rows
 
 
-def _mending(sample: Sequence[str], separator: str) -> Callable[[str], str] | None:
-    """What makes a plain row of each line, if the lines are not."""
+def _line_repair(sample: Sequence[str], separator: str) -> Callable[[str], str] | None:
+    """A function that removes a terminator from each line or pads it to one width, if the lines need it."""
     if separator == "," and mostly(line.endswith(";") for line in sample):
         return lambda line: line.removesuffix(";")  # a terminator, not part of the last cell
     # ACC,1,2,3 and TEMP,21: each sensor's rows have a width of their own.
@@ -95,16 +97,15 @@ def _tag(cells: Sequence[str]) -> str:
     return next((cell for cell in cells[:2] if is_row and re.match(r"\s*\$?[^\W\d]", cell)), "")
 
 
-def _top(
+def _records_to_first_row(
     numbers: Sequence[int], texts: Sequence[str], shape: Shape, is_row: Callable[[Record], bool]
 ) -> list[Record]:
-    """The records down to the first row."""
     records = map(shape.record, numbers, texts) if shape.numeric else ()
     length = next((at + 1 for at, record in enumerate(records) if is_row(record)), 0)
     return list(map(shape.record, numbers[:length], texts))
 
 
-def _sort_line(rows: Rows, record: Record, shape: Shape, misfits: list[Record]) -> None:
+def _classify_line(rows: Rows, record: Record, shape: Shape, misfits: list[Record]) -> None:
     line, text, cells = record
     if is_divider(text):
         rows.add_gap()
@@ -126,7 +127,7 @@ def _sort_line(rows: Rows, record: Record, shape: Shape, misfits: list[Record]) 
 
 
 def _is_noise_in_words(record: Record, shape: Shape) -> bool:
-    """What looks like noise may be a label in another language."""
+    """Whether the odd letters are all in cells of text, where they may be a label in another language."""
     cells = shape.fit(record.cells)
     return (
         bool(cells) and record.text.isprintable() and not any(NOISE.search(cells[at]) for at in shape.numeric)

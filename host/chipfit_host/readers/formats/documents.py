@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple, TypeGuard
 
@@ -21,7 +22,7 @@ Reading = dict[str, str]
 
 class Batch(NamedTuple):
     readings: list[Reading]
-    keys: tuple[str, ...] = ()  # that lead to it. Batches under the same keys are one block
+    keys: tuple[str, ...]  # the keys that lead to it; batches under the same keys are one block
 
 
 _DOCUMENT = re.compile(r'\s*(?:\{\s*"|\[\s*[-\d{\[])')
@@ -87,12 +88,12 @@ def _batches_in(line: str) -> list[Batch]:
 
 def _batches(document: Json, longest_vector: int, any_values: bool = False) -> list[Batch]:
     """Unless `any_values`, only those that hold a number, as a status message does not."""
-    found = _Search(document, longest_vector).batches(document, {}, ())
-    return [
-        batch
-        for batch in found
-        if any(any_values or stands_for_number(v) for row in batch.readings for v in row.values())
-    ]
+    batches = _BlockFinder(document, longest_vector).batches(document, {}, ())
+    return [batch for batch in batches if batch.readings and (any_values or _holds_number(batch))]
+
+
+def _holds_number(batch: Batch) -> bool:
+    return any(stands_for_number(value) for reading in batch.readings for value in reading.values())
 
 
 def _grids(path: Path, batches: Iterable[tuple[int | None, Batch]], first: Rows) -> list[Grid]:
@@ -107,17 +108,17 @@ def _grids(path: Path, batches: Iterable[tuple[int | None, Batch]], first: Rows)
         for reading in readings:
             columns |= dict.fromkeys(reading)
             rows.add(line or len(rows) + 1, CELL_END.join(reading.get(name, "") for name in columns))
-    grids = []
+    grids, levels = [], list(map(set, zip_longest(*blocks)))
     for keys, (rows, columns) in blocks.items():
         rows.rows = [row + CELL_END * (len(columns) - 1 - row.count(CELL_END)) for row in map(str, rows.rows)]
         rows.names = None if all(name.isdecimal() or not name for name in columns) else list(columns)
-        own_keys = [key for key in keys if not all(key in others for others in blocks)]
+        own_keys = [key for key, level in zip(keys, levels, strict=False) if len(level) > 1]
         grids.append(replace(rows.grid(), part="_".join(own_keys)))
     return grids or [first.grid()]
 
 
-class _Search:
-    """For the readings in a document."""
+class _BlockFinder:
+    """Finds the readings in a document."""
 
     def __init__(self, document: Json, longest_vector: int) -> None:
         self._headings = {len(found): found for found in _headings(document)}
@@ -125,9 +126,11 @@ class _Search:
 
     def batches(self, node: Json, context: Reading, keys: tuple[str, ...]) -> list[Batch]:
         """`context` is what the objects around `node` say about all its readings."""
-        node = _unkeyed(node)
+        node = _keyed_rows_as_list(node)
         if isinstance(node, dict):
-            return self._in_object({key: _unkeyed(value) for key, value in node.items()}, context, keys)
+            return self._in_object(
+                {key: _keyed_rows_as_list(value) for key, value in node.items()}, context, keys
+            )
         if not isinstance(node, list) or not node:
             return []
         rows: list[list[Json]] = [item if isinstance(item, list) else [item] for item in node]
@@ -150,40 +153,29 @@ class _Search:
             for key, value in node.items()
             if isinstance(value, str) and (names.is_metadata(key) or names.is_sensor_column(key))
         }
-        parts = {
-            key: value for key, value in node.items() if _holds_list(value) and not _heading(value)
-        } or node
-        series = {key: value for key, value in parts.items() if _is_plain_list(value)}
-        about = {
-            key: value
-            for key, value in parts.items()
-            if isinstance(value, list) and _is_about_a_block(key, parts)
-        }
-        blocks = (key for key in parts if key not in series | about)
-        batches = [batch for key in blocks for batch in self.batches(parts[key], context, (*keys, key))]
-        by_length = defaultdict[int, list[str]](list)
-        for key, values in (series | about).items():
-            if key in about and _annotate(batches, key, values):
+        parts = {key: value for key, value in node.items() if _holds_list(value) and not _heading(value)}
+        batches, by_length = list[Batch](), defaultdict[int, dict[str, list[Json]]](dict)
+        for key, value in sorted((parts or node).items(), key=lambda part: _is_about_a_block(part[0], node)):
+            if _is_about_a_block(key, node) and _annotate(batches, key, value):
                 continue
-            if key in series:
-                by_length[len(values)].append(key)
+            if _is_plain_list(value):
+                by_length[len(value)][key] = value
             else:
-                batches += self.batches(values, context, (*keys, key))
-        for length, columns in by_length.items():
-            rows = list(zip(*(series[key] for key in columns), strict=True))
-            own_keys = (*keys, columns[0])
-            if len(columns) == 1 and length > 1 and length in self._headings and 1 not in self._headings:
-                rows, columns = [series[columns[0]]], self._headings[length]  # one reading of several sensors
-            elif len(columns) == 1:
+                batches += self.batches(value, context, (*keys, key))
+        for length, series in by_length.items():
+            columns = [key for key in node if key in series]
+            rows, own_keys = zip(*map(series.__getitem__, columns), strict=True), (*keys, columns[0])
+            if len(series) == 1 and length in self._headings and 1 not in self._headings:
+                columns, rows = self._headings[length], series.values()  # one reading of several sensors
+            elif len(series) == 1:
                 columns = self._headings.get(1, columns)
-            batches.append(
-                Batch([context | dict(zip(columns, map(_text, row), strict=True)) for row in rows], own_keys)
-            )
+            readings = [context | dict(zip(columns, map(_text, row), strict=True)) for row in rows]
+            batches.append(Batch(readings, own_keys))
         return batches
 
     def _flat(self, node: Json, name: str) -> Reading | None:
         """An object's values by their paths, or None if it holds a block of readings."""
-        node = _unkeyed(node)
+        node = _keyed_rows_as_list(node)
         if isinstance(node, dict):
             items = list(node.items())
         elif not isinstance(node, list) or (_is_plain_list(node) and "csi" in names.words(name).split()):
@@ -205,11 +197,11 @@ def _is_about_a_block(key: str, siblings: Container[str]) -> bool:
     return is_answer or names.is_metadata(key) or names.is_time(key.removesuffix("s")) or names.is_id(key)
 
 
-def _annotate(batches: Sequence[Batch], key: str, values: Sequence[Json]) -> bool:
+def _annotate(batches: Sequence[Batch], key: str, values: Json) -> bool:
     """Adds a list of labels or times to the block beside it, if it has one for each reading or batch."""
-    if any(isinstance(value, dict) for value in values):
+    if not isinstance(values, list) or any(isinstance(value, dict) for value in values):
         return False
-    name = "label" if key in ("y", "Y") and _is_plain_list(list(values)) else key
+    name = "label" if key in ("y", "Y") and _is_plain_list(values) else key
     by_batch = [batch.readings for batch in batches]
     for owners in [[reading] for readings in by_batch for reading in readings], by_batch:
         if len(owners) == len(values):
@@ -221,11 +213,11 @@ def _annotate(batches: Sequence[Batch], key: str, values: Sequence[Json]) -> boo
 
 
 def _holds_list(node: Json) -> bool:
-    node = _unkeyed(node)
+    node = _keyed_rows_as_list(node)
     return isinstance(node, list) or (isinstance(node, dict) and any(map(_holds_list, node.values())))
 
 
-def _unkeyed(node: Json) -> Json:
+def _keyed_rows_as_list(node: Json) -> Json:
     """A list in place of rows by their numbers, as pandas writes them, or by their ids, as Firebase does."""
     if not isinstance(node, dict) or len(node) <= _MOST_SENSORS:
         return node

@@ -52,10 +52,10 @@ class Grid:
     skipped: list[Skipped] = field(default_factory=list)
     stamps: Cells | None = None  # the times that a monitor put before the lines
     rate_hz: float | None = None
-    part: str | None = None  # the name of the worksheet, or of the block in a JSON document
-    # What only some formats know: each column's role, and what a sample is.
+    part: str = ""  # the name of the worksheet, or of the block in a JSON document
+    # Only some formats know each column's role, and the shape and notes of their samples.
     roles: Sequence[Role | None] | None = None
-    settled: ModelInputs | None = None
+    own_inputs: ModelInputs | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -114,7 +114,7 @@ class Rows:
             self.add_gap()
 
     def drop(self, row: int, reason: str) -> None:
-        """The first row or the last."""
+        """Removes and reports the first row (0) or the last (-1)."""
         self.skip(self.lines.pop(row), reason)
         self.rows.pop(row)
         if row == 0:

@@ -38,10 +38,10 @@ def read_images(paths: Sequence[Path], options: ReadOptions, model: ModelInputs 
         images = images[..., :1]
     pixels = options.pixels or (model and model.pixels)
     black, white = pixels or (0, _WHITE)
-    settled = ModelInputs((images.shape[2], height, width), medium=Medium.IMAGES, pixels=pixels)
-    lines, roles = [1] * (width * height), [Role.FEATURE] * settled.channels
+    own_inputs = ModelInputs((images.shape[2], height, width), medium=Medium.IMAGES, pixels=pixels)
+    lines, roles = [1] * (width * height), [Role.FEATURE] * own_inputs.channels
     pixels_of = (columns_of(black + image * ((white - black) / _WHITE)) for image in images)
-    return [Grid(path, None, next(pixels_of), lines, roles=roles, settled=settled) for path in paths]
+    return [Grid(path, None, next(pixels_of), lines, roles=roles, own_inputs=own_inputs) for path in paths]
 
 
 @contextmanager
@@ -69,11 +69,9 @@ def _pixels(path: Path, size: tuple[int, int], mode: str) -> NDArray[np.uint8]:
         elif image.has_transparency_data:
             drawing, image = _in_mode(image, "RGBA"), Image.new(mode, image.size, "white")
             image.paste(drawing, mask=drawing)
-        resized = (
-            _in_mode(image, "L" if image.mode in ("1", "L") else mode)
-            .resize(size, Image.Resampling.BILINEAR)
-            .convert(mode)
-        )
+        # Grey becomes colour only once it is small.
+        full = _in_mode(image, "L" if image.mode in ("1", "L") else mode)
+        resized = full.resize(size, Image.Resampling.BILINEAR).convert(mode)
     return np.asarray(resized).reshape(size[0] * size[1], -1)
 
 

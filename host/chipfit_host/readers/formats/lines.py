@@ -1,9 +1,8 @@
-"""A file's lines, less what terminals and serial monitors add to them."""
+"""A file's lines, without what terminals and serial monitors add to them."""
 
 import codecs
 import re
 from collections.abc import Sequence
-from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,7 +36,7 @@ def _windows_letters(error: UnicodeError) -> tuple[str, int]:
     A longer run is another code page or line noise, and becomes U+FFFD, which no label or name may hold.
     """
     assert isinstance(error, UnicodeDecodeError)
-    run = bytes(takewhile(lambda byte: byte > 127, error.object[error.start : error.start + 64]))
+    run = re.split(rb"[\0-\x7f]", error.object[error.start : error.start + 64], maxsplit=1)[0]
     is_western = len(run) < 3 and 0xFF not in run
     return run.decode("cp1252" if is_western else "ascii", "replace"), error.start + len(run)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from chipfit_host.readers.cells import CELL_END, spread
 from chipfit_host.readers.formats.grid import Rows, is_divider
 from chipfit_host.readers.names import unique_names
-from chipfit_host.readers.numbers import MAC_ADDRESS, is_date, is_reading, stands_for_number
+from chipfit_host.readers.numbers import MAC_ADDRESS, is_date, is_reading, looks_numeric, stands_for_number
 from chipfit_host.readers.text import CONTROL
 
 Pairs = dict[str, str]
@@ -119,7 +119,7 @@ def _parse(line: str) -> Pairs:
         cells += parts
     if any(_FIELD_END.search(cell) and not is_reading(cell) for cell in cells):
         return {}
-    has_number = any(is_reading(cell) or (" " not in cell and stands_for_number(cell)) for cell in cells)
+    has_number = any(map(looks_numeric, cells))
     return dict(zip(_unique((*lead, *columns)), [*lead.values(), *cells], strict=True)) if has_number else {}
 
 

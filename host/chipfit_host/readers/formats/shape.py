@@ -10,7 +10,7 @@ from chipfit_host.readers import names
 from chipfit_host.readers.cells import spread
 from chipfit_host.readers.formats.grid import is_divider
 from chipfit_host.readers.formats.records import split
-from chipfit_host.readers.numbers import is_number, is_reading, stands_for_number
+from chipfit_host.readers.numbers import is_number, is_reading, looks_numeric, stands_for_number
 from chipfit_host.readers.text import CONTROL
 
 COMMENT = re.compile(r"\s*(?:#(?![A-Z/0]{3})|//|%)\s*")
@@ -109,7 +109,7 @@ class Shape:
 
     def is_mostly_numbers(self, record: Record) -> bool:
         filled = list(filter(is_filled, record.cells))
-        numbers = sum(is_reading(cell) or (" " not in cell and stands_for_number(cell)) for cell in filled)
+        numbers = sum(map(looks_numeric, filled))
         starts_as_a_row = bool(filled) and is_number(filled[0]) and self.separator != " "
         return starts_as_a_row or 2 * numbers > len(filled)
 

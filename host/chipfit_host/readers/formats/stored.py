@@ -55,7 +55,7 @@ def read_stored(path: Path, model: ModelInputs | None) -> Grid:
         columns += columns_of(groups[owners, None])
         roles.append(Role.GROUP)
     lines = array("I", (owners + 1).astype("I").tobytes())
-    return Grid(path, names, columns, lines, starts, rate_hz=own.rate_hz, roles=roles, settled=own)
+    return Grid(path, names, columns, lines, starts, rate_hz=own.rate_hz, roles=roles, own_inputs=own)
 
 
 def _readings(

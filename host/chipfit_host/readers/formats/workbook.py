@@ -24,7 +24,7 @@ from chipfit_host.readers.options import ReadOptions
 _WIDEST_GAP = 100  # of empty rows or columns
 _COLUMNS = [bytes(name) for length in range(4) for name in product(ascii_uppercase.encode(), repeat=length)]
 _ADDRESS = re.compile(rb'(<(?:\w+:)?(?:c|row)\b[^<>]*? r=")([A-Z]{0,3})(\d{1,9})')
-_EMPTY_ROWS = re.compile(rb'(number-rows-repeated=")(\d+)(?="[^<>]*>(?:\s*<[^<>]*/>)*\s*</table:table-row>)')
+_MANY_EMPTY_ROWS = re.compile(rb'number-rows-repeated="\d{3,}(?="[^<>]*>(\s*<[^<>]*/>)*\s*</\w+:table-row>)')
 
 
 def read_workbook(path: Path, options: ReadOptions) -> list[Grid]:
@@ -40,7 +40,7 @@ def read_workbook(path: Path, options: ReadOptions) -> list[Grid]:
             f"{path} is no workbook that can be read ({error}). Unpack it if it is a zip."
         ) from None
     sheets = {name: read_lines(path, lines_of(text), options) for name, text in texts.items()}
-    return [replace(grid, part=name + (grid.part or "")) for name, grids in sheets.items() for grid in grids]
+    return [replace(grid, part=name + grid.part) for name, grids in sheets.items() for grid in grids]
 
 
 def _without_wide_gaps(path: Path) -> BinaryIO:
@@ -49,15 +49,12 @@ def _without_wide_gaps(path: Path) -> BinaryIO:
     if not original.getvalue().startswith(b"PK"):  # an .xls, whose rectangle is at most 65,536 by 256
         return original
     with zipfile.ZipFile(original) as book, zipfile.ZipFile(copy, "w") as narrowed:
-        check_limit(
-            path, sum(entry.file_size for entry in book.infolist()), "bytes unpacked", 8 * MOST_VALUES
-        )
+        size = sum(entry.file_size for entry in book.infolist())
+        check_limit(path, size, "bytes unpacked", 8 * MOST_VALUES)
         for name in book.namelist():
             content = book.read(name)
             if name == "content.xml":  # OpenDocument
-                content = _EMPTY_ROWS.sub(
-                    lambda found: b"%s%d" % (found[1], min(int(found[2]), _WIDEST_GAP)), content
-                )
+                content = _MANY_EMPTY_ROWS.sub(b'number-rows-repeated="%d' % _WIDEST_GAP, content)
             narrowed.writestr(name, _narrowed(path, content) if "worksheets/" in name else content)
     return io.BytesIO(copy.getvalue())
 
@@ -74,9 +71,7 @@ def _narrowed(path: Path, sheet: bytes) -> bytes:
     if all(old == new for old, new in [*columns.items(), *rows.items()]):
         return sheet
     renamed = {_COLUMNS[old]: _COLUMNS[new] for old, new in columns.items()}
-    return _ADDRESS.sub(
-        lambda cell: b"%s%s%d" % (cell[1], renamed.get(cell[2], b""), rows[int(cell[3])]), sheet
-    )
+    return _ADDRESS.sub(lambda at: b"%s%s%d" % (at[1], renamed[at[2]], rows[int(at[3])]), sheet)
 
 
 def _closed_up(places: Iterable[int]) -> dict[int, int]:

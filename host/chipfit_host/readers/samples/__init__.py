@@ -25,12 +25,12 @@ class Samples:
     model_inputs: ModelInputs  # of a model trained on these samples: what to read a test file with
     readings: Floats = field(repr=False)  # the table's values, or as many rows for each recording
     firsts: Indices = field(repr=False)  # where each sample starts in `readings`
-    starts: Indices = field(repr=False)  # and its rows in the table
+    starts: Indices = field(repr=False)  # where its rows start and stop in the table
     stops: Indices = field(repr=False)
     note: str = ""  # how the rows became samples; empty for plain rows
-    has_own_fills: bool = False  # and not a model's, so a split is to take them from its training side
+    needs_training_fills: bool = False  # a split is to take the fills from its training side
     is_split: bool = False
-    groups: Indices | None = field(default=None, repr=False)  # that validation must not part; from the split
+    groups: Indices | None = field(default=None, repr=False)  # validation keeps each whole
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -98,7 +98,7 @@ class Samples:
 
     @property
     def unchanged(self) -> Floats | None:
-        """The forecast that the targets stay as they are."""
+        """The baseline forecast, that the targets stay as they are."""
         if not self.horizon:
             return None
         return self._filled(self.readings[self.firsts + self._length - 1])[:, self.model_inputs.forecast]
@@ -123,12 +123,13 @@ class Samples:
         places = np.arange(self.model_inputs.size, dtype=np.uint64) << np.uint64(32)
         # Adding zero makes 0 of -0.
         sums = [
-            _mixed((block + 0).view(np.uint32) | places).sum(axis=1) for block in self.blocks(filled=False)
+            _splitmix64((block + 0).view(np.uint32) | places).sum(axis=1)
+            for block in self.blocks(filled=False)
         ]
         return np.concatenate([np.empty(0, np.uint64), *sums])
 
     def medians(self) -> list[float]:
-        """Of each column, over these samples' readings."""
+        """Each column's median over these samples' readings."""
         readings = self.readings[covered(self.firsts, self.firsts + self._length, len(self.readings))]
         known = (column[~np.isnan(column)] for column in readings.T)
         return [float(np.median(column)) if len(column) else 0.0 for column in known]
@@ -140,10 +141,10 @@ class Samples:
             self, firsts=self.firsts[at], starts=self.starts[at], stops=self.stops[at], groups=groups
         )
 
-    def saying(self, sentence: str) -> "Samples":
+    def with_note(self, sentence: str) -> "Samples":
         return replace(self, note=f"{self.note} {sentence}".strip())
 
-    def noting(self, **notes: object) -> "Samples":
+    def with_inputs(self, **notes: object) -> "Samples":
         return replace(self, model_inputs=replace(self.model_inputs, **notes))
 
     @property
@@ -158,12 +159,12 @@ class Samples:
 
 
 def covered(starts: Indices, stops: Indices, length: int) -> Mask:
-    """Which of so many rows are in any of the stretches."""
+    """For each of `length` rows, whether it is in any of the stretches."""
     opened = np.bincount(starts, minlength=length) - np.bincount(stops, minlength=length)[:length]
     return opened.cumsum() > 0
 
 
-def _mixed(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
+def _splitmix64(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """SplitMix64's last step, after which each bit depends on every other."""
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
         numbers ^= numbers >> np.uint64(shift)

@@ -9,7 +9,7 @@ _PARTS = 64
 
 
 def length_for(lengths: Indices) -> int:
-    """The longest, unless that is far beyond most."""
+    """The longest clip's length, unless it is far longer than most."""
     return int(min(lengths.max(), 1.5 * np.percentile(lengths, 90)))
 
 
@@ -24,7 +24,7 @@ def fitted(clip: Floats, length: int) -> Floats:
 
 
 def trigger_db(signals: Floats) -> float | None:
-    """For clips that hold a word or a knock each, as opposed to the steady sound of a machine."""
+    """A trigger for clips that hold a word or a knock each. None for a steady sound, like a machine's."""
     part = signals.shape[2] // _PARTS
     if part < 8:
         return None

@@ -65,7 +65,7 @@ def make_samples(
     if rows or table.origin.horizon or not (signals := signals_in_rows(table, channels)):
         return samples_for_model(table, replace(table.origin, shape=(width,)))
     samples = samples_for_model(signals[0], replace(table.origin, shape=signals[1]))
-    return samples if channels else samples.saying("Pass --rows if they are separate features.")
+    return samples if channels else samples.with_note("Pass --rows if they are separate features.")
 
 
 def samples_for_model(table: Table, model: ModelInputs) -> Samples:
@@ -94,12 +94,16 @@ def samples_for_model(table: Table, model: ModelInputs) -> Samples:
         if not len(samples):
             raise ChipfitError(f"{table.title} has no two rows so far apart. Pass a smaller --horizon.")
     if table.options.fills_gaps and len(inputs.fills or ()) != width:
-        samples = replace(samples, has_own_fills=True).noting(fills=samples.medians())
-    return samples.saying(_on_rate(table, model)) if width < model.size and len(model.shape) == 2 else samples
+        samples = replace(samples, needs_training_fills=True).with_inputs(fills=samples.medians())
+    return (
+        samples.with_note(_rate_note(table, model))
+        if width < model.size and len(model.shape) == 2
+        else samples
+    )
 
 
 def _rows(table: Table, inputs: ModelInputs) -> Samples:
-    readings, note = _held(table) if inputs.horizon else table.values, ""
+    readings, note = _carried_forward(table) if inputs.horizon else table.values, ""
     if len(inputs.shape) == 2:
         channels, length = inputs.shape
         note = f"Each row is {counted(channels, 'channel')} of {length} readings."
@@ -110,9 +114,7 @@ def _rows(table: Table, inputs: ModelInputs) -> Samples:
 
 
 def _windows(table: Table, inputs: ModelInputs) -> Samples:
-    length, hop = inputs.size // inputs.channels, inputs.hop or 0
-    if hop < 1:
-        raise ChipfitError(f"--hop must be at least 1, not {hop}.")
+    length, hop = inputs.size // inputs.channels, inputs.hop or 1
     check_limit("A window", length, "readings", MOST_READINGS)
     starts, stops = _stretches(table, by_group=True)
     counts = np.maximum((stops - starts - length) // hop + 1, 0)
@@ -126,15 +128,17 @@ def _windows(table: Table, inputs: ModelInputs) -> Samples:
     check_limit(f"{table.title}, in {total:,} windows,", total * inputs.size, "values", MOST_VALUES, advice)
     firsts = np.repeat(starts - hop * (counts.cumsum() - counts), counts) + hop * np.arange(total)
     note = f"{counted(total, 'window')} of {length} readings, one every {hop}."
-    samples = Samples(table, inputs, _held(table), firsts, firsts, firsts + length, note)
+    samples = Samples(table, inputs, _carried_forward(table), firsts, firsts, firsts + length, note)
     if len(short := starts[counts == 0]):
         first = table.places[short[0]]
-        return samples.saying(f"Too short for one: {counted(len(short), 'recording')}, the first at {first}.")
+        return samples.with_note(
+            f"Too short for one: {counted(len(short), 'recording')}, the first at {first}."
+        )
     return samples
 
 
 def _whole_recordings(table: Table) -> Samples:
-    """At a length that suits them, with the trigger that starts a live window as they started."""
+    """Each recording as one sample, with the trigger that starts a live window where recordings start."""
     starts, stops = _stretches(table)
     is_sound = table.origin.medium == Medium.SOUND
     length = (clips.length_for if is_sound else _median)(stops - starts)
@@ -142,19 +146,19 @@ def _whole_recordings(table: Table) -> Samples:
     samples = samples_for_model(table, replace(table.origin, shape=(len(table.features), length)))
     signals = samples.readings.reshape(-1, length, len(table.features)).swapaxes(1, 2)
     if is_sound:
-        samples = samples.noting(trigger_db=clips.trigger_db(signals))
+        samples = samples.with_inputs(trigger_db=clips.trigger_db(signals))
     else:
-        samples = samples.noting(trigger=estimate_trigger(signals))
-    samples = samples.saying(samples.model_inputs.describe_trigger())
+        samples = samples.with_inputs(trigger=estimate_trigger(signals))
+    samples = samples.with_note(samples.model_inputs.describe_trigger())
     if len(samples) < _FEW_RECORDINGS * len(table.classes or [None]):
         rows = "" if is_sound else ", or --rows if each row is one"
-        return samples.saying(f"For more samples, pass --window N{rows}.")
+        return samples.with_note(f"For more samples, pass --window N{rows}.")
     return samples
 
 
 def _recordings(table: Table, inputs: ModelInputs) -> Samples:
     starts, stops = _stretches(table)
-    length, lengths, readings = inputs.size // inputs.channels, stops - starts, _held(table)
+    length, lengths, readings = inputs.size // inputs.channels, stops - starts, _carried_forward(table)
     is_sound, usual, are_alike = inputs.medium == Medium.SOUND, _median(lengths), (lengths == length).all()
     if len(inputs.shape) == 3 and not are_alike:
         raise ChipfitError(f"The model takes images, or rows of {inputs.size} values, unlike {table.title}.")
@@ -185,7 +189,7 @@ def _resampled(readings: Floats, length: int) -> Floats:
     return np.column_stack([np.interp(positions, rows, channel) for channel in readings.T]).astype(np.float32)
 
 
-def _on_rate(table: Table, model: ModelInputs) -> str:
+def _rate_note(table: Table, model: ModelInputs) -> str:
     if not table.rate_hz:
         return "" if model.rate_hz else "No clock gives their rate; --rate HZ does."
     if model.rate_hz and not 1 / _SAME_RATE < table.rate_hz / model.rate_hz < _SAME_RATE:
@@ -194,7 +198,7 @@ def _on_rate(table: Table, model: ModelInputs) -> str:
     return f"They came at {table.rate_hz:g} Hz{source}."
 
 
-def _held(table: Table) -> Floats:
+def _carried_forward(table: Table) -> Floats:
     """In a signal a missing reading is the one before it, or at a recording's start the first there is."""
     if not table.missing_cells:
         return table.values
@@ -217,7 +221,7 @@ def _stretches(table: Table, by_group: bool = False) -> tuple[Indices, Indices]:
 
 
 def _holds_recordings(table: Table) -> bool:
-    """As opposed to a table of rows with a stray blank line, or one between its classes."""
+    """Whether the table is recordings, rather than rows with a stray blank line or one between classes."""
     for_each_class = 2 if table.labels and not table.label else 3
     if len(table.recordings) < for_each_class * len(table.classes or [None]) or table.origin.horizon:
         return False

@@ -9,14 +9,14 @@ from chipfit_host.errors import ChipfitError
 from chipfit_host.readers.columns.table import numbered
 from chipfit_host.readers.options import Medium, SplitKind
 from chipfit_host.readers.samples import Indices, Mask, Samples
-from chipfit_host.readers.samples.dealing import (
+from chipfit_host.readers.samples.series import classes_drift, neighbours_are_alike
+from chipfit_host.readers.samples.shares import (
     in_time,
     last_in_time,
     overlapping,
     places_in_class,
     whole_units,
 )
-from chipfit_host.readers.samples.series import classes_drift, neighbours_are_alike
 from chipfit_host.readers.text import listing
 
 GROUP = "group"
@@ -66,7 +66,7 @@ def split_samples(
     pool = samples.take(rows := np.flatnonzero(~is_unlearnt & ~is_set_aside))
     if not len(pool):
         raise ChipfitError(f"{samples.table.title} leaves no sample to train on.")
-    originals, is_training = _originals(pool), np.ones(len(pool), bool)
+    originals, is_training = _first_equals(pool), np.ones(len(pool), bool)
     plan = _plan(pool, originals, SplitKind.AUTO if kind == SplitKind.NONE else kind)
     if kind == SplitKind.NONE:
         is_test, used, reason = nothing, "none", "Nothing is held out, as --split none asks."
@@ -74,10 +74,10 @@ def split_samples(
         is_test, used, reason = is_set_aside, GROUP, "Split by folder: the test folder is held out."
     else:
         is_test = is_unlearnt.copy()
-        is_training, is_test[rows], used, reason = _parted(pool, originals, plan, share, seed)
+        is_training, is_test[rows], used, reason = _both_sides(pool, originals, plan, share, seed)
     training = _with_groups(pool.take(np.flatnonzero(is_training)), plan.of(is_training))
-    notes = {"fills": training.medians()} if samples.has_own_fills else {}
-    sides = training.noting(**notes), samples.take(np.flatnonzero(is_test)).noting(**notes)
+    notes = {"fills": training.medians()} if samples.needs_training_fills else {}
+    sides = training.with_inputs(**notes), samples.take(np.flatnonzero(is_test)).with_inputs(**notes)
     if used == SplitKind.TIME and classes_drift(pool, plan.units):
         return Split(*sides, used, f"{reason} {_DRIFT}", is_independent=False)
     return Split(*sides, used, reason)
@@ -116,7 +116,7 @@ def _why_in_time(samples: Samples, originals: Indices, is_rows: bool) -> str | N
     return None
 
 
-def _parted(
+def _both_sides(
     samples: Samples, originals: Indices, plan: _Plan, share: float, seed: int
 ) -> tuple[Mask, Mask, str, str]:
     """Both sides, the kind of split that gave them, and why. A copy follows its original."""
@@ -150,7 +150,7 @@ def _held_out(samples: Samples, plan: _Plan, share: float, seed: int) -> tuple[M
         return is_test, "random", f"Split at random, {plan.why}: about {share:.0%} is held out."
     held, end = np.unique(units[is_test]), ""
     # Only the unit that holds all of some class is ever parted, and then in time.
-    classes, homes = _homes(labels, units)
+    classes, homes = _class_unit_pairs(labels, units)
     is_partable = np.isin(units, homes[np.bincount(classes)[classes] == 1])
     if len(parted := np.flatnonzero(is_partable & ~np.isin(labels, labels[is_test]))):
         is_test[parted], end = last_in_time(samples.take(parted), units[parted], share, keep_whole=False)
@@ -163,28 +163,28 @@ def _held_out(samples: Samples, plan: _Plan, share: float, seed: int) -> tuple[M
 
 
 def _with_groups(samples: Samples, plan: _Plan) -> Samples:
-    """For validation: subjects or recordings, and stretches of time in a class that has too few of those."""
+    """Adds groups for validation: subjects or recordings, or stretches of time if a class has too few."""
     if plan.kind == SplitKind.RANDOM:
-        return replace(samples, is_split=True).noting(split=None)
+        return replace(samples, is_split=True).with_inputs(split=None)
     labels = samples.strata
-    is_whole = np.bincount(_homes(labels, plan.units)[0])[labels] >= (
+    is_whole = np.bincount(_class_unit_pairs(labels, plan.units)[0])[labels] >= (
         2 if plan.subjects else _FEWEST_RECORDINGS
     )
     stretches = places_in_class(labels, in_time(samples)) * _STRETCHES // np.bincount(labels)[labels]
     groups = np.unique(np.where(is_whole, plan.units + _STRETCHES, stretches), return_inverse=True)[1]
     meaning = GROUP if plan.kind == GROUP and is_whole.all() else SplitKind.TIME
-    return replace(samples, groups=groups, is_split=True).noting(split=meaning)
+    return replace(samples, groups=groups, is_split=True).with_inputs(split=meaning)
 
 
-def _homes(labels: Indices, units: Indices) -> tuple[Indices, Indices]:
-    """Each pair of a class and a unit that has some of it."""
+def _class_unit_pairs(labels: Indices, units: Indices) -> tuple[Indices, Indices]:
+    """The classes and the units of all pairs that share a sample."""
     return np.divmod(np.unique(labels * (units.max() + 1) + units), units.max() + 1)
 
 
-def _originals(samples: Samples) -> Indices:
+def _first_equals(samples: Samples) -> Indices:
     """For each sample, the first that equals it.
 
-    Where few are possible, as with two switches, new data will repeat the old too, so each stands alone.
+    If few samples are possible, as with two switches, new data repeats them too, so none counts as a copy.
     """
     _, firsts, copies = np.unique(samples.fingerprints(), return_index=True, return_inverse=True)
     possible = 1.0

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chipfit_host.readers.samples import Floats, Indices, Samples
-from chipfit_host.readers.samples.dealing import starts_a_run
+from chipfit_host.readers.samples.shares import starts_a_run
 
 _FEWEST_ROWS = 20
 _ALIKE, _ALIKE_IN_RUNS, _ONE_IS_ALIKE = 0.5, 0.2, 0.9  # correlations between one row and the next
@@ -14,7 +14,7 @@ _MOST_COLUMNS, _RUNS, _RUN_LENGTH = 64, 50, 200
 
 
 def neighbours_are_alike(samples: Samples) -> bool:
-    """More than other rows of their class are, and not because the table is sorted or is a sweep."""
+    """Whether neighbours are more alike than other rows of their class, sorting and sweeps aside."""
     if len(samples) < _FEWEST_ROWS:
         return False
     rows = np.arange(len(samples))
@@ -62,7 +62,7 @@ def classes_drift(samples: Samples, recordings: Indices) -> bool:
 
 
 def _ranks_within(levels: Indices, labels: Indices) -> NDArray[np.float64]:
-    """Ranks, so that a glitch cannot sway the result, less their class's mean."""
+    """Each value's rank minus its class's mean rank. Unlike values, ranks are not swayed by a glitch."""
     sizes = np.bincount(levels)
     ranks = (sizes.cumsum() - sizes / 2)[levels]
     return ranks - (np.bincount(labels, ranks) / np.maximum(np.bincount(labels), 1))[labels]

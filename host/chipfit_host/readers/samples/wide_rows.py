@@ -14,7 +14,7 @@ _MOST_CHANNELS = 16
 _SHORTEST_UNNAMED = 64
 _ROWS = 200
 # How much neighbouring columns may differ, against distant ones.
-_ROUGHEST, _ROUGHEST_IN_CHANNELS = 0.3, 0.7
+_MOST_NEAR_TO_FAR, _MOST_NEAR_TO_FAR_IN_CHANNELS = 0.3, 0.7
 
 
 def signals_in_rows(table: Table, channels: int | None) -> tuple[Table, tuple[int, int]] | None:
@@ -55,4 +55,4 @@ def _are_signals(table: Table, runs: dict[str, list[int]]) -> bool:
     rows = np.nan_to_num(table.values[:: -(-len(table) // _ROWS)]).astype(float)
     signals = ((rows - rows.mean(axis=0)) / (rows.std(axis=0) + 1e-30))[:, list(runs.values())]
     near, far = (np.abs(signals[..., lag:] - signals[..., :-lag]).mean() for lag in (1, length // 3))
-    return bool(near < far * (_ROUGHEST if len(runs) == 1 else _ROUGHEST_IN_CHANNELS))
+    return bool(near < far * (_MOST_NEAR_TO_FAR if len(runs) == 1 else _MOST_NEAR_TO_FAR_IN_CHANNELS))
