@@ -21,7 +21,7 @@ def packets(template, header="", rows=CHANNELS):
             numpy=np.array(row),
             nested=np.reshape(row, (-1, 2)).tolist(),
             rssi=-50 - at * 7 % 11,
-            mac=f"a4:cf:12:9b:00:0{at % 2}",
+            mac=f"a4:cf:12:9b:00:0{at % 3 % 2}",
             label=LABELS[at],
         )
         + "\n"

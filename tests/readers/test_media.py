@@ -7,8 +7,9 @@ import pytest
 import soundfile
 from PIL import Image
 
+import chipfit
 from chipfit_host.errors import ChipfitError
-from chipfit_host.readers import ModelInputs, ReadOptions, make_samples, read_table, sources
+from chipfit_host.readers import ModelInputs, ReadOptions, datafiles, make_samples, read_table, sources
 from chipfit_host.readers.sources import DataOptions
 
 
@@ -154,3 +155,12 @@ def test_a_huge_image_is_refused_before_it_is_decoded(tmp_path):
 def test_a_huge_photograph_is_decoded_at_a_fraction_of_its_size(tmp_path):
     Image.new("L", (9_000, 9_000), 200).save(tmp_path / "a.jpg")
     assert make_samples(read_table(tmp_path / "a.jpg")).values.tolist() == [[200] * 32 * 32]
+
+
+def test_a_model_that_takes_images_flat_reads_new_images(picture, write):
+    paths = [picture(f"{name}.png", halves((9 * len(name), 0, 5), (0, 7, 0), 4)) for name in ("nut", "bolt")]
+    samples = make_samples(read_table(paths))
+    model = chipfit.SEFR(48, 2)
+    model.fit(datafiles.load(write(datafiles.encode(samples), "a.cfit")))
+    again = sources.read_for_model(paths, datafiles.inputs_of(model), DataOptions())
+    assert (again.values.tolist(), again.labels) == (samples.values.tolist(), ["nut", "bolt"])

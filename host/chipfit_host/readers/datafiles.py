@@ -1,5 +1,6 @@
 """Samples and models to and from .cfit files. The firmware's own code does the reading and the writing."""
 
+import math
 import tempfile
 from array import array
 from dataclasses import replace
@@ -10,7 +11,7 @@ import chipfit
 from chipfit.runtime.checks import SettingError
 from chipfit_host.errors import ChipfitError
 from chipfit_host.readers.abbreviations import abbreviated, checksum, expanded
-from chipfit_host.readers.options import ModelInputs
+from chipfit_host.readers.options import Medium, ModelInputs
 
 if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
@@ -26,6 +27,7 @@ _REMEMBERED = {
     "medium": (str, False),
     "channels_last": (int, False),
     "pixels": (float, True),
+    "image_shape": (int, True),
     "sensors": (str, True),
     "label_from": (str, False),
     "missing": (str, True),
@@ -88,6 +90,8 @@ def inputs_of(stored: "Model | Dataset") -> ModelInputs:
     inputs = replace(
         inputs, columns=columns, classes=stored.classes or None, target_columns=stored.target_columns, **notes
     )
+    if len(inputs.image_shape) == 3 and inputs.shape == (math.prod(inputs.image_shape),):
+        inputs = replace(inputs, shape=tuple(inputs.image_shape))
     fits = len(inputs.pixels or (0, 1)) == 2 and (inputs.fills is None or len(inputs.fills) in inputs.widths)
     if not fits or not all(0 <= at < inputs.channels for at in inputs.forecast) or (inputs.horizon or 0) < 0:
         raise ChipfitError("The file's note on how its data was read is damaged.")
@@ -141,7 +145,10 @@ def _notes(inputs: ModelInputs) -> dict[str, object]:
         columns = abbreviated(columns)
         if is_signal and len(columns) > max(_MOST_NAMES_OF_READINGS, inputs.channels):
             columns, inputs = None, replace(inputs, columns_crc=checksum(inputs.columns or ()))
-    inputs = replace(inputs, channels_last=inputs.channels_last and len(inputs.shape) == 3)
+    image_shape = inputs.shape if inputs.medium == Medium.IMAGES else ()
+    inputs = replace(
+        inputs, channels_last=inputs.channels_last and len(inputs.shape) == 3, image_shape=image_shape
+    )
     reading: dict[str, object] = {}
     for name, (kind, is_list) in _REMEMBERED.items():
         if (value := getattr(inputs, name)) and value != getattr(ModelInputs(()), name):

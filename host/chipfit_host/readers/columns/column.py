@@ -17,6 +17,7 @@ from chipfit_host.readers.cells import Cells, ListCells, mostly, spread
 from chipfit_host.readers.formats.grid import Grid, Role
 from chipfit_host.readers.numbers import (
     FLOAT32_MAX,
+    MAC_ADDRESS,
     are_flags,
     is_date,
     is_number,
@@ -122,8 +123,8 @@ class Column:
 
     @property
     def is_names(self) -> bool:
-        """Text that could name classes, unlike serial numbers or remarks."""
-        if not self.is_text or self.is_sparse:
+        """Text that could name classes, unlike serial numbers, addresses or remarks."""
+        if not self.is_text or self.is_sparse or all(map(MAC_ADDRESS.fullmatch, self.sample)):
             return False
         return self.repeats or len(self.distinct) <= _MOST_LONE_NAMES
 

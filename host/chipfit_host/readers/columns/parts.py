@@ -58,12 +58,12 @@ def _inner_parts(
     file: DataFile, grids: Sequence[Grid], options: ReadOptions, passed_over: dict[str, str]
 ) -> list[Part]:
     """A file's worksheets or blocks are taken as a folder's files are: as classes, takes or sensors."""
-    largest, by_title = max(grids, key=lambda grid: len(grid) * len(grid.columns)), dict[str, Grid]()
+    largest, by_title = max(grids, key=lambda grid: (len(grid), len(grid.columns))), dict[str, Grid]()
     for grid in grids:
         title, path = grid.part, Path(f"{file.path}[{grid.part}]")
-        is_small = len(grid) <= max(len(largest) / 4, 1) and not (names.is_sensor(title) or options.sensors)
-        is_side = SIDE_FILE.fullmatch(title) or (is_small and _columns_differ(grid, largest))
-        if is_side and grid is not largest:
+        is_minor = len(grid) <= max(len(largest) / 4, _ROWS_OF_DETAILS) and _columns_differ(grid, largest)
+        is_sensor = names.is_sensor(title) or options.sensors
+        if grid is not largest and (SIDE_FILE.fullmatch(title) or (is_minor and not is_sensor)):
             passed_over[path.name] = "not the readings"
         else:
             skipped = [entry._replace(path=path) for entry in grid.skipped]

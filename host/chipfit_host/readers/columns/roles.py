@@ -12,12 +12,11 @@ from chipfit_host.readers.columns.labels import label_of_one_hot, one_hot_run
 from chipfit_host.readers.columns.sheet import Sheet
 from chipfit_host.readers.formats.grid import Role
 from chipfit_host.readers.limits import SHORTEST_SIGNAL
-from chipfit_host.readers.numbers import MAC_ADDRESS
 from chipfit_host.readers.text import listing
 
 COUNTS_UP = "counts up like a clock"
 _ROWS_OF_A_SUBJECT = 10
-_REGISTER = re.compile(rf"0[xb][\da-f]+|{MAC_ADDRESS.pattern}", re.I)
+_REGISTER = re.compile(r"0[xb][\da-f]+", re.I)
 
 
 @dataclass

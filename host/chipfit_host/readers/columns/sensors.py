@@ -26,7 +26,7 @@ def chosen_files(files: Sequence[DataFile], options: ReadOptions) -> list[DataFi
     sensors = sorted({file.sensor for file in files if file.sensor})
     if len(set(map(str.casefold, sensors))) > 1 and not options.sensors:
         raise ChipfitError(
-            f"{files[0].path} and the other files are of different sensors: {listing(sensors, 12)}. "
+            f"The data at {files[0].path} is of different sensors: {listing(sensors, 12)}. "
             "Pick one with --sensor NAME, or repeat the option to join several."
         )
     if not sensors or not options.sensors:
