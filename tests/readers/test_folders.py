@@ -169,6 +169,7 @@ def test_a_model_of_one_sensor_refuses_another(folder):
         ("s1_nod_2_x s2_tap_1_y", "*_{label}_*", "nod tap"),
         ("a+(0.5+kilo) b+(1.5+kilo)", "? ({label} kilo)", "0.5 1.5"),
         ("monday/nod/1 monday/tap/1 tuesday/nod/1", "{label}/*", "nod tap nod"),
+        ("a.turn_left b.stand_up", "*.{label}", "turn_left stand_up"),
         ("x_nod", "x_{label}", "nod"),
     ],
 )

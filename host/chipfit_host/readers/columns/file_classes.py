@@ -28,9 +28,9 @@ def class_by_pattern(file: DataFile, pattern: str) -> str | None:
         "".join(_WILDCARDS.get(letter) or re.escape(letter) for letter in re.sub(r"\*+", "*", part))
         for part in pattern.split("{label}")
     )
-    # A class is one word if that fits, so that *_{label} finds the last word of a_b_c.
-    for label in r"[^\W_]+", "[^/]+?":
-        for path in file.path.absolute().with_suffix(""), file.path.absolute():
+    for path in file.path.absolute().with_suffix(""), file.path.absolute():
+        # A class is one word if that fits, so that *_{label} finds the last word of a_b_c.
+        for label in r"[^\W_]+", "[^/]+?":
             if match := re.search(f"/{before}({label}){after}$", path.as_posix()):
                 return names.tidy(match[1])
     return None
