@@ -1,4 +1,4 @@
-"""Every program of version 0.1.0's manual and examples runs unchanged. Its files are in test_storage.py."""
+"""Every program of the first manual and its examples runs unchanged. test_released_files.py opens files."""
 
 import re
 from pathlib import Path
