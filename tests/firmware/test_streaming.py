@@ -144,21 +144,24 @@ def test_append_works_where_the_rows_fit_and_else_loses_nothing(small):
 
 
 @pytest.mark.parametrize("is_mid_pass", [False, True])
-@pytest.mark.parametrize("is_deleted", [False, True])
-def test_a_file_that_changes_gives_an_error_and_never_other_rows(small, is_deleted, is_mid_pass):
-    def scenario(is_deleted, is_mid_pass):
+@pytest.mark.parametrize("change", ["replaced", "deleted", "emptied"])
+def test_a_file_that_changes_gives_an_error_and_never_other_rows(small, change, is_mid_pass):
+    def scenario(change, is_mid_pass):
         import os
 
         data = cf.load("large.cfit")
         if is_mid_pass:
             data.next_batch(16)
-        if is_deleted:
+        if change == "deleted":
             os.remove("large.cfit")
+        elif change == "emptied":
+            open("large.cfit", "wb").close()
         else:
             dataset("floats").save("large.cfit")
         return outcome(lambda: [data.next_batch(16) and None for _ in range(90)])
 
-    assert small(scenario, is_deleted, is_mid_pass).startswith("OSError")
+    error = small(scenario, change, is_mid_pass)
+    assert error.startswith("OSError") and "large.cfit has changed or been removed" in error
 
 
 def test_nan_in_a_streamed_file_never_reaches_a_model(small):

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 _DEEPEST = 24
 # A file that is no larger is read from flash only once.
 _SMALL = 4096
+# Error numbers. The second is what a file without room for a checksum gives.
+_NO_SUCH_FILE = 2
+_SEEK_BEFORE_START = 22
 
 
 def load(path: str, layers: "Iterable[type[Layer]]" = ()) -> "Any":
@@ -159,11 +162,17 @@ class Extent:
         return values
 
     def open(self) -> "BinaryIO":
-        file = open(self.path, "rb")  # noqa: SIM115
-        if fingerprint_of(file) != self.source[1]:
+        file = None
+        try:
+            file = open(self.path, "rb")  # noqa: SIM115
+            if fingerprint_of(file) == self.source[1]:
+                return file
+        except OSError as error:
+            if error.errno not in (_NO_SUCH_FILE, _SEEK_BEFORE_START):
+                raise
+        if file:
             file.close()
-            raise OSError(self.path + " has changed since it was loaded: load it again")
-        return file
+        raise OSError(self.path + " has changed or been removed since it was loaded: load it again")
 
     def is_unchanged(self) -> bool:
         try:
