@@ -13,6 +13,7 @@ from onboard_tools import (
     numbered,
     outcome,
     snapshot,
+    with_heap_left,
 )
 
 ROWS, WIDTH = 1500, 48
@@ -162,6 +163,37 @@ def test_a_file_that_changes_gives_an_error_and_never_other_rows(small, change, 
 
     error = small(scenario, change, is_mid_pass)
     assert error.startswith("OSError") and "large.cfit has changed or been removed" in error
+
+
+@pytest.mark.parametrize("path", ["large.cfit", "./large.cfit", "models/../large.cfit"])
+def test_a_stream_keeps_to_its_file_when_the_folder_changes(small, path):
+    def scenario(path):
+        import os
+
+        outcome(os.mkdir, "models")
+        data = cf.load(path)
+        os.chdir("models")
+        dataset("floats").save("large.cfit")
+        rows = numbered(data)
+        os.chdir("..")
+        return rows
+
+    assert pairs_in(small(scenario, path)) == PAIRS
+
+
+def test_the_order_of_batches_does_not_depend_on_what_is_free(small):
+    def scenario():
+        cf.load("large.cfit").subset(range(0, 1500, 10)).save("medium.cfit")
+
+        def order():
+            data = cf.load("medium.cfit")
+            data.shuffle(1)
+            return numbered(data)
+
+        return order(), with_heap_left(70_000, order)
+
+    with_all, with_little = small(scenario)
+    assert sorted(pairs_in(with_all)) == sorted(PAIRS[::10]) and with_all == with_little
 
 
 def test_nan_in_a_streamed_file_never_reaches_a_model(small):

@@ -120,14 +120,13 @@ class Batches:
         self.restart(seed)
 
     def restart(self, seed: int | None) -> None:
-        self._seed, self._blocks, self.is_under_way = seed, None, False
+        self._seed, self._blocks = seed, None
         self._place = self._count = 0
 
     def next(self, size: int) -> "Fetched | None":
         if size is not self._size:
             self._size = whole("size", size)
-        self.is_under_way = self._place < self._count or self._has_more()
-        if not self.is_under_way:
+        if self._place == self._count and not self._has_more():
             return None
         batch = self._fetch(size)
         return batch if self._place < self._count else self._completed(batch)

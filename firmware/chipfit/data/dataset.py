@@ -1,10 +1,21 @@
 """Samples with their labels or targets, in RAM or in a file."""
 
+import os
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.memory import zeros
-from chipfit.runtime.checks import LARGEST, NOTES, expect, real, refusal, size_of, whole
+from chipfit.memory import ROOM, item_size, zeros
+from chipfit.runtime.checks import (
+    LARGEST,
+    MOST_CLASSES,
+    NOTES,
+    class_names,
+    expect,
+    real,
+    refusal,
+    size_of,
+    whole,
+)
 from chipfit.runtime.program import Given, Program, load_kernels, run
 
 if TYPE_CHECKING:
@@ -25,6 +36,8 @@ kernels = load_kernels("data.kernels")
 # The sides of a split.
 KEPT = 1
 HELD_OUT = 2
+# Samples that take more than this stay in their file, and are streamed through a pool.
+MOST_BYTES_IN_RAM = ROOM // 4
 POOL_BYTES = 16384
 _GATHER = {"f": "gather_floats", "H": "gather_shorts", "B": "gather_bytes"}
 _ALL_ROWS = (zeros(1, "B"), 0, 0)
@@ -55,21 +68,20 @@ class Dataset:
     _batches: "Batches | None" = None
 
     def __init__(
-        self, X: "Sequence[Sample] | Sequence[Sequence[Sample]] | Sequence[float] | Rows | type[Dataset]",
+        self, X: "Sequence[Sample] | Sequence[Sequence[Sample]] | Sequence[float] | Rows",
         labels: "Sequence[int | str] | None" = None, *,
         targets: "Sequence[float] | Sequence[Sequence[float]] | None" = None,
         shape: "int | Sequence[int] | None" = None, classes: "Sequence[str] | None" = None,
         groups: "Sequence[int | str] | None" = None,
     ) -> None:  # fmt: skip
-        if X is not Dataset:
-            from chipfit.data.building import build
+        from chipfit.data.building import build
 
-            build(self, X, labels, targets, shape, classes, groups)
+        build(self, X, labels, targets, shape, classes, groups)
 
     @staticmethod
     def of(shape: tuple, rows: int, like: "Dataset | None" = None, **fields: object) -> "Dataset":
         """From arrays that are already in the stored form, unchecked."""
-        data = Dataset(Dataset)
+        data = object.__new__(Dataset)
         if like is not None:
             data.take_notes(like)
         data.hold(shape, rows, **fields)
@@ -81,6 +93,7 @@ class Dataset:
                 setattr(self, name, note)
 
     def hold(self, shape: tuple, rows: int, **fields: object) -> None:
+        """Makes it a dataset of all the stored rows, with these attributes."""
         self.shape, self.n_features = shape, size_of(shape)
         self.n_stored = self._count = rows
         self._batches, self.membership = None, _ALL_ROWS
@@ -89,7 +102,7 @@ class Dataset:
 
     def part(self, sides: array, side: int, count: int) -> "Dataset":
         """The `count` stored rows for which `sides` holds this byte. It shares this dataset's arrays."""
-        data, fields = Dataset(Dataset), self.__dict__
+        data, fields = object.__new__(Dataset), self.__dict__
         for name in fields:
             setattr(data, name, fields[name])
         data.membership, data._count, data.owns_arrays = (sides, 1, side), count, False
@@ -131,7 +144,7 @@ class Dataset:
             expect(list(self.columns) == list(model.columns), "columns", model.columns, self.columns)
 
     def check_values(self) -> None:
-        """So that learning need not stop halfway. The user may have changed an array that is not a copy."""
+        """Refuses values that would stop learning halfway. A user's flat array may have been edited."""
         check = Program((kernels.moderate, Given("f")))
         if self.values is not None and len(self.values) < self.n_stored * self.n_features:
             raise ValueError("the dataset's array has been made shorter")
@@ -202,13 +215,8 @@ class Dataset:
         return Stream(self, batch, pool_bytes)
 
     def blocks(self, batch: int, seed: int | None = None) -> "Iterable[Block]":
-        """One pass, with a cursor of its own. Any file stays open, so no user's code may run meanwhile."""
-        try:
-            cursor = self.cursor(batch, POOL_BYTES // 4)
-        except MemoryError:
-            cursor = self.cursor(batch, POOL_BYTES // 32)
-        cursor.keeps_open = True
-        return cursor.blocks(seed)
+        """One pass, with a cursor of its own."""
+        return self.cursor(batch, POOL_BYTES // 2).blocks(seed)
 
     def fetching(self, x: array, rows: int) -> tuple[list[tuple], array]:
         """Operations that are given a block's order, a place in it and its values, and fill x from there."""
@@ -216,7 +224,7 @@ class Dataset:
         return [(kernels.pick, Given("i"), Given(), picked, rows), self.gathering(x, picked, rows)], picked
 
     def gathering(self, x: "array | Tensor", picked: array, rows: "int | Count") -> tuple:
-        """The second of those. The arguments may be a tape's."""
+        """An operation that is given a block's values, and copies the picked rows to x as floats."""
         gather, width = getattr(kernels, _GATHER[self.typecode]), whole("n_features", self.n_features)
         return gather, Given(self.typecode), x, picked, rows, width, self.offset
 
@@ -224,7 +232,7 @@ class Dataset:
         """Each sample in turn, in one reused array; with its label, its targets or None."""
         x, width = zeros(self.n_features), self.n_targets
         program = Program(*self.fetching(x, 1)[0])
-        for order, count, values, answers in self.cursor(1, POOL_BYTES // 4).blocks():
+        for order, count, values, answers in self.blocks(1):
             for place in range(count):
                 if status := run(program.code, order, place, values):
                     raise refusal(status)
@@ -232,11 +240,10 @@ class Dataset:
                 yield x, answers and (answers[row * width : (row + 1) * width] if width else answers[row])
 
     def release(self) -> bool:
-        """Frees the samples' RAM if they can be streamed instead, and says whether it did."""
-        is_in_use = self._batches is not None and self._batches.is_under_way
-        if is_in_use or self.values is None or self.extent is None or not self.extent.is_unchanged():
+        """Streams the samples from now on, if they came from a file, and says whether it does."""
+        if self.values is None or self.extent is None or not self.extent.is_unchanged():
             return False
-        self.values = self._batches = None
+        self.values = None
         return True
 
     def append(
@@ -248,22 +255,35 @@ class Dataset:
         append(self, x, y, group)
 
     def save(self, path: str) -> None:
-        from chipfit.data.saving import save
+        from chipfit.data.packing import save
 
         save(self, path)
 
     @staticmethod
     def from_fields(stored: dict) -> "Dataset":
-        from chipfit.data.storage import restore
-
-        return restore(stored)
+        shape, rows = tuple(stored["shape"]), whole("rows", stored["rows"], 0)
+        n_targets, extent = whole("n_targets", stored["n_targets"], 0, MOST_CLASSES), stored["values"]
+        is_known = len(shape) < 4 and (shape or not rows) and extent.typecode in "fHB"
+        expect(is_known, "shape", "that of samples", shape)
+        extent.check(rows * size_of(shape), extent.typecode)
+        # The file may be opened again after an `os.chdir`.
+        extent.path = absolute_path(str(extent.path))
+        classes = class_names(stored["classes"], whole("classes", len(stored["classes"]), 0, MOST_CLASSES))
+        data = Dataset.of(shape, rows, classes=classes, n_targets=n_targets, extent=extent)
+        data.typecode, data.offset = extent.typecode, whole("offset", stored["offset"], -1 << 24)
+        if n_targets or stored["answers"]:
+            data.answers = stored["answers"].read(rows * (n_targets or 1), "f" if n_targets else "H")
+        if stored.get("groups"):
+            data.groups = stored["groups"].read(rows, "H")
+        # Counting refuses a label that has no class.
+        data.counts()
+        if extent.count * item_size(extent.typecode) <= MOST_BYTES_IN_RAM:
+            data.values = extent.read(extent.count, extent.typecode)
+        return data
 
 
 class Cursor:
     """Passes over samples in RAM, which are all one block."""
-
-    # Only a Stream has a file.
-    keeps_open = False
 
     def __init__(self, data: Dataset) -> None:
         assert data.values is not None
@@ -279,7 +299,7 @@ class Cursor:
 
 
 class Order:
-    """The numbers of the first `count` rows that are members. Its program is kept, as every epoch runs it."""
+    """The numbers of the first `count` rows that are members. Every epoch runs its program again."""
 
     def __init__(self, count: int, membership: tuple = _ALL_ROWS) -> None:
         self._rows = rows = zeros(count, "i")
@@ -305,3 +325,10 @@ def shares(sizes: array, ratio: float) -> array:
         wanted[label] = max(min(int(due + 0.5), count - 1), 0)
         due = min(due - wanted[label], 1)
     return wanted
+
+
+def absolute_path(path: str) -> str:
+    if hasattr(os, "path"):
+        return os.path.abspath(path)
+    # MicroPython has no os.path.
+    return path if path.startswith("/") else os.getcwd().rstrip("/") + "/" + path

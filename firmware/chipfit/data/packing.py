@@ -1,16 +1,20 @@
-"""Copies a dataset's own rows, in the narrowest type that loses nothing."""
+"""Copies a dataset's own rows, in the narrowest type that loses nothing: to RAM, or to a file."""
 
 from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.data.dataset import Dataset
 from chipfit.memory import zeros
+from chipfit.runtime.checks import MOST_CLASSES, class_names, whole
 from chipfit.runtime.program import Given, Program, core, load_kernels, run
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
-_kernels = load_kernels("data.packing_kernels")
+    from chipfit.storage.writing import Pieces
+
+_kernels = load_kernels("data.copying_kernels")
+_STORED_FORM = ("values", "typecode", "offset", "extent", "answers", "groups")
 
 
 def narrowest(data: Dataset) -> tuple[str, int]:
@@ -81,3 +85,31 @@ def pack(data: Dataset) -> None:
     typecode, offset = narrowest(data)
     if typecode != "f":
         repack(data, typecode, offset)
+
+
+def save(data: Dataset, path: str) -> None:
+    from chipfit.storage.reading import load
+    from chipfit.storage.writing import Pieces
+
+    # Counting refuses a label that has no class.
+    data.counts()
+    typecode, offset = narrowest(data)
+    count = len(data) * data.n_features
+    if typecode == data.typecode != "f" and data.values is not None and len(data.values) == count:
+        write(data, data.values, offset, path)
+    else:
+        write(data, Pieces(typecode, count, packed_rows(data, typecode, offset)), offset, path)
+    if data.values is None and data.extent and not data.extent.is_unchanged():
+        # It was streamed from the file that it has just replaced.
+        saved = load(path)
+        data.hold(data.shape, len(data), **{x: getattr(saved, x) for x in _STORED_FORM})
+
+
+def write(data: Dataset, values: "array | Pieces", offset: int, path: str) -> None:
+    """With values that are checked and packed already."""
+    from chipfit.storage import writing
+
+    classes = class_names(data.classes, whole("classes", len(data.classes), 0, MOST_CLASSES))
+    fields = {"kind": "dataset", "shape": data.shape, "rows": len(data), "offset": offset, "values": values}
+    fields.update(own_rows(data), n_targets=data.n_targets, classes=classes)
+    writing.save(data, fields, path)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from chipfit.data.dataset import Block
 
-_kernels = load_kernels("data.stream_kernels")
+_kernels = load_kernels("data.copying_kernels")
 _MOVE = {"f": "move_floats", "H": "move_shorts", "B": "move_bytes"}
 _RUNS_IF_SORTED = 24
 _RUNS_IF_MIXED = 4
@@ -25,10 +25,6 @@ _SEEDS = 1 << 29
 
 class Stream:
     """A Cursor over a file. It allocates when it is made, so that a lack of memory shows before a pass."""
-
-    # Whoever takes the pools may replace the file between them, and littlefs would not say so. So it is
-    # opened and checked for each, unless the pass is the library's own.
-    keeps_open = False
 
     def __init__(self, data: Dataset, batch: int, pool_bytes: int) -> None:
         assert data.extent is not None
@@ -46,7 +42,7 @@ class Stream:
         self._pick = Program(
             (_kernels.rows_on_side, self._picked, Given(), Given(), Given()) + data.membership
         )
-        self._close_up = self._mover(self._values, data.typecode, width)
+        self._close_gaps = self._mover(self._values, data.typecode, width)
         self._pooled_answers = None
         if data.answers:
             typecode = "f" if n_targets else "H"
@@ -63,11 +59,10 @@ class Stream:
             ((0,), self._n_stored) if seed is None else (self._runs.arranged(seed), self._run_length)
         )
         runs, row, end = iter(runs), 0, 0
-        file = None
-        try:
-            for left in range(self._count, 0, -capacity):
-                filled, wanted = 0, min(left, capacity)
-                file = file or self._extent.open()
+        for left in range(self._count, 0, -capacity):
+            filled, wanted = 0, min(left, capacity)
+            # The file may be replaced between pools, and only opening it again shows that.
+            with self._extent.open() as file:
                 while filled < wanted:
                     if row == end:
                         row = next(runs) * length
@@ -75,13 +70,8 @@ class Stream:
                     count = run(self._pick.code, row, end, capacity - filled)
                     row = self._read(file, filled, count) if count else end
                     filled += count
-                if not self.keeps_open:
-                    file = file.close()
-                order = self._order.arranged(None if seed is None else seed % _SEEDS + left, wanted)
-                yield order, wanted, self._values, self._pooled_answers
-        finally:
-            if file:
-                file.close()
+            order = self._order.arranged(None if seed is None else seed % _SEEDS + left, wanted)
+            yield order, wanted, self._values, self._pooled_answers
 
     def _read(self, file: "BinaryIO", at: int, count: int) -> int:
         """Reads from the first picked row to the last, and keeps those picked. Gives the row that follows."""
@@ -89,7 +79,7 @@ class Stream:
         file.seek(self._extent.start + first * self._row_bytes)
         file.readinto(memoryview(self._values)[at * self._width : (at + end - first) * self._width])
         if end - first > count:
-            run(self._close_up.code, self._values, at - first, at, count)
+            run(self._close_gaps.code, self._values, at - first, at, count)
         if self._pooled_answers and (status := run(self._fetch_answers.code, self._answers, 0, at, count)):
             raise refusal(status)
         return end

@@ -1,13 +1,12 @@
 """Runs a front end once for each sample of a dataset, however often its features are then read."""
 
-import gc
 import os
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.data.dataset import POOL_BYTES, Dataset, Order
+from chipfit.data.dataset import POOL_BYTES, Dataset, Order, absolute_path
 from chipfit.data.packing import joined, own_rows
-from chipfit.memory import shortage, zeros
+from chipfit.memory import ROOM, shortage, zeros
 from chipfit.runtime.checks import expect, size_of
 
 if TYPE_CHECKING:
@@ -26,12 +25,11 @@ _paths_in_use: list[str] = []
 class extracted:
     """`with extracted(data, features) as inputs:` gives a dataset of the features; with None, `data`.
 
-    They are kept in RAM if they take a small part of it, and else in a file until the block ends. Without
-    `keep` they are computed anew in each pass, which suits what makes only one.
+    They are kept in RAM if they take at most one of so many `parts` of memory.ROOM, and else in a file until
+    the block ends. Without `keep` they are computed anew in each pass, which suits a job that makes only one.
     """
 
-    def __init__(self, data: Dataset, features: "FrontEnd | None", keep: bool = True, parts: int = 3) -> None:
-        """The small part is one of so many `parts` of what is free."""
+    def __init__(self, data: Dataset, features: "FrontEnd | None", keep: bool = True, parts: int = 4) -> None:
         self._data, self._features, self._keep, self._parts = data, features, keep, parts
         self._inputs: Extracted | None = None
 
@@ -40,16 +38,18 @@ class extracted:
             return self._data
         self._inputs = Extracted(self._data, self._features)
         if self._keep:
-            self._inputs.keep(self._parts)
+            self._inputs.keep(ROOM // self._parts)
             self._features.release()
         return self._inputs
 
     def __exit__(self, *_: object) -> None:
-        if self._inputs is not None and isinstance(self._inputs.extent, _Spill):
+        if self._inputs is not None and isinstance(self._inputs.extent, _TemporaryFile):
             self._inputs.extent.remove()
 
 
 class Extracted(Dataset):
+    """The features of the samples of its `source`, with their answers."""
+
     def __init__(self, source: Dataset, features: "FrontEnd") -> None:
         expect(source.n_features == size_of(features.shape), "dataset", features.shape, source.shape)
         if features.needs_fitting:
@@ -63,7 +63,7 @@ class Extracted(Dataset):
         out, features, source = zeros(self.n_features), self._features, self.source
         if not features.ignores_offset:
             return (features.of_flat(x, out) for x, _ in source.samples())
-        # As it is stored, since a long clip as floats may not fit beside that.
+        # Packed samples go in as they are stored, since a second of sound as floats would take 64 kB more.
         width = source.n_features
         return (
             features.of_flat(memoryview(values)[order[place] * width : (order[place] + 1) * width], out)  # type: ignore
@@ -71,28 +71,19 @@ class Extracted(Dataset):
             for place in range(count)
         )
 
-    def keep(self, parts: int) -> None:
-        gc.collect()
-        if not hasattr(gc, "mem_free") or 4 * len(self) * self.n_features <= gc.mem_free() // parts:
-            try:
-                self.values = joined(self.rows(), len(self), self.n_features)
-                return
-            except MemoryError:
-                pass
-        self.extent = _Spill(self.rows(), 4 * len(self) * self.n_features)  # type: ignore
-
-    def release(self) -> bool:
-        if self.values is None:
-            return self.source.release()
-        self.extent = _Spill((self.values,), 4 * len(self.values))  # type: ignore
-        return super().release()
+    def keep(self, most_bytes_in_ram: int) -> None:
+        size = 4 * len(self) * self.n_features
+        if size <= most_bytes_in_ram:
+            self.values = joined(self.rows(), len(self), self.n_features)
+        else:
+            self.extent = _TemporaryFile(self.rows(), size)  # type: ignore
 
     def cursor(self, batch: int, pool_bytes: int = POOL_BYTES) -> "Cursor | Stream":
         is_kept = self.values is not None or self.extent is not None
-        return super().cursor(batch, pool_bytes) if is_kept else _Computing(self, batch)  # type: ignore
+        return super().cursor(batch, pool_bytes) if is_kept else _ComputingCursor(self, batch)  # type: ignore
 
 
-class _Computing:
+class _ComputingCursor:
     """A cursor that computes a batch at a time, in the source's order."""
 
     def __init__(self, data: Extracted, batch: int) -> None:
@@ -110,14 +101,13 @@ class _Computing:
             yield self._order, count, self._values, answers
 
 
-class _Spill:
-    """A temporary file of floats, which stands in for the Extent of a .cfit file."""
+class _TemporaryFile:
+    """A file of floats, which a Stream reads as it does the Extent of a .cfit file."""
 
     start = 0
 
     def __init__(self, pieces: "Iterable[array]", size: int) -> None:
-        folder = os.getcwd().rstrip("/")
-        names = (f"{folder}/chipfit-{number}.tmp" for number in range(len(_paths_in_use) + 1))
+        names = (absolute_path(f"chipfit-{number}.tmp") for number in range(len(_paths_in_use) + 1))
         self.path = next(name for name in names if name not in _paths_in_use)
         is_whole = False
         try:
@@ -136,9 +126,6 @@ class _Spill:
 
     def open(self) -> "BinaryIO":
         return open(self.path, "rb")
-
-    def is_unchanged(self) -> bool:
-        return self.path in _paths_in_use
 
     def remove(self) -> None:
         if self.path in _paths_in_use:

@@ -111,7 +111,7 @@ def _remembered(note: dict) -> dict[str, object]:
 
 def encode(samples: "Samples", *, name_columns: bool = True) -> bytes:
     """Samples that are already in a model's order can spare a small heap the notes on how they were read."""
-    from chipfit.data.saving import write
+    from chipfit.data.packing import write
     from chipfit_host.readers.samples.holdout import split_samples
 
     if name_columns and not samples.is_split:

@@ -6,7 +6,7 @@ import tempfile
 from array import array
 
 import chipfit as cf
-from chipfit.data.stream_kernels import move_bytes, move_floats, move_shorts
+from chipfit.data.copying_kernels import move_bytes, move_floats, move_shorts
 from kernel_kit import values
 
 
