@@ -250,7 +250,11 @@ class Model:
         return values if self.n_outputs > 1 else values[0]
 
     def predict_batch(self, rows: "Sequence[Sample] | Rows | Dataset") -> list:
-        """`predict` of each sample in a sequence, a batch or a Dataset."""
+        """`predict` of each sample in a sequence, a batch, a Dataset or a pandas table."""
+        if hasattr(rows, "to_numpy") and len(rows):
+            from chipfit.data.dataset import Dataset
+
+            rows = Dataset(rows)  # type: ignore
         if hasattr(rows, "samples"):
             return list(self.predictions(rows))  # type: ignore
         return [self.predict(rows[i]) for i in range(len(rows))]  # type: ignore

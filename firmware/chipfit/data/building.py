@@ -7,7 +7,7 @@ from chipfit.data.dataset import Dataset
 from chipfit.memory import zeros
 from chipfit.runtime.checks import MOST_CLASSES, class_index, class_names, expect, size_of, whole
 from chipfit.runtime.program import WRONG_ARGUMENT, Given, Program, core, run
-from chipfit.runtime.samples import floats, is_sequence, signal
+from chipfit.runtime.samples import by_position, floats, is_sequence, signal
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -31,44 +31,22 @@ def build(
     expect(labels is None or targets is None, "answers", "labels or targets", "both")
     if shape is not None:
         shape = (shape,) if isinstance(shape, int) else tuple(shape)
+    if hasattr(X, "to_numpy"):
+        X, data.columns = _table_rows(X, shape)
     is_flat = len(X) > 0 and not (is_sequence(X[0]) or _is_window(X[0]))
-    if is_flat:
-        if not shape:
-            raise ValueError("X is flat, so a sample's shape is needed: pass shape=")
-        rows = len(X) // size_of(shape)
-        expect(rows * size_of(shape) == len(X), "X", f"whole samples of shape {shape}", len(X))
-        values = X if _check(X) != WRONG_ARGUMENT else floats(X)
-    else:
-        rows = len(X)
-        shape = shape or (_shape_of(X[0]) if rows else ())
-        width = size_of(shape)
-        values = zeros(whole("values", rows * width, 0, 1 << 28))
-        for row in range(rows):
-            values[row * width : (row + 1) * width] = _sample(X[row], shape, f"row {row}")
+    shape = shape or (_shape_of(X[0]) if len(X) and not is_flat else ())
+    values = _flat_values(X, shape) if is_flat else _joined_rows(X, shape)
+    rows = len(values) // size_of(shape)
     expect(not _check(values), "X", "finite float32 values", "NaN or infinity")
     data.classes = [] if classes is None else class_names(classes, len(classes))  # type: ignore
-    for answers in (labels, targets):
-        if answers is not None:
-            expect(len(answers) == rows, "labels or targets", f"one for each of {rows} samples", len(answers))
     if labels is not None:
-        data.answers = zeros(rows, "H")
-        may_grow = classes is None
-        is_named = rows > 0 and isinstance(labels[0], str)
-        for row in range(rows):
-            expect(
-                not may_grow or is_named == isinstance(labels[row], str),
-                "labels",
-                "names or indices",
-                "both",
-                TypeError,
-            )
-            data.answers[row], data.classes = _label(labels[row], data.classes, may_grow)
+        _set_labels(data, _one_for_each("labels", labels, rows), classes is None)
     elif targets is not None:
-        data.answers = _targets(targets)
+        data.answers = _targets(_one_for_each("targets", targets, rows))
         data.n_targets = len(data.answers) // rows if rows else 1
+        data.target_columns = _column_names(targets)
     if groups is not None:
-        expect(len(groups) == rows, "groups", f"one for each of {rows} samples", len(groups))
-        data.groups = _numbered(groups)
+        data.groups = _numbered(_one_for_each("groups", groups, rows))
     data.hold(shape, rows, values=values, owns_arrays=values is not X)
     if rows and not is_flat:
         from chipfit.data.packing import pack
@@ -111,6 +89,53 @@ def append(data: Dataset, x: "Sample", y: "int | str | float | Sequence | None",
     data.hold(shape, rows + 1, classes=classes, n_targets=width, extent=None)
 
 
+def _table_rows(table: "Sequence", shape: tuple | None) -> "tuple[Sequence, list[str] | None]":
+    """The rows of a pandas DataFrame or Series, and the names of its columns if they are the features'."""
+    rows = by_position(table)
+    if rows and not (shape or is_sequence(rows[0])):
+        rows = [[value] for value in rows]
+    return rows, None if shape and len(shape) > 1 else _column_names(table)
+
+
+def _column_names(table: object) -> list[str] | None:
+    """Those of a DataFrame, unless its columns are only numbered."""
+    names = list(getattr(table, "columns", ()))
+    return names if names and all([isinstance(name, str) for name in names]) else None
+
+
+def _flat_values(X: "Sequence", shape: tuple) -> array:
+    """An array('f') is not copied."""
+    if not shape:
+        raise ValueError("X is flat, so a sample's shape is needed: pass shape=")
+    expect(len(X) % size_of(shape) == 0, "X", f"whole samples of shape {shape}", len(X))
+    return X if _check(X) != WRONG_ARGUMENT else floats(X)  # type: ignore
+
+
+def _joined_rows(X: "Sequence", shape: tuple) -> array:
+    width = size_of(shape)
+    values = zeros(whole("values", len(X) * width, 0, 1 << 28))
+    for row in range(len(X)):
+        values[row * width : (row + 1) * width] = _sample(X[row], shape, f"row {row}")
+    return values
+
+
+def _one_for_each(name: str, answers: "Sequence", rows: int) -> "Sequence":
+    """A DataFrame of one column counts as that column."""
+    expect(len(answers) == rows, name, f"one for each of {rows} samples", len(answers))
+    is_one_column = len(getattr(answers, "columns", ())) == 1
+    return [row[0] for row in by_position(answers)] if is_one_column else by_position(answers)
+
+
+def _set_labels(data: Dataset, labels: "Sequence[int | str]", may_grow: bool) -> None:
+    data.answers = zeros(len(labels), "H")
+    for row in range(len(labels)):
+        is_like_the_first = isinstance(labels[row], str) == isinstance(labels[0], str)
+        expect(
+            is_like_the_first or not may_grow, "labels", "all names or all indices", labels[row], TypeError
+        )
+        data.answers[row], data.classes = _label(labels[row], data.classes, may_grow)
+
+
 def _numbered(groups: "Sequence") -> array:
     """Numbers stay as they are if they can, so that `append` can name them. Names go by first appearance."""
     if all(type(group) is int and 0 <= group <= _APPENDED for group in groups):
@@ -135,17 +160,21 @@ def _shape_of(x: "Sequence | Window") -> tuple[int, ...]:
     if _is_window(x):
         return x.shape
     expect(is_sequence(x) and len(x), "sample", "a sequence of numbers", x, TypeError)
-    if not is_sequence(first := x[0]):
+    x = by_position(x)
+    if not is_sequence(first := by_position(x[0])):
         return (len(x),)
     return (len(x), len(first), len(first[0])) if is_sequence(first[0]) else (len(first), len(x))
 
 
 def _sample(x: "Sample", shape: tuple, name: str) -> array:
+    x = by_position(x)
     try:
         is_readings = len(shape) == 2 and (_is_window(x) or (is_sequence(x) and len(x) and is_sequence(x[0])))
         return signal(x, shape) if is_readings else floats(x, size_of(shape))
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
+    except TypeError as error:
+        raise TypeError(f"{name}: {error}") from None
 
 
 def _label(label: "int | str", classes: list[str], may_grow: bool) -> tuple[int, list[str]]:

@@ -9,12 +9,13 @@ from chipfit.runtime.program import NOT_FINITE, Given, Program, core, run
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import TypeGuard
+    from typing import TypeGuard, TypeVar
 
     from chipfit.signal.window import Window
 
     # Numbers, rows of readings, or a Window.
     Sample = Sequence[float] | Sequence[Sequence[float]] | array | memoryview | Window
+    Values = TypeVar("Values")
 
 # Made once, as building a tuple would allocate.
 _NUMBERS = (float, int, bool)
@@ -37,11 +38,17 @@ def is_sequence(x: object) -> "TypeGuard[Sequence]":
     return not isinstance(x, _NOT_SEQUENCES)
 
 
+def by_position(x: "Values") -> "Values":
+    """A pandas DataFrame or Series as lists, since their `x[i]` goes by label. Anything else as it is."""
+    return x.to_numpy().tolist() if hasattr(x, "to_numpy") else x  # type: ignore
+
+
 def floats(x: object, size: int | None = None) -> array:
     """A new array of the numbers in a sequence, or in its rows."""
     is_plain = type(x) in _PLAIN
-    if not (is_plain or is_sequence(x)):
-        expect(False, "values", "a sequence of numbers", x, TypeError)
+    if not is_plain:
+        x = by_position(x)
+        expect(is_sequence(x), "values", "a sequence of numbers", x, TypeError)
     if TYPE_CHECKING:
         assert is_sequence(x)
     if size == len(x) >= _LONG and type(x) in _BLOCKS:
@@ -68,8 +75,9 @@ def floats(x: object, size: int | None = None) -> array:
 def copy_row(row: array, x: object) -> array:
     """Fills an array from a sequence, or from a lone number, allocating nothing."""
     is_lone = isinstance(x, _NUMBERS)
-    if not (is_lone or type(x) in _PLAIN or is_sequence(x)):
-        expect(False, "values", "a sequence of numbers", x, TypeError)
+    if not (is_lone or type(x) in _PLAIN):
+        x = by_position(x)
+        expect(is_sequence(x), "values", "a sequence of numbers", x, TypeError)
     if TYPE_CHECKING:
         assert is_sequence(x)
     count = 1 if is_lone else len(x)
@@ -92,6 +100,7 @@ def _from_readings(x: object, shape: tuple, may_be_flat: bool) -> array:
     channels, length = shape
     if channels == 1:
         return floats(x, length)
+    x = by_position(x)
     if not (may_be_flat or (is_sequence(x) and len(x) == length and is_sequence(x[0]))):
         # A flat list in the wrong order would pass every check and give nonsense.
         expect(False, "signal", f"a Window, or {length} readings of {channels} values", x)
