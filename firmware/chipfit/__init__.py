@@ -30,13 +30,11 @@ signal.spectrum: Spectrum=spectrum
 signal.mfcc: MFCC=mfcc
 signal.rocket: MiniRocket=rocket
 layers.base: Layer Parameter Dense ReLU Standardize
-layers.reshaping: Flatten Reshape
-layers.activations: LeakyReLU Sigmoid Tanh GELU Softmax Dropout
+layers.reshaping: Flatten Reshape ChannelsFirst ChannelsLast
+layers.activations: LeakyReLU ReLU6 HardSwish Sigmoid Tanh GELU Softmax Dropout
 layers.spatial: Conv1D Conv2D MaxPool1D MaxPool2D AvgPool1D AvgPool2D GlobalAvgPool
 layers.spatial: DepthwiseConv1D DepthwiseConv2D
-layers.transposing: ChannelsFirst ChannelsLast
-layers.clipped: ReLU6 HardSwish
-layers.residual: Residual
+layers.nesting: Residual
 layers.normalization: BatchNorm1D BatchNorm2D LayerNorm
 layers.attention: Attention
 network.model: Sequential=network MLP

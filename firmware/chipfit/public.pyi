@@ -16,7 +16,11 @@ from chipfit.layers.base import ReLU as ReLU
 from chipfit.layers.base import Standardize as Standardize
 from chipfit.layers.reshaping import Flatten as Flatten
 from chipfit.layers.reshaping import Reshape as Reshape
+from chipfit.layers.reshaping import ChannelsFirst as ChannelsFirst
+from chipfit.layers.reshaping import ChannelsLast as ChannelsLast
 from chipfit.layers.activations import LeakyReLU as LeakyReLU
+from chipfit.layers.activations import ReLU6 as ReLU6
+from chipfit.layers.activations import HardSwish as HardSwish
 from chipfit.layers.activations import Sigmoid as Sigmoid
 from chipfit.layers.activations import Tanh as Tanh
 from chipfit.layers.activations import GELU as GELU
@@ -31,11 +35,7 @@ from chipfit.layers.spatial import AvgPool2D as AvgPool2D
 from chipfit.layers.spatial import GlobalAvgPool as GlobalAvgPool
 from chipfit.layers.spatial import DepthwiseConv1D as DepthwiseConv1D
 from chipfit.layers.spatial import DepthwiseConv2D as DepthwiseConv2D
-from chipfit.layers.transposing import ChannelsFirst as ChannelsFirst
-from chipfit.layers.transposing import ChannelsLast as ChannelsLast
-from chipfit.layers.clipped import ReLU6 as ReLU6
-from chipfit.layers.clipped import HardSwish as HardSwish
-from chipfit.layers.residual import Residual as Residual
+from chipfit.layers.nesting import Residual as Residual
 from chipfit.layers.normalization import BatchNorm1D as BatchNorm1D
 from chipfit.layers.normalization import BatchNorm2D as BatchNorm2D
 from chipfit.layers.normalization import LayerNorm as LayerNorm

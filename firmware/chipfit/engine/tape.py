@@ -86,10 +86,11 @@ network = load_kernels("engine.kernels")
 
 
 class Operation:
-    """Computes y from x. A subclass keeps what its kernel and its gradient need as named fields."""
+    """Computes y from x. A subclass keeps what its kernel and its gradient need as named fields.
 
-    # Its group of kernels. Training finds its gradient in the module of that name in train/gradients.
-    group = ""
+    One that a layer defines gives its gradient in a method `backward(tape, dy)`.
+    """
+
     x: Tensor
     y: Tensor
 

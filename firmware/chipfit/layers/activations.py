@@ -2,18 +2,20 @@
 
 from array import array
 
+from chipfit import TYPE_CHECKING
 from chipfit.engine.tape import Operation, Tape, Tensor
-from chipfit.layers.base import Layer
+from chipfit.layers.base import Layer, learning_kernels
 from chipfit.runtime.checks import real
 from chipfit.runtime.program import core, load_kernels
 
-kernels = load_kernels("layers.activation_kernels")
+if TYPE_CHECKING:
+    from chipfit.network.learning.gradients import TrainingTape
+
+kernels = load_kernels("layers.kernels")
 
 
 class Activate(Operation):
-    """An element-wise function. Its kernel, and that of its gradient, have its name."""
-
-    group = "activations"
+    """An element-wise function, whose kernels are `function` and `function`_gradient."""
 
     def __init__(self, x: Tensor, function: str, settings: tuple[float, ...]) -> None:
         self.x, self.y, self.function, self.settings = x, x.like(), function, settings
@@ -21,11 +23,15 @@ class Activate(Operation):
     def call(self) -> tuple:
         return (getattr(kernels, self.function), self.y, self.x, self.y.count()) + self.settings
 
+    def backward(self, tape: "TrainingTape", dy: Tensor) -> None:
+        # The other functions' slopes follow from their results, which lets them work in place.
+        known = self.x if self.function in ("gelu", "hard_swish") else self.y
+        kernel = getattr(learning_kernels(), self.function + "_gradient")
+        tape.element_wise(kernel, dy, self.x, known, dy.count(), *self.settings)
+
 
 class Probabilities(Operation):
     """The softmax of scale * x, over the last axis."""
-
-    group = "activations"
 
     def __init__(self, x: Tensor, scale: float = 1.0) -> None:
         self.x, self.y, self.scale = x, x.like(), scale
@@ -33,6 +39,24 @@ class Probabilities(Operation):
     def call(self) -> tuple:
         width = self.x.shape[-1]
         return core.softmax, self.y, self.x, self.x.count(width), width, self.scale
+
+    def backward(self, tape: "TrainingTape", dy: Tensor) -> None:
+        kernel, width = learning_kernels().softmax_gradient, self.x.shape[-1]
+        tape.element_wise(kernel, dy, self.x, self.y, dy.count(width), width, self.scale)
+
+
+class Drop(Operation):
+    """Zeroes a random share of x, and scales the rest up."""
+
+    def __init__(self, tape: Tape, x: Tensor, generator: array, rate: float) -> None:
+        self.x, self.y, self.mask = x, x.like(), Tensor(x.shape)
+        tape.emit(learning_kernels().dropout_mask, self.mask, x.count(), generator, rate)
+
+    def call(self) -> tuple:
+        return learning_kernels().masked, self.y, self.x, self.mask, self.y.count()
+
+    def backward(self, tape: "TrainingTape", dy: Tensor) -> None:
+        tape.element_wise(learning_kernels().masked, dy, self.x, self.mask, dy.count())
 
 
 class _Activation(Layer):
@@ -47,6 +71,14 @@ class LeakyReLU(_Activation):
 
     def __init__(self, slope: float = 0.01) -> None:
         self.settings = (real("slope", slope),)
+
+
+class ReLU6(_Activation):
+    function = "relu6"
+
+
+class HardSwish(_Activation):
+    function = "hard_swish"
 
 
 class Sigmoid(_Activation):
@@ -69,8 +101,6 @@ class Softmax(Layer):
 
 
 class Dropout(Layer):
-    group = "activations"
-
     def __init__(self, p: float = 0.5) -> None:
         self.settings = (real("p", p, 0, 1),)
         # The state of its random numbers.
@@ -80,4 +110,4 @@ class Dropout(Layer):
         self.generator[0] = seed
 
     def forward(self, tape: Tape, x: Tensor) -> Tensor:
-        return tape.in_training(self, x) if tape.training else x
+        return tape.apply(Drop(tape, x, self.generator, float(self.settings[0]))) if tape.training else x

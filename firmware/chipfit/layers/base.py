@@ -7,10 +7,11 @@ from chipfit import TYPE_CHECKING
 from chipfit.engine.tape import Rectify, Tape, Tensor
 from chipfit.memory import zeros
 from chipfit.runtime.checks import expect, refusal, whole
-from chipfit.runtime.program import Given, Program, core, run
+from chipfit.runtime.program import Given, Program, core, load_kernels, run
 
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from types import ModuleType
 
 MOST_LAYERS = 256
 _DEEPEST = 12
@@ -18,6 +19,11 @@ _DEEPEST = 12
 
 # A view acts as its array does, but cannot be resized.
 fixed: "Callable[[array], array]" = memoryview  # type: ignore
+
+
+def learning_kernels() -> "ModuleType":
+    """Those that only a training tape records, so that a model which only predicts never loads them."""
+    return load_kernels("layers.learning_kernels")
 
 
 class Revision:
@@ -90,8 +96,6 @@ class Layer(Watched):
     settings: tuple = ()
     # Whether its two-dimensional input is a signal (True), something else (False) or either (None).
     takes_signal: bool | None = None
-    # As an Operation's: where training finds what `tape.in_training` does with it.
-    group = ""
     _frozen = False
 
     @property
@@ -164,7 +168,6 @@ class ReLU(Layer):
 class Scaling(Layer):
     """Has a mean and a factor for each feature, or channel, which come from the training data."""
 
-    group = "scaling"
     # The least and the most that training lets each be, where the data has wild values.
     limits: tuple[array, array] | None = None
 

@@ -1,11 +1,15 @@
 """Batch and layer normalisation, by PyTorch's formulas."""
 
+from chipfit import TYPE_CHECKING
 from chipfit.engine.tape import Scale, Tape, Tensor
-from chipfit.layers.base import Layer, Parameter
+from chipfit.layers.base import Layer, Parameter, learning_kernels
 from chipfit.runtime.checks import expect, real, whole
 from chipfit.runtime.program import load_kernels
 
-kernels = load_kernels("layers.normalization_kernels")
+if TYPE_CHECKING:
+    from chipfit.network.learning.gradients import TrainingTape
+
+kernels = load_kernels("layers.kernels")
 
 
 def groups_of(outer: int, groups: int, inner: int) -> tuple:
@@ -17,13 +21,14 @@ def groups_of(outer: int, groups: int, inner: int) -> tuple:
 class Normalize(Scale):
     """Gives each group of x mean 0 and variance 1. Unlike a Scale's, its mean and scale follow from x."""
 
-    group = "normalization"
-
     def __init__(self, tape: Tape, x: Tensor, groups: int, inner: int, eps: float) -> None:
         self.walk = groups_of(x.size // (groups * inner), groups, inner)
         mean, self.variance = Tensor((groups,)), Tensor((groups,))
         tape.emit(kernels.moments, mean, self.variance, x, *self.walk)
         super().__init__(x, mean, _inverse_deviation(tape, self.variance, eps), inner)
+
+    def backward(self, tape: "TrainingTape", dy: Tensor) -> None:
+        tape.element_wise(learning_kernels().normalize_gradient, dy, self.x, self.y, self.scale, *self.walk)
 
 
 def _inverse_deviation(tape: Tape, variance: Tensor, eps: float) -> Tensor:
@@ -55,7 +60,6 @@ class BatchNorm1D(Layer):
     """For each feature, or channel. When frozen it uses its running statistics, in training too."""
 
     takes_signal = True
-    group = "normalization"
     ranks = (2, 3)
 
     def __init__(self, features: int, eps: float = 1e-5, momentum: float = 0.1) -> None:
@@ -73,7 +77,7 @@ class BatchNorm1D(Layer):
         expect(x.shape[1] == groups, "shape", (groups,) + x.shape[2:], x.shape[1:])
         inner = x.size // (x.shape[0] * groups)
         if tape.training and not self.frozen:
-            y = tape.in_training(self, x)
+            y = self._by_batch(tape, x)
         else:
             y = tape.scaled(x, self.state[0], _inverse_deviation(tape, self.state[1], eps))
         gain, shift = self.parameters
@@ -82,6 +86,19 @@ class BatchNorm1D(Layer):
         return tape.product(
             x.shape, sizes, strides, y.view(**strides), gain.view(group=1), shift.view(group=1)
         )
+
+    def _by_batch(self, tape: Tape, x: Tensor) -> Tensor:
+        """Normalises by the batch's own statistics, and moves the running ones towards them."""
+        groups, eps, momentum = self.settings
+        tape.mixes_samples = True
+        count = x.size // groups
+        batch = Normalize(tape, x, groups, count // x.shape[0], eps)
+        y, (mean, variance) = tape.apply(batch), self.state
+        # One value has no variance to learn from.
+        if count > 1 and mean.size == variance.size == groups:
+            update, unbiased = learning_kernels().update_running, count / (count - 1)
+            tape.emit(update, mean, variance, batch.mean, batch.variance, groups, float(momentum), unbiased)
+        return y
 
 
 class BatchNorm2D(BatchNorm1D):

@@ -3,16 +3,17 @@
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.engine.tape import ONE, Operation, Tape, Tensor, constant, holding
-from chipfit.layers.base import Layer, Parameter, xavier
+from chipfit.engine.tape import ONE, Operation, Tape, Tensor, constant, holding, network
+from chipfit.layers.base import Layer, Parameter, learning_kernels, xavier
 from chipfit.layers.sliding import Sliding
 from chipfit.runtime.checks import expect, whole
 from chipfit.runtime.program import load_kernels
 
 if TYPE_CHECKING:
     from chipfit.layers.sliding import Padding, Size
+    from chipfit.network.learning.gradients import TrainingTape
 
-_kernels = load_kernels("layers.pooling_kernels")
+_kernels = load_kernels("layers.kernels")
 
 
 class _Windowed(Sliding):
@@ -104,13 +105,19 @@ class DepthwiseConv2D(DepthwiseConv1D):
 
 
 class Maximum(Operation):
-    group = "pooling"
+    """That of each window. Averages are products."""
 
     def __init__(self, x: Tensor, shape: tuple, geometry: tuple) -> None:
         self.x, self.y, self.geometry = x, Tensor(shape), geometry
 
     def call(self) -> tuple:
         return (_kernels.max_pool, self.y, self.x) + self.geometry
+
+    def backward(self, tape: "TrainingTape", dy: Tensor) -> None:
+        dx = tape.new_gradient(self.x)
+        tape.emit(network.fill, dx, dx.count(), 0.0)
+        tape.emit(learning_kernels().max_pool_gradient, dx, dy, self.y, self.x, *self.geometry)
+        tape.give(self.x, dx)
 
 
 class _Pool(_Windowed):
@@ -123,7 +130,7 @@ class _Pool(_Windowed):
         self.settings = (kernel, stride, padding) if padding else (kernel, stride)
         self.set_window(kernel, stride, padding)
 
-    def inside(self, x: Tensor, size: tuple, stride: tuple, counts: tuple) -> list[int]:
+    def unpadded_counts(self, x: Tensor, size: tuple, stride: tuple, counts: tuple) -> list[int]:
         """For each of some windows over the padded x, how many of its places are no padding."""
         lengths = (1, 1) + x.shape[2:]
         margins, overlaps = self.margins(lengths[-2], lengths[-1]), []
@@ -138,7 +145,7 @@ class MaxPool1D(_Pool):
         image, rows, columns = self.slide(tape, x)
         samples, channels, height, width = image.shape
         if image.size != x.size:
-            is_inside = self.inside(x, (1, 1), (1, 1), (height, width))
+            is_inside = self.unpadded_counts(x, (1, 1), (1, 1), (height, width))
             floor = holding(array("f", [0 if inside else -1e38 for inside in is_inside]))
             image = tape.add(image.reshaped(samples, channels, floor.size), floor)
         planes, stride = samples * channels, self.stride
@@ -162,7 +169,7 @@ class AvgPool1D(_Pool):
         if image.size == x.size:
             share = constant(1 / (down * across))
         else:
-            counts = self.inside(x, self.kernel, stride, (rows, columns))
+            counts = self.unpadded_counts(x, self.kernel, stride, (rows, columns))
             share = holding(array("f", [1 / count for count in counts])).view(row=columns, column=1)
         return tape.product(
             (samples, channels) + (rows, columns)[-self.dimensions :],

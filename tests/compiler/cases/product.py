@@ -6,7 +6,7 @@ from array import array
 
 from chipfit.engine.kernels import product
 from chipfit.kernels.vector_check import vector_check
-from chipfit.network.learning.rules.pooling_kernels import max_pool
+from chipfit.layers.learning_kernels import max_pool_gradient
 from kernel_kit import values
 
 
@@ -81,7 +81,7 @@ def passes_and_views(twin):
 def rounds_that_meet(twin):
     """A step of 0 takes an `each` loop's other form, in which the rounds run in order."""
     x = array("f", [1, 1, 2, 0])
-    twin([(max_pool, values(4), values(2), array("f", [1, 1]), x, 1, 1, 4, 1, 2, 1, 2, 4, 0)])
+    twin([(max_pool_gradient, values(4), values(2), array("f", [1, 1]), x, 1, 1, 4, 1, 2, 1, 2, 4, 0)])
 
 
 def the_check_of_the_vector_unit(twin):

@@ -10,9 +10,8 @@ from chipfit.int8.learning.flow import Flow
 from chipfit.int8.learning.weights import Weights
 from chipfit.int8.model import Int8Network
 from chipfit.layers.base import Layer
-from chipfit.layers.reshaping import Flatten, Reshape
+from chipfit.layers.reshaping import ChannelsFirst, Flatten, Reshape
 from chipfit.layers.sliding import Sliding
-from chipfit.layers.transposing import ChannelsFirst
 from chipfit.runtime.checks import size_of
 from chipfit.runtime.program import execute
 

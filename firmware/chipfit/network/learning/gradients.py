@@ -1,10 +1,10 @@
 """Records a backward pass, by applying the rule of each operation of the forward pass, last first.
 
-The rules for products, ReLU and scaling are here. Those of any other operation are in the module that is
-named for its `group`, which is loaded when first needed and registers them with `@rule_for`.
+Nearly all that layers record are products, whose rule is here with those of ReLU and scaling. An operation
+that a layer defines for itself has its gradient beside it, as a method `backward(tape, dy)`.
 """
 
-from chipfit import TYPE_CHECKING, module
+from chipfit import TYPE_CHECKING
 from chipfit.engine.tape import (
     ONE,
     ZERO,
@@ -25,22 +25,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 kernels = load_kernels("network.learning.kernels")
-rules: "dict[type, Callable]" = {}
-
-
-def rule_for(kind: type) -> "Callable[[Callable], Callable]":
-    """Registers `rule(tape, operation, dy)`; or for a layer's training mode, `rule(tape, layer, x)`."""
-    return lambda rule: rules.setdefault(kind, rule)
-
-
-def _rule_of(owner: Operation | Layer) -> "Callable":
-    if type(owner) not in rules and owner.group:
-        module("network.learning.rules." + owner.group)
-    for kind in (type(owner),) if type(owner) in rules else rules:
-        # It may be a user's subclass of a layer.
-        if isinstance(owner, kind):
-            return rules[kind]
-    raise ValueError(f"{type(owner).__name__} has no gradient")
 
 
 class TrainingTape(Tape):
@@ -65,7 +49,9 @@ class TrainingTape(Tape):
         return super().apply(operation)
 
     def in_training(self, layer: Layer, x: Tensor) -> Tensor:
-        return _rule_of(layer)(self, layer, x)
+        from chipfit.network.learning.rules.scaling import limited
+
+        return limited(self, x, layer.limits)  # type: ignore
 
     def backward(
         self, outputs: Tensor, gradient: Tensor, parameters: list[Parameter], accumulate: bool
@@ -80,7 +66,7 @@ class TrainingTape(Tape):
         while self._learning:
             operation = self._learning.pop()
             if operation.y in gradients:
-                _rule_of(operation)(self, operation, gradients[operation.y])
+                _rule_of(type(operation))(operation, self, gradients[operation.y])
         for unused in self._unwritten.values():
             self.emit(network.fill, unused, unused.size, 0.0)
 
@@ -89,7 +75,7 @@ class TrainingTape(Tape):
         x = view[0]
         is_first = x not in self._gradients
         if is_first:
-            self._gradients[x] = self._unwritten.pop(x) if x in self._unwritten else gradient_for(x)
+            self._gradients[x] = self._unwritten.pop(x) if x in self._unwritten else self.new_gradient(x)
         dx = (self._gradients[x], view[1], view[2])
         self.steps.append(Product(sizes, dx, a, b, ZERO if is_first else dx))
 
@@ -106,16 +92,14 @@ class TrainingTape(Tape):
         self.emit(kernel, dx, dy, *arguments)
         self.give(x, dx)
 
+    def new_gradient(self, x: Tensor) -> Tensor:
+        dx = Tensor(x.shape)
+        if not x.base.is_batched:
+            dx.is_batched = False
+        return dx
 
-def gradient_for(x: Tensor) -> Tensor:
-    dx = Tensor(x.shape)
-    if not x.base.is_batched:
-        dx.is_batched = False
-    return dx
 
-
-@rule_for(Product)
-def _product(tape: TrainingTape, product: Product, dy: Tensor) -> None:
+def _product(product: Product, tape: TrainingTape, dy: Tensor) -> None:
     """The gradient of either factor is again a product, of the result's gradient and the other factor."""
     result, a, b, start = product.views
     change, sizes = (dy, result[1], result[2]), product.sizes
@@ -127,14 +111,22 @@ def _product(tape: TrainingTape, product: Product, dy: Tensor) -> None:
         tape.add_product(sizes, a, change, b)
 
 
-@rule_for(Rectify)
-def _rectify(tape: TrainingTape, relu: Rectify, dy: Tensor) -> None:
+def _rectify(relu: Rectify, tape: TrainingTape, dy: Tensor) -> None:
     tape.element_wise(kernels.relu_gradient, dy, relu.x, relu.y, relu.y.count())
 
 
-@rule_for(Scale)
-def _scale(tape: TrainingTape, scaling: Scale, dy: Tensor) -> None:
+def _scale(scaling: Scale, tape: TrainingTape, dy: Tensor) -> None:
     groups, inner = scaling.scale.size, scaling.inner
     strides = {"sample": groups * inner, "group": inner, "at": 1}
     sizes = {"sample": dy.size // (groups * inner), "group": groups, "at": inner}
     tape.add_product(sizes, scaling.x.view(**strides), dy.view(**strides), scaling.scale.view(group=1))
+
+
+_RULES: "dict[type, Callable]" = {Product: _product, Rectify: _rectify, Scale: _scale}
+
+
+def _rule_of(kind: type[Operation]) -> "Callable":
+    rule = _RULES.get(kind) or getattr(kind, "backward", None)
+    if rule is None:
+        raise ValueError(f"{kind.__name__} has no gradient")
+    return rule
