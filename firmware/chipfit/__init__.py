@@ -25,8 +25,7 @@ runtime.program: backend preload
 storage.reading: load
 data.dataset: Dataset=dataset
 signal.window: Window
-signal.summary: Features=summary
-signal.spectrum: Spectrum=spectrum
+signal.spectrum: Features=summary Spectrum=spectrum
 signal.mfcc: MFCC=mfcc
 signal.rocket: MiniRocket=rocket
 layers.base: Layer Parameter Dense ReLU Standardize
@@ -60,7 +59,7 @@ network.learning.optimizers: SGD Adam
 network.learning.two_layer: train_step
 network.learning.loop: cross_entropy cross_entropy_backward binary_ce binary_ce_backward
 network.learning.loop: mse mse_backward mae mae_backward
-signal.rocket_learning: _fit_rocket
+signal.rocket_learning: MiniRocket
 model_search.search: search
 int8.learning.quantize: quantize
 console.teach: teach

@@ -5,10 +5,10 @@ from chipfit.runtime.program import preload as preload
 from chipfit.storage.reading import load as load
 from chipfit.data.dataset import Dataset as Dataset
 from chipfit.signal.window import Window as Window
-from chipfit.signal.summary import Features as Features
+from chipfit.signal.spectrum import Features as Features
 from chipfit.signal.spectrum import Spectrum as Spectrum
 from chipfit.signal.mfcc import MFCC as MFCC
-from chipfit.signal.rocket import MiniRocket as MiniRocket
+from chipfit.signal.rocket_learning import MiniRocket as MiniRocket
 from chipfit.layers.base import Layer as Layer
 from chipfit.layers.base import Parameter as Parameter
 from chipfit.layers.base import Dense as Dense

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     Grid = tuple[float, int]
 
 _kernels = load_kernels("int8.kernels")
-_quantizing = load_kernels("int8.quantizing_kernels")
 FULL_RANGE = (-128, 127)
 _LANES = 16
 # Of places, so that a sum fits 32 bits; and of channels.
@@ -63,7 +62,7 @@ class Int8Layer(Layer):
         raise NotImplementedError
 
     def set_result(self, grid: "Sequence", bounds: "Sequence[int]" = FULL_RANGE) -> None:
-        """The bounds are those of an activation that is done by the way."""
+        """The bounds are those of a ReLU that is merged into this layer."""
         self.grid = (real("scale", grid[0], 1e-30, 1e30), whole("zero", grid[1], *FULL_RANGE))
         self.bounds = (whole("low", bounds[0], *FULL_RANGE), whole("high", bounds[1], bounds[0], 127))
 
@@ -133,7 +132,7 @@ class Quantize(Int8Layer):
         sizes = (channels, places) + steps
         if len(x) == 2 or x[0].typecode == "f":
             x += (ord("f"),)
-        tape.emit(*(_quantizing.quantize,) + x + (y,) + self.arrays + sizes + (float(self.grid[1]),))
+        tape.emit(*(_kernels.quantize,) + x + (y,) + self.arrays + sizes + (float(self.grid[1]),))
         return y
 
 
@@ -165,7 +164,8 @@ class _Weighted(_Windowed):
     # Where a weight is: the step from output to output, the weights of each, and the step between them.
     walk: tuple[int, int, int]
     late_bits: int | None = None
-    _ready: "tuple[int, tuple[array, ...]] | None" = None
+    # The input's zero point, and the arrays as the kernels take them for that one.
+    _prepared_for: "tuple[int, tuple[array, ...]] | None" = None
 
     def set_sizes(self, c_in: int, c_out: int, weights: tuple[int, int], walk: tuple[int, int, int]) -> None:
         self.c_in, self.c_out, self.walk, self.n_parameters = c_in, c_out, walk, c_out * (walk[1] + 1)
@@ -175,13 +175,13 @@ class _Weighted(_Windowed):
         """A kernel's arguments from x up to the geometry."""
         expect(x.shape[-1] == self.c_in, "channels", self.c_in, x.shape[-1])
         zero = grid_of(x)[1]
-        if self.arrays and not (self._ready and self._ready[0] == zero):
-            self._ready = (
+        if self.arrays and not (self._prepared_for and self._prepared_for[0] == zero):
+            self._prepared_for = (
                 zero,
                 self.arrays[:1] + _prepared(self.c_out, self.arrays, self.walk, zero, self.late_bits),
             )
         scratch = Tensor((patch,), "b"), Tensor((padded(self.c_out),), "i")
-        return (x,) + (self._ready[1] if self._ready else ()) + scratch
+        return (x,) + (self._prepared_for[1] if self._prepared_for else ()) + scratch
 
 
 class Int8Conv(_Weighted):

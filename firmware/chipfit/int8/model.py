@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from chipfit.signal.front_end import FrontEnd
 
+# An input of so many values is taken for a camera's frame.
 _LEAST_FRAME = 2048
 
 

@@ -37,7 +37,7 @@ class FrontEnd:
         self.release()
 
     def release(self) -> None:
-        """Frees what can be made again. A model's programs keep what they use."""
+        """Frees its program, tables and working arrays, which are made again if it is called again."""
         self._program = self._code = None
         self._scratch: dict[tuple, tuple] = {}
         self.tables: dict[str, tuple] = {}

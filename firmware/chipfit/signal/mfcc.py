@@ -5,7 +5,7 @@ from array import array
 from chipfit.memory import zeros
 from chipfit.runtime.checks import real, whole
 from chipfit.runtime.program import execute, load_kernels
-from chipfit.signal.bands import LONGEST, WEIGHTED, BandPowers, half_padded, hann
+from chipfit.signal.spectrum import LONGEST, WEIGHTED, BandPowers, half_padded, hann
 
 _kernels = load_kernels("signal.mfcc_kernels")
 BANDS, SLOTS, COEFFICIENTS = 24, 6, 13

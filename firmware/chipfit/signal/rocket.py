@@ -1,8 +1,8 @@
-"""MiniRocket (Dempster, Schmidt and Webb, 2021). It suits shapes in time. Its fitting is in train/."""
+"""MiniRocket (Dempster, Schmidt and Webb, 2021). It suits shapes in time. rocket_learning.py fits it."""
 
 from array import array
 
-from chipfit import TYPE_CHECKING, named
+from chipfit import TYPE_CHECKING, training_left_out
 from chipfit.memory import zeros
 from chipfit.runtime.checks import whole
 from chipfit.runtime.program import Given, core, load_kernels
@@ -77,4 +77,4 @@ class MiniRocket(FrontEnd):
         return [take, convolve, (core.give, y, len(y), shares, self.n_features)]
 
     def fit(self, samples: "Samples") -> None:
-        named("_fit_rocket")(self, samples)
+        raise training_left_out()

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
 
 _kernels = load_kernels("signal.window_kernels")
+# The kernels' status for a value that 16 bits cannot hold, and their code for an array('f').
 _NEEDS_FLOATS = -4
 _FLOATS = 0x66
 _LONGEST = 1 << 16
@@ -42,12 +43,12 @@ class Window:
         expect(not (trigger and trigger_db), "trigger", "None, as there is a trigger_db", trigger)
         self._chunk = zeros(min(max(_CHUNK // channels, 1), length) * channels)
         if self.trigger_db:
-            self._room = length >> 3
+            self._most_waiting = length >> 3
             self._rule = (zeros(4 + 3 * channels), 10 ** (self.trigger_db / 10), max(length >> 6, 32))
         elif self.trigger:
-            self._room, self._rule = length, (zeros(channels), self.trigger, 0)
+            self._most_waiting, self._rule = length, (zeros(channels), self.trigger, 0)
         else:
-            self._room, self._rule = min(self.hop, length), (zeros(1), 0.0, self.hop)
+            self._most_waiting, self._rule = min(self.hop, length), (zeros(1), 0.0, self.hop)
         self._new_state = array("i", (0, 0 if trigger or trigger_db else length, 0, 0, 0, 0, 0, 0))
         self._state, self._reading = self._new_state[:], zeros(channels)
         self._allocate("h" if channels == 1 and length > _MOST_FLOATS else "f")
@@ -59,12 +60,22 @@ class Window:
             # The old buffers go first, as there may be no room for both.
             self._programs, self._feed, self._push = (), _REFUSE.code, _REFUSE.code
             self._values = self._incoming = array("f")
-        values, incoming = zeros(channels * length, typecode), zeros(channels * self._room, typecode)
+        values, incoming = (
+            zeros(channels * length, typecode),
+            zeros(channels * self._most_waiting, typecode),
+        )
         for new, old in ((values, self._values), (incoming, self._incoming)):
             for place, value in enumerate(old):
                 new[place] = value
         kernel = _kernels.listen if self.trigger_db else _kernels.cut
-        buffers = (self._state, self._chunk, len(self._chunk) // channels, values, incoming, self._room)
+        buffers = (
+            self._state,
+            self._chunk,
+            len(self._chunk) // channels,
+            values,
+            incoming,
+            self._most_waiting,
+        )
         rest = buffers + (int(typecode == "h"), channels, length) + self._rule
         feed = Program((kernel, Given("*"), Given()) + rest)
         push = Program(
@@ -83,7 +94,7 @@ class Window:
         status = run(self._push, reading)
         if status >= 0:
             return status > 0
-        if not self._widens(status):
+        if not self._switched_to_floats(status):
             if status != WRONG_ARGUMENT:
                 raise refusal(status)
             reading = copy_row(self._reading, reading)
@@ -99,7 +110,7 @@ class Window:
             return (True,)
         if status > 0:
             return self._completed(block, status)
-        if self._widens(status):
+        if self._switched_to_floats(status):
             return self.feed(block)
         if status != WRONG_ARGUMENT:
             raise refusal(status)
@@ -114,7 +125,7 @@ class Window:
         if status:
             raise refusal(status)
 
-    def _widens(self, status: int) -> bool:
+    def _switched_to_floats(self, status: int) -> bool:
         """Changes to floats if the status asks for that, or if there was no memory for it last time."""
         needs_floats = status == _NEEDS_FLOATS or not self._programs
         if needs_floats:

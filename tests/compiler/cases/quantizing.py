@@ -5,7 +5,7 @@ import random
 from array import array
 
 import chipfit as cf
-from chipfit.int8.quantizing_kernels import quantize
+from chipfit.int8.kernels import quantize
 from kernel_kit import exercise, headed, labelled, values
 
 

@@ -7,13 +7,13 @@ from chipfit.engine.linking import Layout
 from chipfit.engine.tape import Tape, Tensor, holding
 from chipfit.int8 import layers as int8
 from chipfit.int8.learning.flow import Flow
-from chipfit.int8.learning.weights import Weights
 from chipfit.int8.model import Int8Network
 from chipfit.layers.base import Layer
 from chipfit.layers.reshaping import ChannelsFirst, Flatten, Reshape
 from chipfit.layers.sliding import Sliding
+from chipfit.memory import zeros
 from chipfit.runtime.checks import size_of
-from chipfit.runtime.program import execute
+from chipfit.runtime.program import execute, load_kernels
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from chipfit.int8.layers import Grid
     from chipfit.network.model import Sequential
 
+_kernels = load_kernels("int8.learning.kernels")
 # Layers are known by name, which loads none that is not in use.
 WEIGHTED = ("Dense", "Conv1D", "Conv2D", "DepthwiseConv1D", "DepthwiseConv2D")
 _SCALINGS = ("Standardize", "BatchNorm1D", "BatchNorm2D")
@@ -28,7 +29,7 @@ _ACTIVATIONS = ("ReLU", "ReLU6", "HardSwish", "LeakyReLU", "Sigmoid", "Tanh", "G
 _CEILINGS = {"ReLU": 1e30, "ReLU6": 6.0}
 # The kernels need a step of a result to be more than two steps of its sum.
 _LARGEST_FACTOR = 0.49
-_names: dict[type, str] = {}
+_LARGEST_BIAS = 1 << 29
 
 
 class Plan:
@@ -63,10 +64,7 @@ def converted(model: "Sequential", layers: "Sequence[Layer]", plan: Plan) -> Int
 def name_of(layer: Layer) -> str:
     """That of one of chipfit's own layers. A user's, even a subclass, may compute anything, and has ""."""
     kind = type(layer)
-    if kind not in _names:
-        # On a board the table of names is in flash.
-        _names[kind] = kind.__name__ if home_of(kind.__name__) and named(kind.__name__) is kind else ""
-    return _names[kind]
+    return kind.__name__ if home_of(kind.__name__) and named(kind.__name__) is kind else ""
 
 
 def _convert(layers: "Sequence[Layer]", flow: Flow, plan: Plan) -> None:
@@ -95,7 +93,7 @@ def _convert(layers: "Sequence[Layer]", flow: Flow, plan: Plan) -> None:
 
 
 def _merged(layer: Layer, waiting: list[Layer], flow: Flow, plan: Plan) -> list[Layer]:
-    """The layers after it that it can do by the way: scalings of its outputs, and then a ReLU."""
+    """The layers after it that it can take over: scalings of its outputs, and then a ReLU."""
     name, merged = name_of(layer), []
     can_scale = name != "Residual" and (name != "Dense" or len(flow.shape) == 1)
     for after in waiting:
@@ -215,3 +213,58 @@ def _byte(value: float, grid: "Grid") -> int:
 def _bounds(run: list[Layer], grid: "Grid") -> tuple[int, int]:
     ceiling = _CEILINGS.get(name_of(run[-1]))
     return (grid[1], _byte(min(ceiling, 256 * grid[0]), grid)) if ceiling else int8.FULL_RANGE
+
+
+class Weights:
+    """A float layer's weights, with the scalings after it folded in.
+
+    Each output is its gain times the weighted sum of the inputs, plus its shift.
+    """
+
+    def __init__(self, outputs: int, layer: Layer | None) -> None:
+        """With no layer, each output is one input."""
+        own = list(layer.parameters) if layer else []
+        self.gains = array("f", [1] * outputs)
+        self.values = own[0].data if own else self.gains[:]
+        self.shifts = array("f", own[1].data) if own[1:] else zeros(outputs)
+        self.outputs, self.depth = outputs, len(self.values) // outputs
+
+    def fold(self, scaling: Layer) -> None:
+        """A Standardize or a BatchNorm."""
+        means, spreads = [x.data for x in scaling.state]
+        for at in range(self.outputs):
+            factor, addend = spreads[at], 0
+            if scaling.parameters:
+                gain, addend = [x.data[at] for x in scaling.parameters]
+                factor = gain / (spreads[at] + scaling.settings[1]) ** 0.5
+            self.gains[at] *= factor
+            self.shifts[at] = (self.shifts[at] - means[at]) * factor + addend
+
+    def fitting_scales(self, x_scale: float) -> array:
+        """For each output, the finest at which its weights fit a byte, and its bias a sum."""
+        scales = zeros(self.outputs)
+        execute((_kernels.largest, scales, self.values, self.outputs, self.depth))
+        for at in range(self.outputs):
+            least = max(abs(self.shifts[at]) / (x_scale * _LARGEST_BIAS), 1e-15)
+            scales[at] = max(scales[at] * abs(self.gains[at]) / 127, least)
+        return scales
+
+    def fill(
+        self, layer: int8.Int8Conv | int8.Int8Depthwise, x_scale: float, scales: "Sequence[float]",
+        channels: int, groups: int,
+    ) -> None:  # fmt: skip
+        """An output's weights are those of so many channels in turn. Each group has its own channels."""
+        layer.arrays = packed, biases, multipliers, powers = tuple([zeros(*size) for size in layer.sizes])
+        factors, outputs = zeros(self.outputs), self.outputs
+        for at in range(outputs):
+            step = x_scale * scales[at]
+            biases[at] = max(min(round(self.shifts[at] / step), 0x7FFFFFFF), -0x7FFFFFFF)
+            multipliers[at], powers[at] = int8.fixed_point(step / layer.grid[0])
+            factors[at] = self.gains[at] / scales[at]
+        if isinstance(layer, int8.Int8Depthwise):
+            steps = (1, layer.walk[2], 1, 0)
+        else:
+            steps = (layer.walk[0], channels * groups, outputs // groups, channels)
+        execute(
+            (_kernels.pack, packed, self.values, factors, outputs, channels, self.depth // channels) + steps
+        )

@@ -1,6 +1,6 @@
 """Ranges of activations, and weights as signed bytes."""
 
-from chipfit.int8.quantizing_kernels import _signed_byte
+from chipfit.int8.kernels import _signed_byte
 from chipfit.kernels.language import Floats, SignedBytes, each
 
 

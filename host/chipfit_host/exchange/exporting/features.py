@@ -8,10 +8,8 @@ from onnx import TensorProto
 
 from chipfit.signal import mfcc, rocket
 from chipfit.signal import mfcc_kernels as cepstral
-from chipfit.signal.bands import BandPowers
 from chipfit.signal.front_end import FrontEnd
-from chipfit.signal.spectrum import Spectrum
-from chipfit.signal.summary import Features
+from chipfit.signal.spectrum import BandPowers, Features, Spectrum
 from chipfit_host.exchange.exporting.writer import Writer
 
 
