@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 
 _kernels = load_kernels("data.copying_kernels")
 _MOVE = {"f": "move_floats", "H": "move_shorts", "B": "move_bytes"}
+# How many runs fill a pool.
 _RUNS_IF_SORTED = 24
-_RUNS_IF_MIXED = 4
+_RUNS_IF_MIXED = 2
 _SEEDS = 1 << 29
 
 

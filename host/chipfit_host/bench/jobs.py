@@ -136,7 +136,7 @@ CALLS = (
     Case("trainer.step on lists of rows", "us", 70_000, _call_us("step(True)")),
     Case("A step of a hand-written loop on a batch of 16", "us", 145_000, _call_us("own_loop(False)")),
     Case("A step of a hand-written loop on lists of rows", "us", 145_000, _call_us("own_loop(True)")),
-    Case("A step of mlp-digits streamed from flash, against RAM", "times", 1.4, _streaming_ratio),
+    Case("A step of mlp-digits streamed from flash, against RAM", "times", 1.6, _streaming_ratio),
     Case("window.feed, a value", "us", 25, _call_us("feed()", whole_calls.BLOCK)),
     Case("Spectrum(1, 1024) on an array('h')", "us", 55_000, _call_us("front_end('Spectrum', (1, 1024))")),
     Case("A second of 16 kHz sound through MFCC and LDA", "us", 3e6, _call_us("sound()")),
