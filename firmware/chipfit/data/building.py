@@ -99,7 +99,7 @@ def _table_rows(table: "Sequence", shape: tuple | None) -> "tuple[Sequence, list
 
 def _column_names(table: object) -> list[str] | None:
     """Those of a DataFrame, unless its columns are only numbered."""
-    names = list(getattr(table, "columns", ()))
+    names: list[str] = list(getattr(table, "columns", ()))
     return names if names and all([isinstance(name, str) for name in names]) else None
 
 

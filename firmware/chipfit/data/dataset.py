@@ -45,7 +45,9 @@ _LARGEST_SEED = (1 << 30) - 1
 
 
 class Dataset:
-    columns = target_columns = hop = trigger = trigger_db = rate_hz = reading = None
+    columns: list[str] | None = None
+    target_columns: list[str] | None = None
+    hop = trigger = trigger_db = rate_hz = reading = None
     # The stored samples. Whole numbers are kept in 8 or 16 bits, less an offset.
     values: array | None = None
     typecode, offset = "f", 0
@@ -216,7 +218,7 @@ class Dataset:
 
     def blocks(self, batch: int, seed: int | None = None) -> "Iterable[Block]":
         """One pass, with a cursor of its own."""
-        return self.cursor(batch, POOL_BYTES // 2).blocks(seed)
+        return self.cursor(batch, POOL_BYTES // 4).blocks(seed)
 
     def fetching(self, x: array, rows: int) -> tuple[list[tuple], array]:
         """Operations that are given a block's order, a place in it and its values, and fill x from there."""
@@ -329,6 +331,6 @@ def shares(sizes: array, ratio: float) -> array:
 
 def absolute_path(path: str) -> str:
     if hasattr(os, "path"):
-        return os.path.abspath(path)
+        return os.path.abspath(path)  # type: ignore
     # MicroPython has no os.path.
     return path if path.startswith("/") else os.getcwd().rstrip("/") + "/" + path

@@ -4,7 +4,7 @@ from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.engine.tape import Operation, Tape, Tensor
-from chipfit.layers.base import Layer, learning_kernels
+from chipfit.layers.base import Layer
 from chipfit.runtime.checks import real
 from chipfit.runtime.program import core, load_kernels
 
@@ -26,7 +26,7 @@ class Activate(Operation):
     def backward(self, tape: "TrainingTape", dy: Tensor) -> None:
         # The other functions' slopes follow from their results, which lets them work in place.
         known = self.x if self.function in ("gelu", "hard_swish") else self.y
-        kernel = getattr(learning_kernels(), self.function + "_gradient")
+        kernel = getattr(tape.layer_kernels, self.function + "_gradient")
         tape.element_wise(kernel, dy, self.x, known, dy.count(), *self.settings)
 
 
@@ -41,22 +41,23 @@ class Probabilities(Operation):
         return core.softmax, self.y, self.x, self.x.count(width), width, self.scale
 
     def backward(self, tape: "TrainingTape", dy: Tensor) -> None:
-        kernel, width = learning_kernels().softmax_gradient, self.x.shape[-1]
+        kernel, width = tape.layer_kernels.softmax_gradient, self.x.shape[-1]
         tape.element_wise(kernel, dy, self.x, self.y, dy.count(width), width, self.scale)
 
 
 class Drop(Operation):
     """Zeroes a random share of x, and scales the rest up."""
 
-    def __init__(self, tape: Tape, x: Tensor, generator: array, rate: float) -> None:
+    def __init__(self, tape: "TrainingTape", x: Tensor, generator: array, rate: float) -> None:
         self.x, self.y, self.mask = x, x.like(), Tensor(x.shape)
-        tape.emit(learning_kernels().dropout_mask, self.mask, x.count(), generator, rate)
+        self.kernel = tape.layer_kernels.masked
+        tape.emit(tape.layer_kernels.dropout_mask, self.mask, x.count(), generator, rate)
 
     def call(self) -> tuple:
-        return learning_kernels().masked, self.y, self.x, self.mask, self.y.count()
+        return self.kernel, self.y, self.x, self.mask, self.y.count()
 
     def backward(self, tape: "TrainingTape", dy: Tensor) -> None:
-        tape.element_wise(learning_kernels().masked, dy, self.x, self.mask, dy.count())
+        tape.element_wise(self.kernel, dy, self.x, self.mask, dy.count())
 
 
 class _Activation(Layer):
@@ -110,4 +111,6 @@ class Dropout(Layer):
         self.generator[0] = seed
 
     def forward(self, tape: Tape, x: Tensor) -> Tensor:
-        return tape.apply(Drop(tape, x, self.generator, float(self.settings[0]))) if tape.training else x
+        if not tape.training:
+            return x
+        return tape.apply(Drop(tape, x, self.generator, float(self.settings[0])))  # type: ignore

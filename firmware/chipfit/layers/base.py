@@ -7,11 +7,10 @@ from chipfit import TYPE_CHECKING
 from chipfit.engine.tape import Rectify, Tape, Tensor
 from chipfit.memory import zeros
 from chipfit.runtime.checks import expect, refusal, whole
-from chipfit.runtime.program import Given, Program, core, load_kernels, run
+from chipfit.runtime.program import Given, Program, core, run
 
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from types import ModuleType
 
 MOST_LAYERS = 256
 _DEEPEST = 12
@@ -19,11 +18,6 @@ _DEEPEST = 12
 
 # A view acts as its array does, but cannot be resized.
 fixed: "Callable[[array], array]" = memoryview  # type: ignore
-
-
-def learning_kernels() -> "ModuleType":
-    """Those that only a training tape records, so that a model which only predicts never loads them."""
-    return load_kernels("layers.learning_kernels")
 
 
 class Revision:

@@ -2,7 +2,7 @@
 
 from chipfit import TYPE_CHECKING
 from chipfit.engine.tape import Scale, Tape, Tensor
-from chipfit.layers.base import Layer, Parameter, learning_kernels
+from chipfit.layers.base import Layer, Parameter
 from chipfit.runtime.checks import expect, real, whole
 from chipfit.runtime.program import load_kernels
 
@@ -28,7 +28,7 @@ class Normalize(Scale):
         super().__init__(x, mean, _inverse_deviation(tape, self.variance, eps), inner)
 
     def backward(self, tape: "TrainingTape", dy: Tensor) -> None:
-        tape.element_wise(learning_kernels().normalize_gradient, dy, self.x, self.y, self.scale, *self.walk)
+        tape.element_wise(tape.layer_kernels.normalize_gradient, dy, self.x, self.y, self.scale, *self.walk)
 
 
 def _inverse_deviation(tape: Tape, variance: Tensor, eps: float) -> Tensor:
@@ -77,7 +77,7 @@ class BatchNorm1D(Layer):
         expect(x.shape[1] == groups, "shape", (groups,) + x.shape[2:], x.shape[1:])
         inner = x.size // (x.shape[0] * groups)
         if tape.training and not self.frozen:
-            y = self._by_batch(tape, x)
+            y = self._by_batch(tape, x)  # type: ignore
         else:
             y = tape.scaled(x, self.state[0], _inverse_deviation(tape, self.state[1], eps))
         gain, shift = self.parameters
@@ -87,7 +87,7 @@ class BatchNorm1D(Layer):
             x.shape, sizes, strides, y.view(**strides), gain.view(group=1), shift.view(group=1)
         )
 
-    def _by_batch(self, tape: Tape, x: Tensor) -> Tensor:
+    def _by_batch(self, tape: "TrainingTape", x: Tensor) -> Tensor:
         """Normalises by the batch's own statistics, and moves the running ones towards them."""
         groups, eps, momentum = self.settings
         tape.mixes_samples = True
@@ -96,7 +96,7 @@ class BatchNorm1D(Layer):
         y, (mean, variance) = tape.apply(batch), self.state
         # One value has no variance to learn from.
         if count > 1 and mean.size == variance.size == groups:
-            update, unbiased = learning_kernels().update_running, count / (count - 1)
+            update, unbiased = tape.layer_kernels.update_running, count / (count - 1)
             tape.emit(update, mean, variance, batch.mean, batch.variance, groups, float(momentum), unbiased)
         return y
 

@@ -4,7 +4,7 @@ from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.engine.tape import ONE, Operation, Tape, Tensor, constant, holding, network
-from chipfit.layers.base import Layer, Parameter, learning_kernels, xavier
+from chipfit.layers.base import Layer, Parameter, xavier
 from chipfit.layers.sliding import Sliding
 from chipfit.runtime.checks import expect, whole
 from chipfit.runtime.program import load_kernels
@@ -116,7 +116,7 @@ class Maximum(Operation):
     def backward(self, tape: "TrainingTape", dy: Tensor) -> None:
         dx = tape.new_gradient(self.x)
         tape.emit(network.fill, dx, dx.count(), 0.0)
-        tape.emit(learning_kernels().max_pool_gradient, dx, dy, self.y, self.x, *self.geometry)
+        tape.emit(tape.layer_kernels.max_pool_gradient, dx, dy, self.y, self.x, *self.geometry)
         tape.give(self.x, dx)
 
 

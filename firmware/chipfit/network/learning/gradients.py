@@ -23,6 +23,7 @@ from chipfit.runtime.program import load_kernels
 
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from types import ModuleType
 
 kernels = load_kernels("network.learning.kernels")
 
@@ -36,6 +37,11 @@ class TrainingTape(Tape):
         super().__init__()
         self._learning: list[Operation] = []
         self._gradients: dict[Tensor, Tensor] = {}
+
+    @property
+    def layer_kernels(self) -> "ModuleType":
+        """For operations that layers define. A network of only Dense and ReLU never loads them."""
+        return load_kernels("layers.learning_kernels")
 
     def apply(self, operation: Operation) -> Tensor:
         if isinstance(operation, Product):
