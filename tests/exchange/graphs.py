@@ -77,4 +77,7 @@ class Net:
             [helper.make_tensor_value_info(self.result, TensorProto.FLOAT, [None, None])],
             self.constants,
         )
-        return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", self.opset)])
+        file = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", self.opset)])
+        # Before version 4, constants had to be inputs too.
+        file.ir_version = max(file.ir_version, 4)
+        return file

@@ -109,6 +109,9 @@ class Lite:
     def reshape(self, *shape):
         return self.then("RESHAPE", [1, *shape], shape=shape)
 
+    def transpose(self, *order):
+        return self.then("TRANSPOSE", [0, *order], shape=[self.shape[axis - 1] for axis in order])
+
     def mean(self):
         return self.then("MEAN", list(range(1, len(self.shape))), shape=self.shape[-1:])
 

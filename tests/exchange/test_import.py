@@ -213,6 +213,22 @@ def test_a_regression_keeps_its_last_sigmoid(imported):
     assert (layers_of(model), model.classes) == ("Dense Sigmoid", None)
 
 
+def test_the_complement_of_a_probability_is_not_taken_for_the_probability(imported):
+    file = table().linear(4, 1).then("Sigmoid").apply(lambda node, x: node("Sub", 1.0, x)).file()
+    x = samples(1, 4)
+    np.testing.assert_allclose(imported(file)[0].scores(x[0].tolist()), run(file, x)[0][0], atol=1e-5)
+
+
+@pytest.mark.parametrize("operator", ["MaxPool", "AveragePool"])
+@pytest.mark.parametrize("ceil_mode", [0, 1])
+@pytest.mark.parametrize("padding", ["VALID", "SAME_UPPER", "SAME_LOWER", [0, 0], [1, 1], [2, 0]], ids=str)
+def test_a_pool_pads_as_onnxruntime_does(imported, operator, ceil_mode, padding):
+    settings = {"auto_pad" if isinstance(padding, str) else "pads": padding, "ceil_mode": ceil_mode}
+    file, x = Net(1, 1, 8).then(operator, kernel_shape=[3], strides=[2], **settings).file(), samples(1, 1, 8)
+    scores = imported(file)[0].scores(x.ravel().tolist())
+    np.testing.assert_allclose(scores, run(file, x)[0].ravel(), atol=1e-5)
+
+
 def tanh_gelu(node, x):
     inner = node("Mul", 0.7978846, node("Add", x, node("Mul", 0.044715, node("Pow", x, 3.0))))
     return node("Mul", node("Mul", x, node("Add", node("Tanh", inner), 1.0)), 0.5)
@@ -247,6 +263,21 @@ REFUSED = {
     "padding but of zeros": signal().then("Pad", [0, 0, 1, 0, 0, 1], 1.0).conv(4, 2, 3),
     "zeros of a Pad": signal().then("Pad", [0, 0, 1, 0, 0, 1]).then("MaxPool", kernel_shape=[3]),
     "count_include_pad": signal().then("AveragePool", kernel_shape=[3], pads=[1, 1], count_include_pad=1),
+    "counts its padding": image().then(
+        "AveragePool", kernel_shape=[3, 3], auto_pad="SAME_UPPER", count_include_pad=1
+    ),
+    "comes out negative": signal().then("AveragePool", kernel_shape=[1], strides=[4], auto_pad="SAME_UPPER"),
+    "auto_pad SAME_ISH": signal().conv(4, 2, 3, auto_pad="SAME_ISH"),
+    "auto_pad VALID with pads [1, 1]": signal().conv(4, 2, 3, auto_pad="VALID", pads=[1, 1]),
+    "kernel_shape is not": signal().conv(4, 2, 3, kernel_shape=[2]),
+    "Dropout that stays on": table().then("Dropout", 0.5, True).linear(4, 3),
+    "is_test=0": table(opset=6).batch_norm(4),
+    "broadcast=1": table(opset=6).then("Add", samples(4), broadcast=1),
+    "stash_type=16": table().then("LayerNormalization", samples(4), stash_type=TensorProto.BFLOAT16),
+    "select_last_index=1": table().linear(4, 3).then("ArgMax", axis=1, select_last_index=1),
+    "through Clip, HardSigmoid, Mul": table().apply(
+        lambda node, x: node("Mul", node("Clip", x, -20.0, 20.0), node("HardSigmoid", x, alpha=1 / 6))
+    ),
     "Softmax over any axis": signal().then("Softmax", axis=1).conv(4, 2, 3),
     "LogSoftmax, except": table().then("LogSoftmax").linear(4, 3),
     "LayerNorm over several axes": signal().then("LayerNormalization", samples(2, 12), axis=1),

@@ -44,9 +44,16 @@ def test_the_board_gives_literts_answers(board, imported, name):
     np.testing.assert_allclose(found, list(map(reference, x)), rtol=0, atol=step or 1e-4)
 
 
-@pytest.mark.parametrize(("name", "white"), [("pretrainedResnet", 255), ("vww_96_int8", 1)])
-def test_the_range_of_pixels_is_found(imported, name, white):
-    assert imported(file_of(name))[0].reading == {"pixels": [0, white]}
+@pytest.mark.parametrize(
+    ("name", "reading"),
+    [
+        ("pretrainedResnet", None),
+        ("pretrainedResnet_quant", {"pixels": [0, 255]}),
+        ("vww_96_int8", {"pixels": [0, 1]}),
+    ],
+)
+def test_only_an_int8_input_settles_the_range_of_pixels(imported, name, reading):
+    assert imported(file_of(name))[0].reading == reading
 
 
 def test_without_psram_the_keyword_model_runs_and_the_largest_says_what_it_needs(imported, tmp_path):

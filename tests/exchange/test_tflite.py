@@ -59,6 +59,29 @@ FORMS = {
     ),
     "ChannelsFirst Conv2D ChannelsLast": Lite(3, 4, 2).conv(3, 2),
 }  # fmt: skip
+# As PyTorch's converters write them: the input has its channels first, and is turned for the first window.
+PYTORCH = {
+    "image": Lite(3, 8, 10).transpose(2, 3, 1).conv(4, 3).mean().dense(3),
+    "cube": Lite(3, 3, 3).then("MUL", samples(3, 1, 1)).transpose(2, 3, 1).conv(4, 3).dense(3),
+    "padded image": (
+        Lite(3, 5, 4).then("PAD", [[0, 0], [0, 0], [1, 1], [1, 1]], shape=(3, 7, 6)).transpose(2, 3, 1)
+        .conv(4, 3, 1, "VALID").transpose(3, 1, 2).dense(3)
+    ),
+    "grey image": Lite(1, 6, 5).reshape(6, 5, 1).conv(4, 3).dense(3),
+    "signal": conv1d(Lite(3, 16).transpose(2, 1), 4, 3).mean().dense(3),
+    "signal, reshaped first": Lite(3, 9).reshape(3, 1, 9).transpose(2, 3, 1).conv(4, (1, 3)).dense(3),
+    "one channel": Lite(1, 16).reshape(1, 16, 1).conv(4, (1, 3)).dense(3),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("int8", [False, True])
+@pytest.mark.parametrize("name", PYTORCH)
+def test_an_input_with_channels_first_keeps_them_first(board, imported, name, int8):
+    file, shape = PYTORCH[name].file(int8), PYTORCH[name].shapes[0][1:]
+    (model, path), reference, x = imported(file), LiteRT(file), samples(4, *shape, seed=1)
+    assert (model.input_shape, model.channels_last, model.is_signal) == (shape, False, len(shape) == 2)
+    step = reference.output["quantization"][0]
+    np.testing.assert_allclose(board.answers(path, x), list(map(reference, x)), atol=1.01 * step or 1e-4)
 
 
 @pytest.mark.parametrize("layers", FORMS)
@@ -151,6 +174,63 @@ def test_weights_stored_small_become_floats(imported, stored):
     )
 
 
+def with_weights_at_offsets(model):
+    """After the FlatBuffer, as Google's quantiser stores those of a large model."""
+    stored = [buffer for buffer in model.buffers if buffer.data is not None]
+    weights = b""
+    for buffer in stored:
+        content = buffer.data.tobytes()
+        buffer.data, buffer.offset, buffer.size = None, 4096 + len(weights), len(content)
+        weights += content + bytes(-len(content) % 16)
+    return packed(model).ljust(4096, b"\0") + weights
+
+
+@pytest.mark.parametrize("int8", [False, True])
+def test_weights_may_follow_the_flatbuffer(imported, refusal, int8):
+    file, x = with_weights_at_offsets(Lite(5).dense(20, activation="RELU").dense(3).model(int8)), samples(5)
+    np.testing.assert_allclose(imported(file)[0].scores(x.tolist()), LiteRT(file)(x), atol=1e-5)
+    assert "damaged" in refusal(file[:-40])
+
+
+def test_a_bias_without_a_scale_counts_in_steps_of_the_sum(imported):
+    net, x = Lite(5).dense(3), samples(5)
+    model = net.model(int8=True)
+    model.subgraphs[0].tensors[2].quantization = None
+    expected = LiteRT(net.file(int8=True))(x)
+    np.testing.assert_allclose(imported(packed(model))[0].scores(x.tolist()), expected, atol=1e-5)
+
+
+def test_a_second_grid_keeps_the_clipping_of_the_first(imported):
+    model, x = Lite(5).dense(8).reshape(8).model(int8=True), samples(5)
+    quantize = schema.BuiltinOperator.QUANTIZE
+    model.operatorCodes[1] = schema.OperatorCodeT(quantize, builtinCode=quantize)
+    model.subgraphs[0].operators[1].inputs.pop()
+    narrow = model.subgraphs[0].tensors[3].quantization
+    narrow.scale, narrow.zeroPoint = [narrow.scale[0] / 2], [-128]
+    reference = LiteRT(packed(model))
+    step = reference.output["quantization"][0]
+    np.testing.assert_allclose(imported(packed(model))[0].scores(x.tolist()), reference(x), atol=1.01 * step)
+
+
+def edited(net, edit):
+    model = net.model(int8=True)
+    edit(model.subgraphs[0])
+    return packed(model)
+
+
+def by_blocks(graph):
+    graph.tensors[1].quantization.detailsType = schema.QuantizationDetails.BlockwiseQuantization
+    graph.tensors[1].quantization.details = schema.BlockwiseQuantizationT(blockSize=2)
+
+
+def with_newer_option(graph):
+    graph.operators[0].builtinOptions.quantSpec = [1]
+
+
+def with_another_scale(graph):
+    graph.tensors[-1].quantization.scale = [1.0]
+
+
 def with_type(net, tensor, name):
     model = net.model(int8=True)
     model.subgraphs[0].tensors[tensor].type = getattr(schema.TensorType, name)
@@ -176,6 +256,10 @@ REFUSED = {
     "two branches may only be added": lambda: image().join(lambda net: net.conv(3, 1), kind="MUL").file(),
     "dilation, here [2, 2]": lambda: image().conv(2, 3, dilationHFactor=2, dilationWFactor=2).file(),
     "activation RELU_N1_TO_1": lambda: Lite(4).dense(2, activation="RELU_N1_TO_1").file(),
+    "fused activation TANH": lambda: Lite(4).dense(2, activation="TANH").file(),
+    "quantisation by blocks": lambda: edited(Lite(4).dense(2), by_blocks),
+    "field 6 of its FullyConnectedOptions": lambda: edited(Lite(4).dense(2), with_newer_option),
+    "RESHAPE that changes the scale": lambda: edited(Lite(4).dense(2).reshape(1, 2), with_another_scale),
     "activations of type int16": lambda: with_type(Lite(4).dense(2), 3, "INT16"),
     "uint8 weights": lambda: with_type(Lite(4).dense(2), 1, "UINT8"),
     "weights of type int4": lambda: with_type(Lite(4).dense(2), 1, "INT4"),

@@ -1,4 +1,4 @@
-"""What an image network takes for black and for white. No file format records it."""
+"""What an image network takes for black and for white. Few files settle it, and it is never guessed."""
 
 from array import array
 
@@ -6,46 +6,39 @@ import numpy as np
 
 import chipfit as cf
 from chipfit.int8.layers import Quantize
+from chipfit.model import Model
 from chipfit_host.exchange.internals import Plan, Tracer, set_values, values_of
 
 Span = tuple[float, float]
 BYTES = (0.0, 255.0)
-_FRACTIONS = (0.0, 1.0)
-# The last is what ImageNet's mean and deviation give.
-_USUAL = (BYTES, _FRACTIONS, (-1.0, 1.0), (-128.0, 127.0), (-2.0, 2.4))
-_COLOURS = (1, 3)
-# A filter of a network for fractions passes about all of its input on, and one for bytes a hundredth.
-_GAIN_BETWEEN = 0.1
+_USUAL = (BYTES, (0.0, 1.0), (-1.0, 1.0), (-128.0, 127.0))
+# As a share of the range. An int8 grid's ends are those of the images that it was calibrated on.
+_TOLERANCE = 0.02
 
 
-def guess_range(model: cf.Sequential, plan: Plan) -> Span | None:
-    """From the range of an int8 input; or else from how much the first filters amplify."""
+def is_image_shape(model: Model) -> bool:
     shape = model.input_shape
-    if len(shape) != 3 or shape[-1 if model.channels_last else 0] not in _COLOURS:
+    return len(shape) == 3 and shape[-1 if model.channels_last else 0] in (1, 3)
+
+
+def stated_range(model: cf.Sequential, plan: Plan) -> Span | None:
+    """What the file settles: by the ends of an int8 input, or by scaling bytes in its first layer."""
+    if not is_image_shape(model):
         return None
-    first = model.layers[0]
-    if grid := plan.input_grid or (isinstance(first, cf.ChannelsFirst) and plan.grids.get(first)):
+    first, *rest = model.layers
+    grid = plan.input_grid
+    if isinstance(first, cf.ChannelsFirst) and rest:
+        first, grid = rest[0], plan.grids.get(first)
+    if grid:
         ends = grid[0] * (np.array([-128, 127]) - grid[1])
-        near = [span for span in _USUAL if np.abs(ends - span).max() < 0.1 * (span[1] - span[0])]
-        return near[0] if near else None
-    return BYTES if _first_gain(model) < _GAIN_BETWEEN else _FRACTIONS
-
-
-def _first_gain(model: cf.Sequential) -> float:
-    """Up to the first activation."""
-    gain = 1.0
-    for layer in model.layers:
-        if isinstance(layer, cf.Standardize):
-            gain *= np.median(np.abs(values_of(layer)[1]))
-        elif isinstance(layer, cf.BatchNorm1D):
-            factors, _, _, variances = values_of(layer)
-            gain *= np.median(np.abs(factors) / np.sqrt(variances + layer.settings[1]))
-        elif isinstance(layer, cf.Conv2D | cf.DepthwiseConv2D | cf.Dense):
-            weights = values_of(layer)[0]
-            gain *= np.median(np.linalg.norm(weights.reshape(len(weights), -1), axis=1))
-        elif not isinstance(layer, cf.ChannelsFirst | cf.Reshape | cf.Flatten):
-            break
-    return float(gain)
+        near = (span for span in _USUAL if np.abs(ends - span).max() < _TOLERANCE * (span[1] - span[0]))
+        return next(near, None)
+    if isinstance(first, cf.Standardize):
+        means, factors = values_of(first)
+        ends = (np.array(BYTES)[:, None] - means) * factors
+        if any(np.allclose(ends.T, span, rtol=0, atol=_TOLERANCE) for span in ((0, 1), (-1, 1))):
+            return BYTES
+    return None
 
 
 def take_bytes(model: cf.Sequential) -> None:

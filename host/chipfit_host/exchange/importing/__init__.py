@@ -9,10 +9,10 @@ import chipfit as cf
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange import pixels, require_onnx
 from chipfit_host.exchange.importing.chain import Chain
-from chipfit_host.exchange.importing.graph import Graph
+from chipfit_host.exchange.importing.graph import MALFORMED, Graph
 from chipfit_host.exchange.importing.head import Head
 from chipfit_host.exchange.importing.limits import MOST_BYTES, check_count
-from chipfit_host.exchange.importing.walk import MALFORMED, read_layers
+from chipfit_host.exchange.importing.walk import read_layers
 from chipfit_host.exchange.internals import NOTES, converted
 
 
@@ -68,7 +68,7 @@ def _model_of(chain: Chain) -> cf.Sequential:
         raise ChipfitError("chipfit has no Transpose of a signal, except for a convolution or pooling.")
     notes = dict(chain.graph.notes or {})
     model.channels_last = bool(notes.get("channels_last", chain.channels_last))
-    if chain.graph.notes is None and (span := pixels.guess_range(model, chain.plan)):
+    if chain.graph.notes is None and (span := pixels.stated_range(model, chain.plan)):
         notes["reading"] = {"pixels": list(span)}
     if chain.plan.grids:
         model = converted(model, model.layers, chain.plan)

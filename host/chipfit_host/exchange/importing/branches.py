@@ -26,7 +26,8 @@ _FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "Identity": lambda x: x,
     "Transpose": lambda x, perm: x,
 }
-_PROBES = np.linspace(-8, 8, 65)
+# The far ones show a Clip that the near ones would pass.
+_PROBES = np.append(np.linspace(-8, 8, 65), (-1e6, 1e6))
 _ACTIVATIONS = {
     cf.GELU: _PROBES * (1 + _erf(_PROBES / math.sqrt(2))) / 2,
     cf.HardSwish: _PROBES * (_PROBES + 3).clip(0, 6) / 6,

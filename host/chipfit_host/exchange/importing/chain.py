@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 import chipfit as cf
 from chipfit_host.errors import ChipfitError
-from chipfit_host.exchange.importing.graph import Graph, Node
+from chipfit_host.exchange.importing.graph import Graph, Node, is_same_grid
 from chipfit_host.exchange.importing.limits import MOST_NESTING, MOST_WEIGHTS, Allowance, check_count
 from chipfit_host.exchange.internals import Grid, Plan, Rescale, Shape, Tracer, set_values
 
@@ -43,6 +43,8 @@ class Chain:
         # Zeros before and after each axis, which `shape` counts, and which a window has yet to take.
         self.margins: np.ndarray | None = None
         self.steps: list[Step] = []
+        # The grid that the result is on, where the file has int8.
+        self.grid: Grid | None = None
         self.channels_last = False
         self.plan = Plan()
         self._depth, self._weights = 0, Allowance("weights", MOST_WEIGHTS)
@@ -83,11 +85,17 @@ class Chain:
 
     def reached(self, result: str) -> None:
         self.result, self.graph.shapes[result] = result, self.shape
-        if grid := self.graph.grids.get(result):
-            if self.steps:
-                self.steps[-1].grid = grid
-            elif not self._depth:
-                self.plan.input_grid = grid
+        grid = self.graph.grids.get(result)
+        if not grid or (self.grid and is_same_grid(grid, self.grid)):
+            return
+        if self.grid or (self._depth and not self.steps):
+            # Every grid rounds and clips, so each needs a layer. This one is the identity.
+            self._append(cf.LeakyReLU(1.0))
+        if self.steps:
+            self.steps[-1].grid = grid
+        else:
+            self.plan.input_grid = grid
+        self.grid = grid
 
     def sample(self, node: Node) -> Shape:
         """The shape of a sample. The file may have squeezed away a batch of one, or a lone value's axis."""
@@ -190,6 +198,8 @@ class Chain:
         for x in values:
             self._weights.take(x.shape)
         self.tracer.through(layer)
+        if not isinstance(layer, cf.Dropout):
+            self.grid = None
         self.steps.append(Step(layer, [np.asarray(x, np.float64) for x in values]))
 
     def add_bias(self, node: Node, addend: np.ndarray) -> None:
@@ -260,7 +270,15 @@ class Chain:
                 set_values(layer, values)
             if step.grid:
                 self.plan.grids[layer] = step.grid
-            if step.weight_scales is not None:
+            if step.weight_scales is not None and _are_bytes(values[0], step.weight_scales):
                 self.plan.weight_scales[layer] = np.broadcast_to(step.weight_scales, len(values[0])).tolist()
             layers.append(layer)
         return layers
+
+
+def _are_bytes(weights: np.ndarray, scales: np.ndarray) -> bool:
+    """Whether each output's weights are bytes times its scale. A file's scales may go along another axis."""
+    if scales.ndim > 1 or scales.size not in (1, len(weights)):
+        return False
+    steps = weights.reshape(len(weights), -1) / scales.reshape(-1, 1)
+    return np.allclose(steps, steps.round().clip(-128, 127), rtol=0, atol=1e-3)

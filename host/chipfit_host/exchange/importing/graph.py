@@ -3,6 +3,8 @@
 Operators have ONNX's names and meanings. Values are real, whatever the file stores.
 """
 
+import math
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +18,16 @@ from chipfit_host.exchange.importing.limits import MOST_WEIGHTS, Allowance, chec
 from chipfit_host.exchange.internals import Grid, Shape
 
 FLOATS = ("float", "double")
+# What chipfit's, NumPy's and FlatBuffers' checks raise for sizes and settings that make no sense.
+MALFORMED = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+    struct.error,
+)
 
 
 @dataclass
@@ -117,6 +129,10 @@ class Graph:
             sizes = [sizes[0] or 1, *sizes[1:]]
         self.shapes[name] = tuple(sizes)
         self._flowing.add(name)
+
+
+def is_same_grid(a: Grid, b: Grid) -> bool:
+    return a[1] == b[1] and math.isclose(a[0], b[0], rel_tol=1e-4)
 
 
 def several_inputs(names: list[str]) -> ChipfitError:

@@ -28,7 +28,8 @@ def read_head(chain: Chain, nodes: list[Node]) -> Head | None:
         if not role:
             return None
         roles[node.output] = role
-    return head if all(name in roles for name in chain.graph.outputs) else None
+    is_whole = all(roles.get(name) not in (None, "complements") for name in chain.graph.outputs)
+    return head if is_whole else None
 
 
 def softmax_width(chain: Chain, node: Node) -> int:
@@ -56,7 +57,7 @@ def _role(chain: Chain, head: Head, node: Node, given: list[str | None]) -> str 
             return "probabilities"
         case "Sub", ["probabilities"] if node.inputs[1:] == chain.graph.flowing(node):
             return "complements" if np.all(constant(node, 0) == 1) else None
-        case "Concat", ["complements", "probabilities"]:
+        case "Concat", ["complements", "probabilities"] if chain.sample_size == 1 == abs(settings["axis"]):
             return "probabilities"
         case "ArgMax", ["scores" | "probabilities" | "logarithms"]:
             is_over_classes = chain.shape[settings.get("axis", 0) :] == (chain.sample_size,)
@@ -64,11 +65,13 @@ def _role(chain: Chain, head: Head, node: Node, given: list[str | None]) -> str 
         case "Binarizer", ["probabilities"] if settings.get("threshold") == 0.5:
             return "label"
         case "ArrayFeatureExtractor", ["index"]:
-            head.classes = [
-                x.decode() if isinstance(x, bytes) else str(x) for x in constant(node, 0).tolist()
-            ]
+            head.classes = _texts(constant(node, 0).tolist())
             return "label"
-        case ("ZipMap", ["probabilities" | "scores"]) | ("Cast", ["index" | "label"]):
+        case "ZipMap", ["probabilities" | "scores"]:
+            labels = settings.get("classlabels_strings") or settings.get("classlabels_int64s", [])
+            head.classes = head.classes or _texts(labels)
+            return "label"
+        case "Cast", ["index" | "label"]:
             return "label"
         case "Cast", [role] if settings["to"] in FLOATS:
             return role
@@ -78,3 +81,7 @@ def _role(chain: Chain, head: Head, node: Node, given: list[str | None]) -> str 
         case "Identity", ["scores"] if node.output not in chain.graph.grids:
             return "scores"
     return None
+
+
+def _texts(labels: list[bytes | str | int]) -> list[str]:
+    return [label.decode() if isinstance(label, bytes) else str(label) for label in labels]

@@ -1,24 +1,27 @@
 """Reads ONNX into a graph."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
-from onnx import TensorProto, external_data_helper, helper, numpy_helper, shape_inference
+from onnx import TensorProto, defs, external_data_helper, helper, numpy_helper, shape_inference
 from onnx.checker import ValidationError
 
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange.exporting.writer import PRODUCER, Writer
-from chipfit_host.exchange.importing.graph import FLOATS, Graph, Node, several_inputs
+from chipfit_host.exchange.importing.graph import FLOATS, Graph, Node, is_same_grid, several_inputs
 from chipfit_host.exchange.importing.limits import MOST_BYTES, MOST_OPERATORS, check_count
+from chipfit_host.exchange.importing.onnx_attributes import check_attributes
 from chipfit_host.exchange.importing.own_front_ends import take_front_end
+from chipfit_host.exchange.importing.walk import OPERATORS
+from chipfit_host.exchange.internals import Grid
 from chipfit_host.exchange.notes import read_notes
 
 _DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
-# Before it, arithmetic broadcast by other rules.
-_OLDEST_OPSET = 7
+# These become ordinary operators as the file is read.
+_COMPOUND = "Scaler LinearClassifier LinearRegressor FeatureVectorizer QuantizeLinear DequantizeLinear"
 # What may make constants: these cost no more than their inputs and results are large.
 _FOLDED = """
 Abs Add And Cast CastLike Ceil Clip Concat Constant ConstantOfShape DequantizeLinear Div Equal Exp Expand
@@ -28,6 +31,21 @@ Split Sqrt Squeeze Sub Sum Tanh Tile Transpose Unsqueeze Where
 """
 _MOST_SHAPE_VALUES = 64
 _ZERO_OFFSETS = {"int8": 0, "uint8": 128}
+# What does the same to bytes as to the values that they stand for; and what does if their zero point is 0.
+_KEEP_BYTES = ("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Gather", "MaxPool")
+_KEEP_ZEROS = ("Relu", "Pad")
+
+
+class _Bytes(NamedTuple):
+    """A result of QuantizeLinear that is not yet dequantised."""
+
+    type: str
+    scale: float
+    zero: int
+
+    @property
+    def grid(self) -> Grid:
+        return self.scale, self.zero - _ZERO_OFFSETS[self.type]
 
 
 class OnnxGraph(Graph):
@@ -41,6 +59,7 @@ class OnnxGraph(Graph):
         self.opset = self._opsets.get("", self._opsets.get("ai.onnx", 0))
         self._constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in file.graph.initializer}
         self._makers = {name: node for node in file.graph.node for name in node.output}
+        self._bytes: dict[str, _Bytes] = {}
         self.outputs = [value.name for value in file.graph.output]
         for value in file.graph.input:
             if value.name not in self._constants:
@@ -53,8 +72,6 @@ class OnnxGraph(Graph):
             if node.op_type not in ("Shape", "Size") and self._flowing.intersection(node.input):
                 self._read_node(node)
                 self._flowing.update(node.output)
-        if 0 < self.opset < _OLDEST_OPSET and any("broadcast" in node.attributes for node in self.nodes):
-            raise ChipfitError(f"it has opset {self.opset}, and chipfit reads {_OLDEST_OPSET} and later.")
         self._join_inputs()
 
     def _load(self, source: Path) -> onnx.ModelProto:
@@ -101,22 +118,53 @@ class OnnxGraph(Graph):
         operator = source.op_type if source.domain in _DOMAINS else f"{source.domain}.{source.op_type}"
         given = attributes_of(source)
         node = Node(operator, list(source.input), source.output[0], given, _title(source))
+        if operator in (*OPERATORS, *_COMPOUND.split()):
+            domain = "" if source.domain == "ai.onnx" else source.domain
+            check_attributes(node, defs.get_schema(operator, self._opsets.get(domain, self.opset), domain))
+        if operator == "BatchNormalization" and any(source.output[1:]):
+            # Before opset 14, this was how a file said so.
+            given["training_mode"] = 1
+        if operator != "DequantizeLinear":
+            self._follow_bytes(node)
         if operator == "Scaler":
             centred = self._add(node.title, "Sub", [node.inputs[0], given.get("offset", 0.0)])
             self._add(node.title, "Mul", [centred, given.get("scale", 1.0)], node.output)
         elif operator in ("LinearClassifier", "LinearRegressor"):
             self._read_linear(node, source.output[-1])
         elif operator in ("QuantizeLinear", "DequantizeLinear"):
-            scale, zero = self.constant(node, 1), self.optional_constant(node, 2)
-            zero = np.uint8(0) if zero is None else zero
-            if scale.size > 1 or zero.dtype.name not in _ZERO_OFFSETS:
-                raise node.refusal("quantised activations but of 8 bits, with one scale")
-            self.grids[node.output] = scale.item(), zero.item() - _ZERO_OFFSETS[zero.dtype.name]
-            self._add(node.title, "Identity", node.inputs[:1], node.output)
+            self._read_quantising(node)
         else:
             if operator == "Cast":
                 given["to"] = _type_name(given["to"])
             self.nodes.append(node)
+
+    def _read_quantising(self, node: Node) -> None:
+        """Values stay real in the graph, so all that is left of the operator is a grid."""
+        scale, zero = self.constant(node, 1), self.optional_constant(node, 2)
+        taken = self._bytes.get(node.inputs[0])
+        if zero is not None:
+            kind = zero.dtype.name
+        elif taken:
+            kind = taken.type
+        else:
+            kind = _type_name(node.attributes.get("output_dtype") or TensorProto.UINT8)
+        if scale.size > 1 or scale.dtype != np.float32 or kind not in _ZERO_OFFSETS:
+            raise node.refusal("quantised activations but of 8 bits, with one float32 scale")
+        stated = _Bytes(kind, scale.item(), 0 if zero is None else zero.item())
+        if node.operator == "QuantizeLinear":
+            self._bytes[node.output] = stated
+        elif not (taken and is_same_grid(taken.grid, stated.grid)):
+            raise node.refusal("DequantizeLinear with another scale or zero point than its QuantizeLinear")
+        self.grids[node.output] = stated.grid
+        self._add(node.title, "Identity", node.inputs[:1], node.output)
+
+    def _follow_bytes(self, node: Node) -> None:
+        """Refuses arithmetic on quantised bytes, which the graph would do on real values."""
+        for taken in filter(None, map(self._bytes.get, node.inputs)):
+            if node.operator in _KEEP_BYTES or (node.operator in _KEEP_ZEROS and not taken.zero):
+                self._bytes[node.output] = taken
+            elif node.operator in OPERATORS and node.operator != "ArgMax":
+                raise node.refusal(f"{node.operator} of quantised bytes, before their DequantizeLinear")
 
     def _read_linear(self, node: Node, probabilities: str) -> None:
         """scikit-learn's linear models."""
@@ -149,7 +197,9 @@ class OnnxGraph(Graph):
             return
         join, shape = self.nodes.pop(0), shapes.pop()
         is_join = (
-            join.operator in ("Concat", "FeatureVectorizer") and abs(join.attributes.get("axis", 1)) == 1
+            join.operator in ("Concat", "FeatureVectorizer")
+            and abs(join.attributes.get("axis", 1)) == 1
+            and set(join.attributes.get("inputdimensions", [1])) == {1}
         )
         if not is_join or sorted(join.inputs) != sorted(names) or shapes or shape[1:] != (1,):
             raise several_inputs(names)
@@ -171,9 +221,8 @@ class OnnxGraph(Graph):
                 raise
             except Exception as error:
                 raise ChipfitError(f"the constant {name!r} ({node.op_type}) cannot be worked out.") from error
-            if node.op_type == "DequantizeLinear" and given[node.input[0]].dtype == np.int8:
-                is_symmetric = not any(given[x].any() for x in node.input[2:] if x)
-                self.weight_scales |= {name: given[node.input[1]]} if is_symmetric else {}
+            if node.op_type == "DequantizeLinear":
+                self.weight_scales[name] = given[node.input[1]]
         return self._constants[name]
 
     def _fold(self, node: onnx.NodeProto, given: dict[str, np.ndarray]) -> list[np.ndarray]:

@@ -69,6 +69,8 @@ def _softmax(chain: Chain, node: Node) -> None:
 
 
 def _dropout(chain: Chain, node: Node) -> None:
+    if chain.graph.setting(node, "training_mode", 2):
+        raise node.refusal("Dropout that stays on in a prediction: export after model.eval()")
     chain.add_activation(node, cf.Dropout(chain.graph.setting(node, "ratio", 1, 0.5)))
 
 
@@ -109,7 +111,8 @@ def _shaped(chain: Chain) -> np.ndarray:
 
 def _reshape(chain: Chain, node: Node) -> None:
     sizes = chain.graph.setting(node, "shape", 1)
-    sizes = [size or chain.shape[axis] for axis, size in enumerate(sizes)]
+    if not node.attributes.get("allowzero"):
+        sizes = [size or chain.shape[axis] for axis, size in enumerate(sizes)]
     chain.reshape(node, _shaped(chain).reshape(sizes).shape)
 
 
@@ -134,7 +137,7 @@ def _transpose(chain: Chain, node: Node) -> None:
 def _gather(chain: Chain, node: Node) -> None:
     """Indexing an axis of one place, as in x[:, 0], only drops that axis."""
     axis, index = node.attributes.get("axis", 0) % len(chain.shape), chain.graph.constant(node, 1)
-    if index.ndim or axis == 0 or chain.shape[axis] > 1:
+    if index.ndim or index not in (0, -1) or axis == 0 or chain.shape[axis] > 1:
         raise node.refusal("indexing")
     chain.reshape(node, chain.shape[:axis] + chain.shape[axis + 1 :])
 

@@ -12,6 +12,8 @@ from chipfit_host.exchange.importing.graph import Node
 from chipfit_host.exchange.internals import Shape
 
 _Size = TypeVar("_Size")
+# ONNX's, and then TensorFlow's: that is SAME_UPPER, with no padding where that would be negative.
+_PADDING_MODES = (b"NOTSET", b"", b"VALID", b"SAME_UPPER", b"SAME_LOWER", b"SAME")
 _LAYERS: dict[str, tuple[Callable[..., cf.Layer], ...]] = {
     "Conv": (cf.Conv1D, cf.Conv2D),
     "Depthwise": (cf.DepthwiseConv1D, cf.DepthwiseConv2D),
@@ -31,12 +33,21 @@ class _Window:
             raise node.refusal(f"dilation, here {settings['dilations']}")
         self.kernel, self.stride = np.array(kernel), np.array(settings.get("strides", [1] * count))
         self.padding = np.reshape(settings.get("pads", [0] * 2 * count), (2, count)).T
-        sizes, mode = np.array(chain.shape[2:]), settings.get("auto_pad", b"")
+        sizes, mode = np.array(chain.shape[2:]), settings.get("auto_pad", b"NOTSET")
+        if mode not in _PADDING_MODES or (mode != b"NOTSET" and self.padding.any()):
+            raise node.refusal(f"auto_pad {mode.decode()} with pads {self.padding.T.ravel().tolist()}")
+        if tuple(settings.get("kernel_shape", kernel)) != kernel:
+            raise ValueError(f"its kernel_shape is not that of its weights, {kernel}")
         if mode.startswith(b"SAME"):
-            totals = np.maximum((sizes - 1) // self.stride * self.stride + self.kernel - sizes, 0)
-            before = totals // 2 if mode == b"SAME_UPPER" else totals - totals // 2
+            totals = (sizes - 1) // self.stride * self.stride + self.kernel - sizes
+            if node.operator == "AveragePool" and mode != b"SAME" and totals.min() < -1:
+                raise node.refusal("auto_pad that comes out negative, on which runtimes disagree")
+            totals = np.maximum(totals, 0)
+            before = totals - totals // 2 if mode == b"SAME_LOWER" else totals // 2
             self.padding = np.stack([before, totals - before], 1)
-        elif settings.get("ceil_mode"):
+        # What ceil_mode adds is no padding in this sense: no average counts it.
+        self.is_padded = self.padding.any()
+        if settings.get("ceil_mode") and not mode.startswith(b"SAME"):
             # A last, partial window counts if it starts within the input.
             reach = sizes + self.padding.sum(1) - self.kernel
             more = -reach % self.stride
@@ -105,7 +116,7 @@ def pool(chain: Chain, node: Node) -> None:
     is_rectified = chain.steps and isinstance(chain.steps[-1].layer, cf.ReLU | cf.ReLU6)
     if window.has_margins and not (node.operator == "MaxPool" and is_rectified):
         raise node.refusal("pooling that counts the zeros of a Pad")
-    if node.attributes.get("count_include_pad") and any(node.attributes.get("pads", ())):
+    if node.attributes.get("count_include_pad") and window.is_padded:
         raise node.refusal("average that counts its padding, as count_include_pad asks for")
     with places(chain, window.idle_axes()) as axes:
         chain.add(node, _LAYERS[node.operator][len(axes) - 1](*window.settings(axes)))

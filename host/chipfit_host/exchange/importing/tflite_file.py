@@ -1,5 +1,6 @@
 """Reads .tflite into a graph. Each operator becomes the ONNX ones that mean the same."""
 
+import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,9 +8,10 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 import tflite
+from flatbuffers.table import Table
 
 from chipfit_host.errors import ChipfitError
-from chipfit_host.exchange.importing.graph import Graph, several_inputs
+from chipfit_host.exchange.importing.graph import Graph, is_same_grid, several_inputs
 from chipfit_host.exchange.importing.limits import MOST_OPERATORS, check_count
 from chipfit_host.exchange.internals import Shape
 
@@ -24,6 +26,26 @@ _OPERATORS = _names_in(tflite.BuiltinOperator)
 _ZERO_OFFSETS = {"INT8": 0, "UINT8": 128}
 _CONSTANT_TYPES = ("FLOAT32", "FLOAT16", "INT8", "INT32", "INT64")
 _RESHAPING = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
+# LiteRT moves their bytes as they are, so their result must be on the grid of their input.
+_KEEP_BYTES = (*_RESHAPING, "TRANSPOSE", "PAD", "PADV2", "MAX_POOL_2D", "AVERAGE_POOL_2D")
+# The schema also has TANH and SIGN_BIT, which LiteRT leaves out of these operators without a word.
+_FUSED_ACTIVATIONS = ("RELU", "RELU6")
+# How many fields of each table of options are read here, or change nothing in real values. The schema only
+# ever adds fields at the end, and a file that sets a later one is refused.
+_KNOWN_FIELDS = {
+    "AddOptions": 2,
+    "Conv2DOptions": 7,
+    "DepthwiseConv2DOptions": 7,
+    "DivOptions": 1,
+    "FullyConnectedOptions": 5,
+    "GeluOptions": 1,
+    "LeakyReluOptions": 1,
+    "MulOptions": 1,
+    "Pool2DOptions": 6,
+    "ReducerOptions": 1,
+    "SoftmaxOptions": 1,
+    "SubOptions": 2,
+}
 _CHANNELS_FIRST, _CHANNELS_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
 # Those that need no options: the ONNX operator, and any inputs that it takes after the first.
 _PLAIN: dict[str, tuple[str, *tuple[float, ...]]] = {
@@ -61,9 +83,13 @@ class Operator:
     outputs: list[int]
     title: str
 
-    def options(self, kind: Callable[[], _Options]) -> _Options:
+    def options(self, kind: type[_Options]) -> _Options:
         """Its table of options, or one with the defaults."""
         options, table = kind(), self.source.BuiltinOptions()
+        if table and self.source.BuiltinOptionsType() != getattr(tflite.BuiltinOptions, kind.__name__):
+            raise ValueError(f"the options of its {self.title} are those of another operator")
+        if table and (later := _fields_set(table, _KNOWN_FIELDS[kind.__name__])):
+            raise self.refusal(f"{self.kind} with field {later[0] + 1} of its {kind.__name__} set")
         options.Init(*((table.Bytes, table.Pos) if table else (b"\4\0\4\0\4\0\0\0", 4)))
         return options
 
@@ -74,7 +100,8 @@ class Operator:
 class TfliteGraph(Graph):
     def __init__(self, source: Path) -> None:
         super().__init__()
-        self._file = tflite.Model.GetRootAs(source.read_bytes())
+        self._content = source.read_bytes()
+        self._file = tflite.Model.GetRootAs(self._content)
         self._main = _present(self._file.Subgraphs(0), "graph")
         check_count("operators", self._main.OperatorsLength(), MOST_OPERATORS)
         inputs, outputs = _indices(self._main.InputsAsNumpy()), _indices(self._main.OutputsAsNumpy())
@@ -111,6 +138,15 @@ class TfliteGraph(Graph):
     def _type(self, index: int) -> str:
         return _TYPES.get(self._tensor(index).Type(), "unknown")
 
+    def _quantization(self, index: int) -> tflite.QuantizationParameters | None:
+        """None for a tensor that has no scales."""
+        quantization = self._tensor(index).Quantization()
+        if quantization and quantization.DetailsType():
+            raise ChipfitError(
+                f"chipfit has no quantisation by blocks, or along several axes ({self._name(index)})."
+            )
+        return quantization if quantization and quantization.ScaleLength() else None
+
     def _operator(self, place: int) -> Operator:
         source = _present(self._main.Operators(place), "operators")
         code = _present(self._file.OperatorCodes(source.OpcodeIndex()), "operator codes")
@@ -129,7 +165,7 @@ class TfliteGraph(Graph):
         self._note_grid(index, "its input")
 
     def _note_grid(self, index: int, title: str) -> None:
-        kind, quantization = self._type(index), self._tensor(index).Quantization()
+        kind, quantization = self._type(index), self._quantization(index)
         if kind in _ZERO_OFFSETS and quantization and quantization.ScaleLength() == 1:
             zero = quantization.ZeroPoint(0) if quantization.ZeroPointLength() else 0
             self.grids[self._name(index)] = quantization.Scale(0), zero - _ZERO_OFFSETS[kind]
@@ -145,6 +181,9 @@ class TfliteGraph(Graph):
             raise operator.refusal(f"layer for the operator {operator.kind}")
         self._add(operator.title, "Identity", [result], self._name(operator.outputs[0]))
         self._note_grid(operator.outputs[0], operator.title)
+        taken, given = (self.grids.get(self._name(x[0])) for x in (operator.inputs, operator.outputs))
+        if operator.kind in _KEEP_BYTES and taken and given and not is_same_grid(taken, given):
+            raise operator.refusal(f"{operator.kind} that changes the scale or zero point")
 
     def _operand(self, operator: Operator, place: int) -> Operand:
         name = self._name(operator.inputs[place])
@@ -159,13 +198,15 @@ class TfliteGraph(Graph):
             raise operator.refusal(
                 "sparse weights" if tensor.Sparsity() else f"weights of type {kind.lower()}"
             )
-        buffer = _present(self._file.Buffers(tensor.Buffer()), "buffers")
-        if not buffer.DataLength():
+        content = self._stored_bytes(tensor)
+        if not len(content):
             raise operator.refusal(f"{operator.kind} whose input {place + 1} is not a stored constant")
         self._allowance.take(shape)
-        values = np.asarray(buffer.DataAsNumpy()).view(kind.lower()).reshape(shape)
-        quantization = tensor.Quantization()
-        if "FLOAT" in kind or not (quantization and quantization.ScaleLength()):
+        values = content.view(kind.lower()).reshape(shape)
+        quantization = self._quantization(index)
+        if kind == "INT8" and not quantization:
+            raise operator.refusal("int8 weights without a scale")
+        if "FLOAT" in kind or not quantization:
             return values
         along = [1] * len(shape)
         if quantization.ScaleLength() > 1:
@@ -176,25 +217,36 @@ class TfliteGraph(Graph):
         )
         return (values - zeros.astype(np.float64)) * np.reshape(quantization.ScaleAsNumpy(), along)
 
+    def _stored_bytes(self, tensor: tflite.Tensor) -> np.ndarray:
+        """A large model keeps its weights after the FlatBuffer, at offsets from the start of the file."""
+        buffer = _present(self._file.Buffers(tensor.Buffer()), "buffers")
+        # The schema takes an offset of 1 as a placeholder.
+        if buffer.Offset() > 1:
+            return np.frombuffer(self._content, np.uint8, buffer.Size(), buffer.Offset())
+        return np.asarray(buffer.DataAsNumpy() if buffer.DataLength() else [])
+
     def _product(
         self, operator: Operator, kind: str, x: Operand, weights: np.ndarray, **attributes: object
     ) -> str:
-        has_bias = len(operator.inputs) > 2 and operator.inputs[2] >= 0
-        inputs = [x, weights, self._values(operator, 2)] if has_bias else [x, weights]
+        inputs, quantization = [x, weights], self._quantization(operator.inputs[1])
+        if len(operator.inputs) > 2 and operator.inputs[2] >= 0:
+            inputs.append(bias := self._values(operator, 2))
+            if bias.dtype.kind == "i":
+                # It has no scale of its own, and counts in steps of the sum.
+                grid = _present(self.grids.get(self._name(operator.inputs[0])), "scale for a bias")
+                inputs[2] = bias * grid[0] * _present(quantization, "scale for a bias").ScaleAsNumpy()
         result = self._add(operator.title, kind, inputs, **attributes)
-        if self._type(operator.inputs[1]) == "INT8":
-            quantization = _present(self._tensor(operator.inputs[1]).Quantization(), "scales of int8 weights")
-            if not np.any(quantization.ZeroPointAsNumpy()):
-                self.weight_scales[self.nodes[-1].inputs[1]] = np.asarray(quantization.ScaleAsNumpy())
+        if quantization:
+            self.weight_scales[self.nodes[-1].inputs[1]] = np.asarray(quantization.ScaleAsNumpy())
         return result
 
     def _plain(self, operator: Operator, kind: str, x: Operand) -> str:
-        if kind not in _PLAIN:
-            raise operator.refusal(f"activation {kind}")
         return self._add(operator.title, _PLAIN[kind][0], [x, *_PLAIN[kind][1:]])
 
     def _activated(self, operator: Operator, options: _WithActivation, x: str) -> str:
         kind = _FUSED[options.FusedActivationFunction()]
+        if kind not in ("NONE", *_FUSED_ACTIVATIONS):
+            raise operator.refusal(f"fused activation {kind}")
         return x if kind == "NONE" else self._plain(operator, kind, x)
 
     def _transposed(self, operator: Operator, x: Operand, order: list[int]) -> str:
@@ -299,6 +351,13 @@ def _present(part: _Part | None, what: str) -> _Part:
     return part
 
 
+def _fields_set(table: Table, first: int) -> list[int]:
+    """The places of the fields that a table holds, from this place on. Its vtable has a 4-byte header."""
+    vtable = table.Pos - struct.unpack_from("<i", table.Bytes, table.Pos)[0]
+    count = struct.unpack_from("<H", table.Bytes, vtable)[0] // 2 - 2
+    return [place for place in range(first, count) if table.Offset(4 + 2 * place)]
+
+
 def _indices(vector: np.ndarray | int) -> list[int]:
     """The library gives 0 for a vector that is left out."""
     if not isinstance(vector, np.ndarray):
@@ -310,5 +369,5 @@ def _indices(vector: np.ndarray | int) -> list[int]:
 def _window(
     options: tflite.Conv2DOptions | tflite.DepthwiseConv2DOptions | tflite.Pool2DOptions,
 ) -> dict[str, object]:
-    padding = b"SAME_UPPER" if options.Padding() == tflite.Padding.SAME else b"VALID"
+    padding = {tflite.Padding.SAME: b"SAME", tflite.Padding.VALID: b"VALID"}[options.Padding()]
     return {"strides": [options.StrideH(), options.StrideW()], "auto_pad": padding}

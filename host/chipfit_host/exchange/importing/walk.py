@@ -1,36 +1,26 @@
 """Goes through a graph's nodes, and has each read as layers."""
 
-import struct
 from collections import Counter
 
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange.importing.branches import read_branch
 from chipfit_host.exchange.importing.chain import Chain
-from chipfit_host.exchange.importing.graph import Graph, Node
+from chipfit_host.exchange.importing.channel_order import has_channels_last
+from chipfit_host.exchange.importing.graph import MALFORMED, Graph, Node
 from chipfit_host.exchange.importing.head import Head, read_head
 from chipfit_host.exchange.importing.operators import READERS
 
-# What chipfit's, NumPy's and FlatBuffers' checks raise for sizes and settings that make no sense.
-MALFORMED = (
-    ValueError,
-    LookupError,
-    TypeError,
-    AttributeError,
-    ArithmeticError,
-    RecursionError,
-    struct.error,
-)
 _HEAD_ONLY = ("LogSoftmax", "ArgMax", "ZipMap", "ArrayFeatureExtractor")
 # These are read, or refused, with the group of operators that they are part of.
 _PARTS = ("Erf", "HardSigmoid", "Sum", "Pow", "Sqrt", "Concat", "Log", "Normalizer", "Binarizer")
-_WINDOWED = ("Conv", "MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool")
+OPERATORS = (*READERS, *_HEAD_ONLY, *_PARTS)
 
 
 def read_layers(graph: Graph, seeks_head: bool) -> tuple[Chain, Head | None]:
     chain = Chain(graph)
     if graph.notes is None:
         _refuse_foreign(graph)
-    if _has_channels_last(chain):
+    if has_channels_last(graph):
         chain.start_with_channels_last(graph.nodes[0])
     chain.reached(graph.input)
     head = _read(chain, graph.nodes, seeks_head)
@@ -46,24 +36,8 @@ def _refuse_foreign(graph: Graph) -> None:
     for node in graph.nodes:
         if node.operator == "MatMul" and len(graph.flowing(node)) > 1:
             raise node.refusal("way to import attention, except from its own exports")
-        if node.operator not in (*READERS, *_HEAD_ONLY, *_PARTS):
+        if node.operator not in OPERATORS:
             raise node.refusal(f"layer for the operator {node.operator}")
-
-
-def _has_channels_last(chain: Chain) -> bool:
-    """Whether the input is transposed for the first window. For one channel, a reshape does that."""
-    axes, before = len(chain.input_shape), set()
-    if chain.graph.notes is not None:
-        return axes == 3 and bool(chain.graph.notes.get("channels_last"))
-    for node in chain.graph.nodes if axes > 1 else ():
-        if node.operator in ("Gemm", "MatMul"):
-            break
-        if node.operator in _WINDOWED:
-            first, *_, last = chain.graph.shapes[chain.graph.input][1:]
-            is_one_channel = last == 1 < first and "Reshape" in before
-            return is_one_channel or "Transpose" in before
-        before.add(node.operator)
-    return False
 
 
 def _read(chain: Chain, nodes: list[Node], seeks_head: bool = False) -> Head | None:
