@@ -67,7 +67,7 @@ def fails(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("export cut.cfit net.onnx", "Cannot export cut.cfit: it is damaged or cut short"),
+        ("export cut.cfit new.onnx", "Cannot export cut.cfit: it is damaged or cut short"),
         ("export net.onnx new.onnx", "Cannot export net.onnx: it is not a .cfit file."),
         ("export net.cfit net.cfit", "net.cfit is an input of this command"),
         (
@@ -81,9 +81,17 @@ def fails(monkeypatch, tmp_path):
         ("import net.onnx net.cfit --pixels 255", "--pixels takes the values of black and of white"),
         ("import table.tflite net.cfit", "Cannot import table.tflite: it is not a .tflite file."),
         ("import net.onnx table.csv", "table.csv is not a model, and would be lost."),
-        ("export net.cfit table.csv", "table.csv is not an ONNX model, and would be lost."),
-        ("export net.cfit table.mpy", "table.mpy is not a MicroPython module, and would be lost."),
+        (
+            "export net.cfit table.csv",
+            "table.csv is not an ONNX model that chipfit wrote",
+        ),
+        ("export net.cfit table.mpy", "table.mpy is not a module that chipfit wrote, and would be lost."),
         ("export net.cfit my-net.mpy", "A board could not import my-net.mpy."),
+        ("export net.cfit net.onnx", "net.onnx is not an ONNX model that chipfit wrote"),
+        ("export net.cfit chipfit.mpy", "On a board, chipfit is chipfit itself"),
+        ("export net.cfit network.mpy", "On a board, network is one of MicroPython's own modules"),
+        ("export net.cfit utime.mpy", "On a board, utime is one of MicroPython's own modules"),
+        ("export net.cfit neopixel.mpy --force", "On a board, neopixel is one of MicroPython's own modules"),
         ("export net.cfit new.onnx --board virtual", "--board goes with a module"),
         ("quantize net.cfit table.csv --out net.onnx", "net.onnx is not a model, and would be lost."),
     ],

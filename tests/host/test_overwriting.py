@@ -1,18 +1,36 @@
-"""An output replaces only a file of its own kind."""
+"""An output replaces only a file of its own kind that chipfit wrote."""
 
+import io
 import shutil
 from pathlib import Path
 
 import pytest
+from matplotlib.figure import Figure
 
+from chipfit_host.build.bytecode import mpy_cross
+from chipfit_host.cli.module_names import check_module_name
 from chipfit_host.device.link.link import Link
+from chipfit_host.errors import ChipfitError
 from command_kit import DATA, IRIS, output, read_csv, refusal
+from exchange.graphs import Net
 
 pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 SAMPLES = DATA.parent / "samples"
 MODEL, DATASET = SAMPLES / "sefr.cfit", SAMPLES / "floats.cfit"
+
+
+def drawn(form, inches=(6.4, 4.8)):
+    file = io.BytesIO()
+    Figure(inches).savefig(file, format=form, dpi=130)
+    return file.getvalue()
+
+
 OTHERS = {
+    **{f"own {form}": drawn(form) for form in ("png", "svg", "pdf")},
+    "driver": mpy_cross('NAME = "chipfit\'s standalone module"', "driver.py"),
+    "network from elsewhere": Net(1, 4).linear(4, 3).file().SerializeToString(),
+    "predictions saved from a spreadsheet": "\ufeffline,prediction\r\n2,corrected\r\n".encode(),
     "table": IRIS.read_bytes(),
     "table of production lines": "\ufeffline,speed,label\n1,2.5,ok\n".encode(),
     "photograph": b"\x89PNG\r\n\x1a\n" + bytes(40),
@@ -31,6 +49,7 @@ def commands(board_port):
         ("dataset", "b.cfit", ["inspect", IRIS, "--out"]),
         ("predictions", "c.csv", ["predict", "lda.cfit", IRIS, *on_board, "--out"]),
         ("plot", "d.png", ["evaluate", "lda.cfit", IRIS, *on_board, "--plot"]),
+        ("module", "lda.mpy", ["export", "lda.cfit"]),
         ("onnx", "e.onnx", ["export", "lda.cfit"]),
         ("model", "f.cfit", ["import", "e.onnx"]),
     ]
@@ -46,6 +65,48 @@ def test_files_on_the_computer(commands):
         output(*arguments, name, "--force")
         assert path.read_bytes() not in OTHERS.values()
         output(*arguments, name)
+
+
+@pytest.mark.parametrize("form", ["png", "svg", "pdf"])
+def test_a_plot_replaces_a_signed_one_or_one_of_the_first_release(board_port, form):
+    output("train", IRIS, "--model", "lda", "--out", "lda.cfit", "--port", board_port)
+    path = Path(f"plot.{form}")
+    command = "evaluate", "lda.cfit", IRIS, "--port", board_port, "--plot", path
+    path.write_bytes(drawn(form, (5.2, 4.6)))
+    for _ in range(2):
+        output(*command)
+        assert b"chipfit" in path.read_bytes()
+    annotated, document = path.read_bytes() + b"1 0 obj\n%%EOF\n", b"%PDF-1.5\n" + path.read_bytes()
+    for other in [drawn(form), document] + [annotated] * (form == "pdf"):
+        path.write_bytes(other)
+        assert "not a plot that chipfit drew" in refusal(*command)
+        assert path.read_bytes() == other
+
+
+def test_predictions_do_not_replace_a_table_with_the_targets_name(board_port):
+    Path("data.csv").write_text(
+        "x,watts\n" + "".join(f"{x * 7 % 31},{x * 7 % 31 * 2.5}\n" for x in range(30))
+    )
+    output(
+        "train", "data.csv", "--target", "watts", "--model", "ridge", "--out", "a.cfit", "--port", board_port
+    )
+    command = "predict", "a.cfit", "data.csv", "--port", board_port, "--out", "out.csv"
+    Path("out.csv").write_text("line,watts\n1,900\n")
+    assert "--force" in refusal(*command)
+    output(*command, "--force")
+    output(*command)
+
+
+def test_no_module_may_take_the_name_of_one_that_micropython_has(board_port):
+    lines = []
+    with Link(board_port) as link:
+        link.exec("help('modules')", lines.append)
+    listing = " ".join(lines).partition("Plus any")[0]
+    names = {name.partition("/")[0] for name in listing.split()}
+    assert "time" in names
+    for name in names:
+        with pytest.raises(ChipfitError, match="would hide"):
+            check_module_name(name)
 
 
 def test_a_failed_write_leaves_the_older_predictions(board_port, monkeypatch):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from chipfit_host.cli import overwriting
+from chipfit_host.cli.module_names import check_module_name
 from chipfit_host.cli.options import Json
 from chipfit_host.cli.output import report, write_output
 from chipfit_host.cli.overwriting import Force, check_output
@@ -49,6 +50,7 @@ def _export_module(source: Path, out: Path, profile: str | None, force: bool) ->
     name = out.stem
     if out.suffix != ".mpy" or not (name.isidentifier() and name.isascii()) or keyword.iskeyword(name):
         raise ChipfitError(f"A board could not import {out.name}. Choose a name such as my_model.mpy.")
+    check_module_name(name)
     architecture = "xtensawin" if profile is None else load_profile(profile).architecture
     check_output(out, overwriting.MODULE, [source], force)
     model = datafiles.load_model(source)
@@ -95,6 +97,7 @@ def import_(
     span = None if pixels is None else _span(pixels)
     from chipfit_host.exchange.importing import read_model
     from chipfit_host.exchange.internals import file_of
+    from chipfit_host.exchange.pixels import is_image_shape
 
     model = read_model(source, classes=_names(classes), columns=_names(columns), regression=regression)
     if span:
@@ -104,8 +107,13 @@ def import_(
         model.summary()
     text = f"{summary.getvalue()}Wrote {out}. {_meaning(model)}"
     if taken := (model.reading or {}).get("pixels"):
-        text += "\nImage files will be scaled from {:g} for black to {:g} for white.".format(*taken)
-        text += "" if span else " If it was trained otherwise, pass --pixels."
+        scaled = "\nImage files, and bytes on a board, are scaled from {:g} for black to {:g} for white."
+        text += scaled.format(*taken)
+    elif is_image_shape(model):
+        text += (
+            "\nThe file does not say what values it takes for black and white. If it is for images, import "
+            "it again with the range that it was trained on, such as --pixels 0,1 or -1,1 or 0,255."
+        )
     layers = [type(layer).__name__ for layer in model.layers]
     facts = {"int8": model.kind == "int8", "channels_last": model.channels_last, "pixels": taken}
     report(as_json, text, **_facts(model, out), **facts, layers=layers)

@@ -1,4 +1,4 @@
-"""An output may replace only a file of its own kind, on the computer and on a board."""
+"""An output may replace only a file of its own kind that chipfit wrote, on the computer and on a board."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from chipfit_host.errors import ChipfitError
 if TYPE_CHECKING:
     from chipfit_host.device.link.link import Link
 
-Force = Annotated[bool, typer.Option("--force", help="Let an output replace a file of another kind.")]
+Force = Annotated[bool, typer.Option("--force", help="Let an output replace any file.")]
 
 
 class FileKind(NamedTuple):
@@ -30,20 +30,27 @@ def _starting_with(name: str, pattern: bytes) -> FileKind:
     return FileKind(name, recognises)
 
 
+def _is_own_plot(path: Path) -> bool:
+    from chipfit_host.training.plots import is_own_plot
+
+    return is_own_plot(path.read_bytes())
+
+
 MODEL = FileKind("a model", lambda path: cfit_kind(str(path)) == "model")
 DATASET = FileKind("a dataset", lambda path: cfit_kind(str(path)) == "dataset")
-MODULE = _starting_with("a MicroPython module", rb"M\x06")
-# A ModelProto opens with its version, and then one of the fields 2 to 8.
-ONNX = _starting_with("an ONNX model", rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]")
-# Matplotlib signs its pictures. A photograph is data.
-PLOT = FileKind("a plot", lambda path: b"matplotlib.org" in path.read_bytes())
+# After its header and two counts, a .mpy names its source.
+MODULE = _starting_with("a module that chipfit wrote", rb"M\x06.{5,9}chipfit's standalone module\0")
+# A ModelProto opens with its version, and then its producer.
+ONNX = _starting_with("an ONNX model that chipfit wrote", rb"\x08.\x12\x07chipfit")
+PLOT = FileKind("a plot that chipfit drew", _is_own_plot)
 
 
 def predictions_headed(names: Iterable[str]) -> FileKind:
     """Those of any classifier or novelty detector, or of a model whose outputs have these names."""
-    own = re.escape(",".join(names))
-    header = "(\ufeff)?" + rf"(file,)?line,(prediction(_\d+|,prediction_\d+|,score)*|{own})\r?\n"
-    return _starting_with("a table of predictions", header.encode())
+    usual = "(\ufeff)?" + r"(file,)?line,prediction(_\d+|,prediction_\d+|,score)*\n"
+    # A table of data may have these names too. Only chipfit pairs a byte-order mark with bare line feeds.
+    named = "\ufeff" + rf"(file,)?line,{re.escape(','.join(names))}\n"
+    return _starting_with("a table of predictions", f"{usual}|{named}".encode())
 
 
 def check_output(path: Path | None, kind: FileKind, inputs: Iterable[Path | None], force: bool) -> None:

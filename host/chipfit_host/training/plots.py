@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
 
-_FORMATS = (".png", ".svg", ".pdf")
+# Each format's field for the program that made a file.
+_FORMATS = {".png": "Software", ".svg": "Creator", ".pdf": "Creator"}
+_SIGNATURE = "chipfit, with Matplotlib"
 _STYLE = {
     # A label such as $5-$10 is not a formula.
     "text.parse_math": False,
@@ -27,7 +30,12 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
-_PANEL_INCHES = 4.6
+_PANEL_INCHES, _MARGIN_INCHES, _DOTS_PER_INCH = 4.6, 0.6, 130
+_POINTS_PER_INCH = 72
+# How Matplotlib starts each format, up to the width and height. Other programs save a file otherwise.
+_PNG = rb"\x89PNG.{8}IHDR(.{4})(.{4}).{13}tEXtSoftware"
+_SVG = rb'<\?xml[^>]*>\s*<!DOCTYPE[^>]*>\s*<svg xmlns:xlink="[^"]*" width="([\d.]+)pt" height="([\d.]+)pt"'
+_PDF = rb"%PDF-1.4\n%\xac\xdc \xab\xba\n.*?/MediaBox \[ 0 0 ([\d.]+) ([\d.]+) \]"
 _MOST_TARGETS, _MOST_IN_A_ROW = 3, 3
 _MOST_COUNTS_WRITTEN, _MOST_NAMES_WRITTEN = 16, 40
 
@@ -68,11 +76,38 @@ def draw(
     image = io.BytesIO()
     with rc_context(_STYLE), warnings.catch_warnings():  # pyright: ignore[reportArgumentType]
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(_PANEL_INCHES * columns + 0.6, _PANEL_INCHES * rows), layout="constrained")
+        figure = Figure(figsize=_inches(rows, columns), layout="constrained")
         for place, panel in enumerate(panels, 1):
             panel(figure.add_subplot(rows, columns, place))
-        figure.savefig(image, format=path.suffix.lower()[1:], dpi=130)
+        suffix = path.suffix.lower()
+        figure.savefig(image, format=suffix[1:], dpi=_DOTS_PER_INCH, metadata={_FORMATS[suffix]: _SIGNATURE})
     return image.getvalue()
+
+
+def _inches(rows: int, columns: int) -> tuple[float, float]:
+    return _PANEL_INCHES * columns + _MARGIN_INCHES, _PANEL_INCHES * rows
+
+
+def is_own_plot(content: bytes) -> bool:
+    """Whether `draw` made this file, and no other program has saved it since."""
+    inches = _inches_as_drawn(content)
+    if not inches:
+        return False
+    # The first release did not sign its plots, but few other figures have their sizes.
+    sizes = [_inches(rows, columns) for rows in (1, 2) for columns in range(1, _MOST_IN_A_ROW + 1)]
+    has_own_size = b"matplotlib.org" in content and any(math.dist(inches, size) < 0.015 for size in sizes)
+    return _SIGNATURE.encode() in content or has_own_size
+
+
+def _inches_as_drawn(content: bytes) -> list[float] | None:
+    """The width and height of a file that is as Matplotlib wrote it."""
+    if found := re.match(_PNG, content, re.DOTALL):
+        return [int.from_bytes(dots) / _DOTS_PER_INCH for dots in found.groups()]
+    found = re.match(_SVG, content) or re.match(_PDF, content, re.DOTALL)
+    # A program that annotates a PDF appends to it, with another end mark.
+    if found and content.count(b"%%EOF") < 2:
+        return [float(points) / _POINTS_PER_INCH for points in found.groups()]
+    return None
 
 
 def _score_against_cost(trials: Sequence[Trial], cost: str, axes: "Axes") -> None:
