@@ -6,11 +6,11 @@ from onnx import TensorProto, helper, numpy_helper
 
 
 def run(file, x):
-    """Each output for a batch."""
+    """Each output for a batch. An export of chipfit's must be right with the default options."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
-    # Its fused int8 kernels saturate on some processors.
-    if any(node.op_type == "QuantizeLinear" for node in file.graph.node):
+    # Its fused kernels for signed weights saturate on some processors.
+    if file.producer_name != "chipfit" and any(node.op_type == "QuantizeLinear" for node in file.graph.node):
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(file.SerializeToString(), options)
     return session.run(None, x if isinstance(x, dict) else {session.get_inputs()[0].name: x})

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from chipfit.int8 import layers as int8
 from chipfit.layers.sliding import Sliding
@@ -24,8 +25,13 @@ def rounded(graph: Writer, x: str, layer: int8.Int8Layer) -> str:
     return _on_grid(graph, x, scale, zero)
 
 
+def _unsigned(values: ArrayLike) -> np.ndarray:
+    """On x86 without VNNI, onnxruntime's products with signed weights saturate. Unsigned ones do not."""
+    return (np.asarray(values, int) + 128).astype(np.uint8)
+
+
 def _on_grid(graph: Writer, x: str, scale: float, zero: int) -> str:
-    grid = graph.constant(scale), graph.constant(np.int8(zero))
+    grid = graph.constant(scale), graph.constant(_unsigned(zero))
     return graph.add("DequantizeLinear", graph.add("QuantizeLinear", x, *grid), *grid)
 
 
@@ -58,7 +64,9 @@ def _operands(
     _, biases, multipliers, shifts = map(np.array, layer.arrays)
     steps = np.maximum(np.ldexp(multipliers, shifts - 31) * layer.grid[0], 1e-30)
     return [
-        graph.add("DequantizeLinear", weights, steps / given.grid[0], np.zeros_like(shifts), axis=axis),
+        graph.add(
+            "DequantizeLinear", _unsigned(weights), steps / given.grid[0], _unsigned(0 * shifts), axis=axis
+        ),
         graph.add("DequantizeLinear", biases, steps, axis=0),
     ]
 

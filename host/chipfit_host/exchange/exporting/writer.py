@@ -39,9 +39,9 @@ class Writer:
         return {"kernel_shape": layer.kernel[-count:], "strides": layer.stride[-count:], "pads": pads}
 
     def constant(self, value: ArrayLike) -> str:
-        """Real numbers become float32. Whole ones become int64, unless they are NumPy's int8 or int32."""
+        """Real numbers become float32. Whole ones become int64, unless they are NumPy's uint8 or int32."""
         values = np.asarray(value)
-        if values.dtype not in (np.int8, np.int32):
+        if values.dtype not in (np.uint8, np.int32):
             values = values.astype(np.float32 if values.dtype.kind == "f" else np.int64)
         self.constants.append(numpy_helper.from_array(values, f"constant_{len(self.constants)}"))
         return self.constants[-1].name
