@@ -5,7 +5,8 @@ from array import array
 from chipfit import TRAINING_ENABLED, TYPE_CHECKING, class_of, module, training_left_out
 from chipfit.memory import zeros
 from chipfit.runtime.checks import MOST_CLASSES, class_names, expect, refusal, size_of, whole
-from chipfit.runtime.program import BUSY, WRONG_ARGUMENT, Given, Program, core, run, small_zeros
+from chipfit.runtime.operations import holds_bytes
+from chipfit.runtime.program import BUSY, WRONG_ARGUMENT, Given, Program, backend, core, run, small_zeros
 from chipfit.runtime.samples import floats, signal
 
 if TYPE_CHECKING:
@@ -15,10 +16,12 @@ if TYPE_CHECKING:
     from chipfit.data.batches import Rows
     from chipfit.data.dataset import Dataset
     from chipfit.declining.model import Decliner
+    from chipfit.runtime.pixels import Scaling
     from chipfit.runtime.samples import Sample
     from chipfit.signal.front_end import FrontEnd
     from chipfit.signal.window import Window
 
+_BYTES = (0, 255)
 # It takes no array, so it keeps none alive.
 _REFUSE = Program((core.check, Given(), 0, -1))
 
@@ -38,7 +41,9 @@ class Model:
     # The names of its inputs and targets, and how the computer read the training data.
     columns: list[str] | None = None
     target_columns: list[str] | None = None
-    reading: dict | None = None
+    _reading: dict | None = None
+    # What turns a byte into a value, if it takes images in another range than 0 to 255.
+    byte_scaling: "Scaling | None" = None
     # How live windows are cut, and how fast their readings come.
     hop: int | None = None
     trigger: float | None = None
@@ -71,7 +76,26 @@ class Model:
             self.input_shape, self.is_signal = features.shape, features.is_signal
             self.channels_last = getattr(features, "channels_last", False)
         self.features = features
+        if features and features.network and features.network.byte_scaling:
+            self.reading = dict(self.reading or {}, pixels=features.network.reading["pixels"])  # type: ignore
         self.forget_programs()
+
+    @property
+    def reading(self) -> dict | None:
+        return self._reading
+
+    @reading.setter
+    def reading(self, note: dict | None) -> None:
+        """Its `pixels`, the values of black and of white, also hold for any backbone."""
+        self._reading = note
+        is_scaled = note and not self.is_signal and tuple(note.get("pixels", _BYTES)) != _BYTES
+        scaling = module("runtime.pixels").scaling_of(note) if is_scaled else None
+        if scaling != self.byte_scaling:
+            self.byte_scaling = scaling
+            self.forget_programs()
+            if self.features and self.features.network:
+                self.features.network.reading = note
+                self.features.release()
 
     @property
     def classes(self) -> list[str] | None:
@@ -157,10 +181,14 @@ class Model:
 
     def record_input(self) -> tuple[list, tuple]:
         """Operations that take a given sample, and the arguments that then stand for the model's input."""
-        if not self.features:
-            return [], (Given("f"),)
-        y = zeros(self.n_features)
-        return self.features.record(y), (y, self.n_features)
+        if self.features:
+            y = zeros(self.n_features)
+            return self.features.record(y), (y, self.n_features)
+        if self.byte_scaling:
+            # A callback can run between Python kernels, so only native programs share the array.
+            y = self._scratch = (backend() != "python" and self._scratch) or zeros(self.n_features)
+            return [module("runtime.pixels").record_taking(y, self.byte_scaling)], (y, self.n_features)
+        return [], (Given("f"),)
 
     def n_decline_values(self) -> int:
         return self.n_features
@@ -235,7 +263,10 @@ class Model:
         """Flat, as a Dataset holds it."""
         if self.is_signal:
             return signal(x, self.input_shape, self.channels_last)
-        return floats(x, size_of(self.input_shape))
+        size = size_of(self.input_shape)
+        if self.byte_scaling and holds_bytes(x) and len(x) == size:  # type: ignore
+            return module("runtime.pixels").scaled(x, self.byte_scaling)
+        return floats(x, size)
 
     def predict(self, x: "Sample") -> "Any":
         """The class index; for regression a float, or an array for several targets."""
@@ -262,7 +293,7 @@ class Model:
     def predictions(self, data: "Dataset") -> "Iterator[int | float | array]":
         """Yields `predict` of each sample of a Dataset, so that a long one needs no list."""
         data.check_fits(self)
-        return (self._prediction(x, True) for x, _ in data.samples())
+        return (self._prediction(x, True) for x, _ in data.scaled_for(self).samples())
 
     def classify(self, x: "Sample") -> str | None:
         """The class name, or None for input unlike anything that it was taught."""

@@ -2,10 +2,11 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, module
 from chipfit.data.dataset import Dataset
 from chipfit.memory import zeros
 from chipfit.runtime.checks import MOST_CLASSES, class_index, class_names, expect, size_of, whole
+from chipfit.runtime.operations import holds_bytes
 from chipfit.runtime.program import WRONG_ARGUMENT, Given, Program, core, run
 from chipfit.runtime.samples import by_position, floats, is_sequence, signal
 
@@ -47,6 +48,8 @@ def build(
         data.target_columns = _column_names(targets)
     if groups is not None:
         data.groups = _numbered(_one_for_each("groups", groups, rows))
+    if rows and holds_bytes(X if is_flat else X[0]):
+        data.reading = {"bytes": 1}
     data.hold(shape, rows, values=values, owns_arrays=values is not X)
     if rows and not is_flat:
         from chipfit.data.packing import pack
@@ -60,6 +63,9 @@ def append(data: Dataset, x: "Sample", y: "int | str | float | Sequence | None",
         expect(data.groups is not None or not len(data), "group", "none, as these samples have none", group)
     shape = data.shape or _shape_of(x)
     values = _sample(x, shape, "x")
+    if data.reading and "pixels" in data.reading and holds_bytes(x):
+        pixels = module("runtime.pixels")
+        values = pixels.scaled(x, pixels.scaling_of(data.reading))
     expect(not _check(values), "x", "finite float32 values", "NaN or infinity")
     classes, width = data.classes, data.n_targets
     if width:
@@ -77,6 +83,8 @@ def append(data: Dataset, x: "Sample", y: "int | str | float | Sequence | None",
 
         repack(data, "f", 0)
     rows = len(data)
+    if not (rows or data.reading) and holds_bytes(x):
+        data.reading = {"bytes": 1}
     assert data.values is not None
     # Assigned, not extended, so that what a failed attempt left at the end is overwritten.
     data.values[rows * len(values) :] = values

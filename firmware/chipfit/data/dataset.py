@@ -3,7 +3,7 @@
 import os
 from array import array
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, module
 from chipfit.memory import ROOM, item_size, zeros
 from chipfit.runtime.checks import (
     LARGEST,
@@ -47,7 +47,8 @@ _LARGEST_SEED = (1 << 30) - 1
 class Dataset:
     columns: list[str] | None = None
     target_columns: list[str] | None = None
-    hop = trigger = trigger_db = rate_hz = reading = None
+    hop = trigger = trigger_db = rate_hz = None
+    reading: dict | None = None
     # The stored samples. Whole numbers are kept in 8 or 16 bits, less an offset.
     values: array | None = None
     typecode, offset = "f", 0
@@ -145,6 +146,19 @@ class Dataset:
         if self.columns and model.columns and sorted(self.columns) == sorted(model.columns):
             expect(list(self.columns) == list(model.columns), "columns", model.columns, self.columns)
 
+    def scaled_for(self, model: "Model | None") -> "Dataset":
+        """Itself; or, if it holds pixels that the model takes in another range, a view that scales them."""
+        if not (model and model.byte_scaling):
+            return self
+        step, black = model.byte_scaling
+        if not module("runtime.pixels").holds_pixels(self, black + 255 * step):
+            return self
+        data = self.part(self.membership[0], 0, self._count)
+        data.membership, data.reading = self.membership, model.reading
+        # In the offset's place, since programs that fetch samples are kept by the type code and offset.
+        data.offset = step, black + self.offset * step  # type: ignore
+        return data
+
     def check_values(self) -> None:
         """Refuses values that would stop learning halfway. A user's flat array may have been edited."""
         check = Program((kernels.moderate, Given("f")))
@@ -228,6 +242,8 @@ class Dataset:
     def gathering(self, x: "array | Tensor", picked: array, rows: "int | Count") -> tuple:
         """An operation that is given a block's values, and copies the picked rows to x as floats."""
         gather, width = getattr(kernels, _GATHER[self.typecode]), whole("n_features", self.n_features)
+        if isinstance(self.offset, tuple):
+            return module("runtime.pixels").record_gathering(x, picked, rows, width, self.offset)
         return gather, Given(self.typecode), x, picked, rows, width, self.offset
 
     def samples(self) -> "Iterator[tuple[array, Any]]":

@@ -32,7 +32,7 @@ class Forest(forest.Forest):
         classes, mapping, weights = self._match(data, balance)
         data.check_values()
         budget, decliner = self._share_bytes(classes is not None)
-        with extracted(data, self.features) as inputs:
+        with extracted(data.scaled_for(self), self.features) as inputs:
             grower = _Grower(self, inputs, mapping, weights, budget)
             self.hold(grower.grow(), data.n_targets)
             self.mean_depth, self.decliner = grower.mean_depth, decliner

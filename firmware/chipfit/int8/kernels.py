@@ -306,14 +306,20 @@ def dequantize(y: Floats, x: SignedBytes, count: int, scale: float, zero: int) -
 
 def quantize(
     x: Numbers, size: int, typecode: int, y: SignedBytes, means: Floats, factors: Floats,
-    channels: int, places: int, channel_step: int, step: int, zero: float,
+    channels: int, places: int, channel_step: int, step: int, zero: float, byte_step: float, black: float,
 ) -> int | None:  # fmt: skip
-    """y = (x - mean) * factor + zero, by channel, with channels last. x has floats or bytes, by its steps."""
+    """y = (x - mean) * factor + zero, by channel, with channels last. x has floats or bytes, by its steps.
 
-    def by_channel(values: Numbers) -> None:
+    A byte of x stands for byte * byte_step + black.
+    """
+
+    def by_channel(values: Numbers, is_bytes: int) -> None:
         for channel in range(channels):
             mean = means[channel]
             factor = factors[channel]
+            if is_bytes:
+                mean = (mean - black) / byte_step
+                factor *= byte_step
             source = channel * channel_step
             at = channel
             for _ in each(places):
@@ -324,7 +330,7 @@ def quantize(
     if size != int32(channels * places):
         return WRONG_ARGUMENT
     if typecode == _BYTES:
-        by_channel(view(x, Bytes))
+        by_channel(view(x, Bytes), 1)
         return
     if typecode != _FLOATS:
         return WRONG_ARGUMENT
@@ -335,7 +341,7 @@ def quantize(
         for i in each(channels):
             y[i] = _signed_byte((floats[i] - means[i]) * factors[i] + zero)
     else:
-        by_channel(floats)
+        by_channel(floats, 0)
 
 
 def _signed_byte(value: float) -> int:

@@ -123,7 +123,7 @@ class Quantize(Int8Layer):
         expect(x.size == size_of(self.shape), "shape", self.shape, x.shape[1:])
         return self.take(tape, (x, x.size))
 
-    def take(self, tape: Tape, x: tuple) -> Tensor:
+    def take(self, tape: Tape, x: tuple, byte_scaling: tuple[float, float] | None = None) -> Tensor:
         """Of the arguments x: an array of floats and its length, or a given value."""
         y, channels = Bytes((1,) + self.shape, self.grid), self.sizes[0][0]
         places = y.size // channels
@@ -132,7 +132,8 @@ class Quantize(Int8Layer):
         sizes = (channels, places) + steps
         if len(x) == 2 or x[0].typecode == "f":
             x += (ord("f"),)
-        tape.emit(*(_kernels.quantize,) + x + (y,) + self.arrays + sizes + (float(self.grid[1]),))
+        scaling = (float(self.grid[1]),) + (byte_scaling or (1.0, 0.0))
+        tape.emit(*(_kernels.quantize,) + x + (y,) + self.arrays + sizes + scaling)
         return y
 
 

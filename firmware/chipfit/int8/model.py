@@ -90,7 +90,7 @@ class Int8Network(Sequential):
         first = self.layers[0]
         if isinstance(first, Quantize):
             # No copy of the sample in floats, which would be the largest buffer of all.
-            return record(self.layers[1:], tape, first.take(tape, x))
+            return record(self.layers[1:], tape, first.take(tape, x, self.byte_scaling))
         inputs = Tensor((1,) + self.shape)
         tape.emit(*(core.take,) + x + (inputs, inputs.size))
         return self.record(tape, inputs)

@@ -54,8 +54,8 @@ class Extracted(Dataset):
         expect(source.n_features == size_of(features.shape), "dataset", features.shape, source.shape)
         if features.needs_fitting:
             features.fit(source)  # type: ignore
-        self.source, self._features = source, features
-        self.take_notes(source)
+        self.source, self._features = source.scaled_for(features.network), features
+        self.take_notes(self.source)
         self.hold((features.n_features,), len(source), **own_rows(source))
 
     def rows(self) -> "Iterator[array]":

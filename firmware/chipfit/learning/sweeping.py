@@ -46,6 +46,7 @@ class _AsItIs:
 
 def inputs_of(model: "Model", data: "Dataset | None", keep: bool = True) -> "extracted":
     """For a `with`: the dataset as the model takes it after any front end."""
+    data = data and data.scaled_for(model)
     if model.features is None or data is None:
         return _AsItIs(data)  # type: ignore
     from chipfit.learning.extraction import extracted

@@ -14,6 +14,7 @@ _HEADS = ("Dense", "Int8Dense", "Conv1D", "Conv2D", "Int8Conv")
 
 class Backbone(FrontEnd):
     kind = "backbone"
+    network: Sequential  # type: ignore
 
     def __init__(self, network: Sequential, is_cut: bool = False) -> None:
         self.network = network if is_cut else _without_head(network)
@@ -32,6 +33,9 @@ class Backbone(FrontEnd):
         operations, x = self.network.record_input()
         scoring, values = self.network.record_scores(x)
         return operations + scoring + [(core.give, y, len(y), values, self.network.n_outputs)]
+
+    def __call__(self, x: object, out: array | None = None) -> array:
+        return super().__call__(self.network.sample(x) if self.network.byte_scaling else x, out)  # type: ignore
 
     def stored(self) -> dict:
         return {"kind": self.kind, "network": self.network.to_fields()}
@@ -54,4 +58,5 @@ def _without_head(model: Sequential) -> Sequential:
     layers = int8_start(count) if int8_start else model.layers[:count]
     network = class_of(model.kind)(copied(layers), model.shape, model.seed, model.features)
     network.is_signal, network.channels_last = model.is_signal, model.channels_last
+    network.reading = model.reading
     return network

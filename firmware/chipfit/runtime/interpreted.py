@@ -3,7 +3,7 @@
 from array import array
 
 from chipfit import TYPE_CHECKING, module
-from chipfit.runtime.operations import BLOCK_TYPECODES, BUSY, WRONG_ARGUMENT, Given, typecode_of
+from chipfit.runtime.operations import BLOCK_TYPECODES, BUSY, WRONG_ARGUMENT, Given, holds_bytes, typecode_of
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -61,9 +61,8 @@ def _received(given: Given, value: object) -> list:
         source = getattr(value, "obj", value)
         is_view = type(value) is memoryview and (source is value or given.typecode == "#")
         is_block = is_view or (typecode_of(source) or "?") in BLOCK_TYPECODES
-        return (
-            [value, len(value), ord(typecode_of(source) or getattr(value, "format", "f"))] if is_block else []
-        )
+        typecode = typecode_of(source) or getattr(value, "format", "B" if holds_bytes(value) else "f")
+        return [value, len(value), ord(typecode)] if is_block else []
     if type(value) is array:
         return [value, len(value)] if typecode_of(value) == given.typecode else []
     rows = value if given.width else (value,)

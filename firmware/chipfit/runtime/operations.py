@@ -28,6 +28,13 @@ class Given:
         self.n_arguments = 3 if typecode in ("*", "#") else 1 + len(typecode)
 
 
+def holds_bytes(x: object) -> bool:
+    """Whether it is bytes, a bytearray, an array('B'), or a view of one. A view does not tell its type."""
+    if type(x) is memoryview:
+        return len(bytes(x[:1])) == 1 and min(x) >= 0
+    return type(x) in (bytes, bytearray) or typecode_of(x) == "B"
+
+
 def typecode_of(x: object) -> str:
     """An array's type code, which MicroPython shows nowhere else; or "" for anything but an array."""
     return repr(x[:0])[7] if type(x) is array else ""

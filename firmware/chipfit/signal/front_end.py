@@ -10,6 +10,7 @@ from chipfit.runtime.samples import floats, signal
 
 if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
+    from chipfit.network.model import Sequential
     from chipfit.runtime.program import Code
 
     # A dataset, or flat samples.
@@ -27,6 +28,8 @@ class FrontEnd:
     needs_fitting = False
     # Whether adding a constant to a sample changes nothing, so that it can take packed samples as they are.
     ignores_offset = False
+    # The network that a backbone is made of.
+    network: "Sequential | None" = None
 
     def __init__(self, shape: tuple[int, ...], n_features: int, settings: tuple = ()) -> None:
         """`settings` are the arguments that make the subclass again."""

@@ -36,7 +36,7 @@ def quantize(model: "Sequential", data: "Dataset") -> "Int8Network":
     model.require_scaling()
     data.check_fits(model)
     layers = _distinct(model.layers)
-    network = converted(model, layers, _measured(model, layers, data))
+    network = converted(model, layers, _measured(model, layers, data.scaled_for(model)))
     network.set_layers(copied(network.layers))
     for name in NOTES + ("output_activation", "taught"):
         setattr(network, name, getattr(model, name))

@@ -1,0 +1,50 @@
+"""For an image model, bytes are pixels of 0 to 255. This scales them to the range that the model takes."""
+
+from array import array
+
+from chipfit import TYPE_CHECKING
+from chipfit.memory import zeros
+from chipfit.runtime.checks import expect
+from chipfit.runtime.program import Given, Program, load_kernels, run
+
+if TYPE_CHECKING:
+    from chipfit.data.dataset import Dataset
+
+    # A pixel stands for pixel * step + black.
+    Scaling = tuple[float, float]
+
+_kernels = load_kernels("kernels.pixels")
+
+
+def scaling_of(reading: dict) -> "Scaling":
+    """Of a note with the values of black and of white."""
+    span = reading["pixels"]
+    expect(len(span) == 2 and span[0] != span[1], "pixels", "the values of black and of white", span)
+    return (span[1] - span[0]) / 255, float(span[0])
+
+
+def record_taking(y: array, scaling: "Scaling") -> tuple:
+    """An operation that fills y from a given sample."""
+    return (_kernels.take_block, Given("#"), y, len(y)) + scaling
+
+
+def scaled(frame: "bytes | bytearray | array | memoryview", scaling: "Scaling") -> array:
+    values = zeros(len(frame))
+    run(Program(record_taking(values, scaling)).code, memoryview(frame))
+    return values
+
+
+def record_gathering(y: object, picked: array, rows: object, width: int, scaling: "Scaling") -> tuple:
+    """As `Dataset.gathering`."""
+    return (_kernels.gather, Given("*"), y, picked, rows, width) + scaling
+
+
+def holds_pixels(data: "Dataset", white: float) -> bool:
+    """Whether a dataset's values are pixels of 0 to 255, and not those that a model with this white takes."""
+    note = data.reading or {}
+    if "pixels" in note or data.typecode == "H":
+        return False
+    if note.get("bytes") or note.get("medium") == "images":
+        return True
+    # A file from before the note `bytes` holds them as whole numbers that lie beyond the model's range.
+    return data.typecode == "B" and data.offset >= 0 and any(max(x) > white + 1 for x, _ in data.samples())
