@@ -29,7 +29,7 @@ def fit(trainer: "Trainer", train: Dataset, val: Dataset | None, config: "Config
     is_tight = _is_tight(trainer)
     # In a list, so that no frame holds on to its code once it has done its work.
     preparation = [_preparation(trainer, train, val, config, is_tight)]
-    if model.features is None:
+    if not (model.features or model.byte_scaling):
         return _fit(trainer, config, preparation, train, val, is_tight)
     from chipfit.learning.sweeping import inputs_of
 
