@@ -14,10 +14,10 @@ _HEADS = ("Dense", "Int8Dense", "Conv1D", "Conv2D", "Int8Conv")
 
 class Backbone(FrontEnd):
     kind = "backbone"
-    network: Sequential  # type: ignore
+    network: Sequential
 
     def __init__(self, network: Sequential, is_cut: bool = False) -> None:
-        self.network = network if is_cut else _without_head(network)
+        self.network = network if is_cut else _without_head(network)  # type: ignore
         super().__init__(network.input_shape, self.network.n_outputs)
         self.is_signal, self.channels_last = network.is_signal, network.channels_last
 
