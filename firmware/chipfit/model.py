@@ -88,7 +88,7 @@ class Model:
     def reading(self, note: dict | None) -> None:
         """Its `pixels`, the values of black and of white, also hold for any backbone."""
         self._reading = note
-        is_scaled = note and not self.is_signal and tuple(note.get("pixels", _BYTES)) != _BYTES
+        is_scaled = note and not self.is_signal and tuple(note.get("pixels") or _BYTES) != _BYTES
         scaling = module("runtime.pixels").scaling_of(note) if is_scaled else None
         if scaling != self.byte_scaling:
             self.byte_scaling = scaling

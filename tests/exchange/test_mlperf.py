@@ -47,7 +47,7 @@ def test_the_board_gives_literts_answers(board, imported, name):
 @pytest.mark.parametrize(
     ("name", "reading"),
     [
-        ("pretrainedResnet", None),
+        ("pretrainedResnet", {"pixels": []}),
         ("pretrainedResnet_quant", {"pixels": [0, 255]}),
         ("vww_96_int8", {"pixels": [0, 1]}),
     ],

@@ -52,3 +52,6 @@ def adopt(model: "Model", classes: list[str] | None, data: "Dataset | None" = No
     for name in NOTES if data else ():
         if getattr(model, name) is None:
             setattr(model, name, getattr(data, name))
+    if data and data.reading and data.reading.get("pixels"):
+        # Images must come in the range that it last learnt them in.
+        model.reading = dict(model.reading or {}, pixels=data.reading["pixels"])

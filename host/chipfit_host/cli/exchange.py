@@ -97,7 +97,6 @@ def import_(
     span = None if pixels is None else _span(pixels)
     from chipfit_host.exchange.importing import read_model
     from chipfit_host.exchange.internals import file_of
-    from chipfit_host.exchange.pixels import is_image_shape
 
     model = read_model(source, classes=_names(classes), columns=_names(columns), regression=regression)
     if span:
@@ -109,13 +108,13 @@ def import_(
     if taken := (model.reading or {}).get("pixels"):
         scaled = "\nImage files, and bytes on a board, are scaled from {:g} for black to {:g} for white."
         text += scaled.format(*taken)
-    elif is_image_shape(model):
+    elif taken is not None:
         text += (
             "\nThe file does not say what values it takes for black and white. If it is for images, import "
             "it again with the range that it was trained on, such as --pixels 0,1 or -1,1 or 0,255."
         )
     layers = [type(layer).__name__ for layer in model.layers]
-    facts = {"int8": model.kind == "int8", "channels_last": model.channels_last, "pixels": taken}
+    facts = {"int8": model.kind == "int8", "channels_last": model.channels_last, "pixels": taken or None}
     report(as_json, text, **_facts(model, out), **facts, layers=layers)
 
 

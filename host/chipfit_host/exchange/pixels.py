@@ -23,8 +23,6 @@ def is_image_shape(model: Model) -> bool:
 
 def stated_range(model: cf.Sequential, plan: Plan) -> Span | None:
     """What the file settles: by the ends of an int8 input, or by scaling bytes in its first layer."""
-    if not is_image_shape(model):
-        return None
     first, *rest = model.layers
     grid = plan.input_grid
     if isinstance(first, cf.ChannelsFirst) and rest:
@@ -44,7 +42,7 @@ def stated_range(model: cf.Sequential, plan: Plan) -> Span | None:
 def take_bytes(model: cf.Sequential) -> None:
     """Changes a network to take pixels of 0 to 255, as cameras give them and datasets hold them."""
     reading = model.reading or {}
-    black, white = reading.get("pixels", BYTES)
+    black, white = reading.get("pixels") or BYTES
     if (black, white) == BYTES:
         return
     step, first = (white - black) / 255, model.layers[0]

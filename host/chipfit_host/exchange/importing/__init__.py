@@ -68,9 +68,10 @@ def _model_of(chain: Chain) -> cf.Sequential:
         raise ChipfitError("chipfit has no Transpose of a signal, except for a convolution or pooling.")
     notes = dict(chain.graph.notes or {})
     model.channels_last = bool(notes.get("channels_last", chain.channels_last))
-    if chain.graph.notes is None and (span := pixels.stated_range(model, chain.plan)):
-        notes["reading"] = {"pixels": list(span)}
-    if chain.plan.grids:
+    if chain.graph.notes is None and pixels.is_image_shape(model):
+        # An empty range is one that nobody has stated yet.
+        notes["reading"] = {"pixels": list(pixels.stated_range(model, chain.plan) or ())}
+    if chain.plan.grids or chain.plan.input_grid:
         model = converted(model, model.layers, chain.plan)
     for name in NOTES:
         setattr(model, name, notes.get(name))
