@@ -17,6 +17,7 @@ class Board:
 
     def put(self, x):
         """Makes the samples `rows`, each flat."""
+        self.link.exec("x = rows = None")
         self.link.put("x", np.asarray(x, np.float32).tobytes())
         self.link.exec(
             f"with open('x', 'rb') as file: x, n = array('f', file.read()), {np.size(x[0])}\n"
