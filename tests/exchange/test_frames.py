@@ -68,6 +68,7 @@ DATASETS = {
 LEARNERS = {
     "backbone": "b = model.backbone()\nmodel = cf.LDA(b.n_features, 2, features=b)\nmodel.fit(data)",
     "forest": "b = model.backbone()\nmodel = cf.Forest(b.n_features, 2, features=b)\nmodel.fit(data)",
+    "plain forest": "model = cf.Forest(48, 2)\nmodel.reading = {'pixels': [-1, 1]}\nmodel.fit(data)",
     "trainer": "cf.Trainer(model, cf.SGD(0.05)).fit(data, epochs=2, verbose=False)",
     "quantize": "model = cf.quantize(model, data)",
 }

@@ -151,13 +151,16 @@ class Dataset:
         if not (model and model.byte_scaling):
             return self
         step, black = model.byte_scaling
-        if not module("runtime.pixels").holds_pixels(self, black + 255 * step):
+        if not module("data.pixels").holds_pixels(self, black + 255 * step):
             return self
         data = self.part(self.membership[0], 0, self._count)
         data.membership, data.reading = self.membership, model.reading
         # In the offset's place, since programs that fetch samples are kept by the type code and offset.
         data.offset = step, black + self.offset * step  # type: ignore
         return data
+
+    def is_scaled(self) -> bool:
+        return isinstance(self.offset, tuple)
 
     def check_values(self) -> None:
         """Refuses values that would stop learning halfway. A user's flat array may have been edited."""
@@ -242,8 +245,8 @@ class Dataset:
     def gathering(self, x: "array | Tensor", picked: array, rows: "int | Count") -> tuple:
         """An operation that is given a block's values, and copies the picked rows to x as floats."""
         gather, width = getattr(kernels, _GATHER[self.typecode]), whole("n_features", self.n_features)
-        if isinstance(self.offset, tuple):
-            return module("runtime.pixels").record_gathering(x, picked, rows, width, self.offset)
+        if self.is_scaled():
+            return module("data.pixels").record_gathering(x, picked, rows, width, self.offset)
         return gather, Given(self.typecode), x, picked, rows, width, self.offset
 
     def samples(self) -> "Iterator[tuple[array, Any]]":

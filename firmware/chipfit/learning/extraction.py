@@ -23,7 +23,8 @@ _paths_in_use: list[str] = []
 
 
 class extracted:
-    """`with extracted(data, features) as inputs:` gives a dataset of the features; with None, `data`.
+    """`with extracted(data, features) as inputs:` gives a dataset of the features; with None, `data`,
+    or a copy if that is a view which scales pixels.
 
     They are kept in RAM if they take at most one of so many `parts` of memory.ROOM, and else in a file until
     the block ends. Without `keep` they are computed anew in each pass, which suits a job that makes only one.
@@ -34,12 +35,13 @@ class extracted:
         self._inputs: Extracted | None = None
 
     def __enter__(self) -> Dataset:
-        if self._features is None:
+        if self._features is None and not self._data.is_scaled():
             return self._data
         self._inputs = Extracted(self._data, self._features)
         if self._keep:
             self._inputs.keep(ROOM // self._parts)
-            self._features.release()
+            if self._features:
+                self._features.release()
         return self._inputs
 
     def __exit__(self, *_: object) -> None:
@@ -50,17 +52,21 @@ class extracted:
 class Extracted(Dataset):
     """The features of the samples of its `source`, with their answers."""
 
-    def __init__(self, source: Dataset, features: "FrontEnd") -> None:
-        expect(source.n_features == size_of(features.shape), "dataset", features.shape, source.shape)
-        if features.needs_fitting:
-            features.fit(source)  # type: ignore
-        self.source, self._features = source.scaled_for(features.network), features
-        self.take_notes(self.source)
-        self.hold((features.n_features,), len(source), **own_rows(source))
+    def __init__(self, source: Dataset, features: "FrontEnd | None") -> None:
+        if features:
+            expect(source.n_features == size_of(features.shape), "dataset", features.shape, source.shape)
+            source = source.scaled_for(features.network)
+            if features.needs_fitting:
+                features.fit(source)  # type: ignore
+        self.source, self._features = source, features
+        self.take_notes(source)
+        self.hold(((features or source).n_features,), len(source), **own_rows(source))
 
     def rows(self) -> "Iterator[array]":
         """Each sample's features, in one reused array."""
         out, features, source = zeros(self.n_features), self._features, self.source
+        if not features:
+            return (x for x, _ in source.samples())
         if not features.ignores_offset:
             return (features.of_flat(x, out) for x, _ in source.samples())
         # Packed samples go in as they are stored, since a second of sound as floats would take 64 kB more.
