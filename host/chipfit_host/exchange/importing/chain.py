@@ -17,7 +17,7 @@ from chipfit_host.exchange.importing.graph import Graph, Node, is_same_grid
 from chipfit_host.exchange.importing.limits import MOST_NESTING, MOST_WEIGHTS, Allowance, check_count
 from chipfit_host.exchange.internals import Grid, Plan, Rescale, Shape, Tracer, set_values
 
-_PADDING = "padding but of zeros before a convolution"
+OTHER_PADDING = "padding but of zeros before a convolution"
 
 
 @dataclass
@@ -78,8 +78,8 @@ class Chain:
                 f"sum of results of different shapes, {main.shape[1:]} and {shortcut.shape[1:]}"
             )
         if (main.transposed, main.tracer.shape) != (shortcut.transposed, shortcut.tracer.shape):
-            main.settle(node)
-            shortcut.settle(node)
+            main.arrange(node)
+            shortcut.arrange(node)
         self._append(cf.Residual(main.layers(), shortcut.layers()))
         self.shape, self.transposed, self.margins = main.shape, main.transposed, None
 
@@ -100,7 +100,7 @@ class Chain:
     def sample(self, node: Node) -> Shape:
         """The shape of a sample. The file may have squeezed away a batch of one, or a lone value's axis."""
         if self.margins is not None:
-            raise node.refusal(_PADDING)
+            raise node.refusal(OTHER_PADDING)
         if self.shape[:1] == (self.batch,):
             return self.shape[1:] or (1,)
         if self.batch == 1 and len(self.shape) < 2:
@@ -115,7 +115,7 @@ class Chain:
         if self.margins is not None:
             old, new = np.array(self.shape), np.array(shape)
             if not np.array_equal(old[old > 1], new[new > 1]):
-                raise node.refusal(_PADDING)
+                raise node.refusal(OTHER_PADDING)
             margins = np.zeros((len(shape), 2), int)
             margins[new > 1] = self.margins[old > 1]
             self.margins = margins
@@ -132,7 +132,7 @@ class Chain:
             rows = math.prod(sizes[axis] for axis in before[:cut])
             matrix = (rows, self.sample_size // rows)
             if self.transposed not in (None, matrix[::-1]):
-                self.settle(node)
+                self.arrange(node)
             self.transposed = None if self.transposed else matrix
         self.shape = tuple(self.shape[axis] for axis in order)
         self.margins = None if self.margins is None else self.margins[order]
@@ -148,10 +148,10 @@ class Chain:
         self.shape, self.margins = tuple(np.subtract(self.shape, margins.sum(1)).tolist()), None
         return margins
 
-    def is_settled(self, node: Node) -> bool:
+    def is_arranged(self, node: Node) -> bool:
         return not self.transposed and self.sample(node) == self.tracer.shape
 
-    def settle(self, node: Node) -> None:
+    def arrange(self, node: Node) -> None:
         """Adds the layers that arrange the values as the file has them."""
         sample = self.sample(node)
         if self.transposed:
@@ -180,7 +180,7 @@ class Chain:
         return step if step and isinstance(step.layer, kinds) and not step.grid else None
 
     def add(self, node: Node, layer: cf.Layer, *values: np.ndarray) -> None:
-        self.settle(node)
+        self.arrange(node)
         self._append(layer, *values)
         self.steps[-1].weight_scales = self.graph.weight_scales.get("".join(node.inputs[1:2]))
         if len(self.shape) > 1:
@@ -191,7 +191,7 @@ class Chain:
     def add_activation(self, node: Node, layer: cf.Layer) -> None:
         """One that treats each value alike, however they are arranged."""
         if self.margins is not None:
-            raise node.refusal(_PADDING)
+            raise node.refusal(OTHER_PADDING)
         self._append(layer)
 
     def _append(self, layer: cf.Layer, *values: np.ndarray) -> None:
@@ -206,7 +206,7 @@ class Chain:
         """x + addend: as the bias of the layer before, if that has none, or else as scaling."""
         step = self.last(cf.Dense, cf.Conv1D, cf.Conv2D, cf.DepthwiseConv1D, cf.DepthwiseConv2D)
         is_dense = step and isinstance(step.layer, cf.Dense)
-        bias = self._along(node, addend, -1 if is_dense else 0)
+        bias = self._values_along(node, addend, -1 if is_dense else 0)
         if not step or bias is None or np.any(step.values[1:]):
             self.scale(node, addend=addend)
             return
@@ -230,17 +230,17 @@ class Chain:
         """A value for each channel: as the layers have them, or else the file, first or last."""
         for attempt in ("as it is", "first", "last"):
             if attempt == "first":
-                self.settle(node)
+                self.arrange(node)
             elif attempt == "last" and len(self.shape) > 2:
                 self.turn_channels_first(node)
-                self.settle(node)
+                self.arrange(node)
                 self.turn_channels_last(node)
-            found = [x for constant in constants if (x := self._along(node, constant, 0)) is not None]
+            found = [x for constant in constants if (x := self._values_along(node, constant, 0)) is not None]
             if len(found) == len(constants):
                 return found
         raise node.refusal("scaling of each place in a signal or image, only of features or channels")
 
-    def _along(self, node: Node, constant: ArrayLike, axis: int) -> np.ndarray | None:
+    def _values_along(self, node: Node, constant: ArrayLike, axis: int) -> np.ndarray | None:
         """A constant as a value for each place on a layer's axis; None if it varies along another."""
         shape, values = (1, *self.sample(node)), np.asarray(constant)
         if np.broadcast_shapes(values.shape, shape) != shape:

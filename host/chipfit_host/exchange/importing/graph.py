@@ -18,6 +18,8 @@ from chipfit_host.exchange.importing.limits import MOST_WEIGHTS, Allowance, chec
 from chipfit_host.exchange.internals import Grid, Shape
 
 FLOATS = ("float", "double")
+# A grid is that of signed bytes. This is what to take from the zero point of each type.
+ZERO_OFFSETS = {"int8": 0, "uint8": 128}
 # What chipfit's, NumPy's and FlatBuffers' checks raise for sizes and settings that make no sense.
 MALFORMED = (
     ValueError,
@@ -43,7 +45,7 @@ class Node:
         return self.title
 
     def refusal(self, what: str) -> ChipfitError:
-        return ChipfitError(f"chipfit has no {what} ({self}).")
+        return unsupported(what, self.title)
 
 
 class Graph:
@@ -133,6 +135,10 @@ class Graph:
 
 def is_same_grid(a: Grid, b: Grid) -> bool:
     return a[1] == b[1] and math.isclose(a[0], b[0], rel_tol=1e-4)
+
+
+def unsupported(what: str, where: str) -> ChipfitError:
+    return ChipfitError(f"chipfit has no {what} ({where}).")
 
 
 def several_inputs(names: list[str]) -> ChipfitError:

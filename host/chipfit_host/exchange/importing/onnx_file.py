@@ -11,7 +11,15 @@ from onnx.checker import ValidationError
 
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange.exporting.writer import PRODUCER, Writer
-from chipfit_host.exchange.importing.graph import FLOATS, Graph, Node, is_same_grid, several_inputs
+from chipfit_host.exchange.importing.graph import (
+    FLOATS,
+    ZERO_OFFSETS,
+    Graph,
+    Node,
+    is_same_grid,
+    several_inputs,
+    unsupported,
+)
 from chipfit_host.exchange.importing.limits import MOST_BYTES, MOST_OPERATORS, check_count
 from chipfit_host.exchange.importing.onnx_attributes import check_attributes
 from chipfit_host.exchange.importing.own_front_ends import take_front_end
@@ -30,7 +38,6 @@ Reciprocal ReduceL2 ReduceMean ReduceProd ReduceSum Relu Reshape Round Shape Sig
 Split Sqrt Squeeze Sub Sum Tanh Tile Transpose Unsqueeze Where
 """
 _MOST_SHAPE_VALUES = 64
-_ZERO_OFFSETS = {"int8": 0, "uint8": 128}
 # What does the same to bytes as to the values that they stand for; and what does if their zero point is 0.
 _KEEP_BYTES = ("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Gather", "MaxPool")
 _KEEP_ZEROS = ("Relu", "Pad")
@@ -45,7 +52,7 @@ class _Bytes(NamedTuple):
 
     @property
     def grid(self) -> Grid:
-        return self.scale, self.zero - _ZERO_OFFSETS[self.type]
+        return self.scale, self.zero - ZERO_OFFSETS[self.type]
 
 
 class OnnxGraph(Graph):
@@ -68,7 +75,7 @@ class OnnxGraph(Graph):
             self._read_front_end(file.graph, self.notes.get("front_end"))
         for node in _needed(file.graph):
             if any(entry.HasField("g") for entry in node.attribute):
-                raise ChipfitError(f"chipfit has no control flow ({_title(node)}).")
+                raise unsupported("control flow", _title(node))
             if node.op_type not in ("Shape", "Size") and self._flowing.intersection(node.input):
                 self._read_node(node)
                 self._flowing.update(node.output)
@@ -148,7 +155,7 @@ class OnnxGraph(Graph):
             kind = taken.type
         else:
             kind = _type_name(node.attributes.get("output_dtype") or TensorProto.UINT8)
-        if scale.size > 1 or scale.dtype != np.float32 or kind not in _ZERO_OFFSETS:
+        if scale.size > 1 or scale.dtype != np.float32 or kind not in ZERO_OFFSETS:
             raise node.refusal("quantised activations but of 8 bits, with one float32 scale")
         stated = _Bytes(kind, scale.item(), 0 if zero is None else zero.item())
         if node.operator == "QuantizeLinear":
@@ -214,7 +221,7 @@ class OnnxGraph(Graph):
             node = self._makers[name]
             given = {x: self._evaluate(x) for x in node.input if x}
             if node.op_type not in _FOLDED.split() or node.domain not in _DOMAINS:
-                raise ChipfitError(f"chipfit has no way to work out the constant {name!r} ({_title(node)}).")
+                raise unsupported(f"way to work out the constant {name!r}", _title(node))
             try:
                 self._constants.update(zip(node.output, self._fold(node, given), strict=False))
             except ChipfitError:

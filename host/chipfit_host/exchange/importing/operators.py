@@ -79,10 +79,10 @@ def _batch_norm(chain: Chain, node: Node) -> None:
         raise node.refusal("prediction by a batch's own statistics: export after model.eval()")
     gain, shift, mean, variance = (chain.graph.constant(node, place) for place in range(1, 5))
     # Export takes the mean away beforehand.
-    if (before := chain.last(cf.Standardize)) and chain.is_settled(node) and np.all(before.values[0] == 1):
+    if (before := chain.last(cf.Standardize)) and chain.is_arranged(node) and np.all(before.values[0] == 1):
         mean = mean - chain.steps.pop().values[1]
     eps, kept = node.attributes.get("epsilon", 1e-5), node.attributes.get("momentum", 0.9)
-    with spatial.places(chain, list(range(2, len(chain.shape)))) as axes:
+    with spatial.window_axes(chain, list(range(2, len(chain.shape)))) as axes:
         kind = cf.BatchNorm2D if len(axes) == 2 else cf.BatchNorm1D
         chain.add(node, kind(len(gain), eps, 1 - kept), gain, shift, mean, variance)
 

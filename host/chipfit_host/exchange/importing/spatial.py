@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 import chipfit as cf
-from chipfit_host.exchange.importing.chain import Chain
+from chipfit_host.exchange.importing.chain import OTHER_PADDING, Chain
 from chipfit_host.exchange.importing.graph import Node
 from chipfit_host.exchange.internals import Shape
 
@@ -74,7 +74,7 @@ class _Window:
 
 
 @contextmanager
-def places(chain: Chain, idle_axes: list[int]) -> Iterator[list[int]]:
+def window_axes(chain: Chain, idle_axes: list[int]) -> Iterator[list[int]]:
     """The axes along which a layer works. Keras runs a signal as an image of one row: that is undone."""
     axes = list(range(2, len(chain.shape)))
     spare = [axis for axis in idle_axes if chain.shape[axis] == 1]
@@ -102,7 +102,7 @@ def conv(chain: Chain, node: Node) -> None:
         chain.add(node, cf.Dense(channels, filters), weight.reshape(filters, channels), bias)
         chain.shape += places_left
         return
-    with places(chain, window.idle_axes()) as axes:
+    with window_axes(chain, window.idle_axes()) as axes:
         if groups == 1:
             layer = _LAYERS["Conv"][len(axes) - 1](channels, filters, *window.settings(axes))
         else:
@@ -118,7 +118,7 @@ def pool(chain: Chain, node: Node) -> None:
         raise node.refusal("pooling that counts the zeros of a Pad")
     if node.attributes.get("count_include_pad") and window.is_padded:
         raise node.refusal("average that counts its padding, as count_include_pad asks for")
-    with places(chain, window.idle_axes()) as axes:
+    with window_axes(chain, window.idle_axes()) as axes:
         chain.add(node, _LAYERS[node.operator][len(axes) - 1](*window.settings(axes)))
 
 
@@ -131,13 +131,13 @@ def reduce(chain: Chain, node: Node) -> None:
     if not axes or axes not in (first, last):
         raise node.refusal(f"{node.operator} over axes {axes} of {len(shape)}, only over each whole channel")
     is_mean = "Max" not in node.operator
-    if is_mean and axes == last and chain.tracer.pools_tokens and chain.is_settled(node):
+    if is_mean and axes == last and chain.tracer.pools_tokens and chain.is_arranged(node):
         chain.add(node, cf.GlobalAvgPool())
     else:
         if axes == last:
             chain.turn_channels_first(node)
-        with places(chain, first) as kept:
-            chain.settle(node)
+        with window_axes(chain, first) as kept:
+            chain.arrange(node)
             if is_mean and chain.tracer.pools_tokens:
                 # This makes channels of the tokens.
                 chain.add(node, cf.Reshape(*chain.shape[1:]))
@@ -157,7 +157,7 @@ def pad(chain: Chain, node: Node) -> None:
     if (mode := node.attributes.get("mode", b"constant").decode()) != "constant":
         raise node.refusal(f"padding in mode {mode}")
     if pads.min() < 0 or np.any(graph.setting(node, "value", 2, 0)):
-        raise node.refusal("padding but of zeros before a convolution")
+        raise node.refusal(OTHER_PADDING)
     margins = chain.take_margins()
     margins[graph.setting(node, "axes", 3, list(range(rank)))] += pads
     chain.shape, chain.margins = tuple(np.add(chain.shape, margins.sum(1)).tolist()), margins

@@ -11,7 +11,13 @@ import tflite
 from flatbuffers.table import Table
 
 from chipfit_host.errors import ChipfitError
-from chipfit_host.exchange.importing.graph import Graph, is_same_grid, several_inputs
+from chipfit_host.exchange.importing.graph import (
+    ZERO_OFFSETS,
+    Graph,
+    is_same_grid,
+    several_inputs,
+    unsupported,
+)
 from chipfit_host.exchange.importing.limits import MOST_OPERATORS, check_count
 from chipfit_host.exchange.internals import Shape
 
@@ -23,7 +29,6 @@ def _names_in(enumeration: type) -> dict[int, str]:
 _TYPES = _names_in(tflite.TensorType)
 _FUSED = _names_in(tflite.ActivationFunctionType)
 _OPERATORS = _names_in(tflite.BuiltinOperator)
-_ZERO_OFFSETS = {"INT8": 0, "UINT8": 128}
 _CONSTANT_TYPES = ("FLOAT32", "FLOAT16", "INT8", "INT32", "INT64")
 _RESHAPING = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
 # LiteRT moves their bytes as they are, so their result must be on the grid of their input.
@@ -94,7 +99,7 @@ class Operator:
         return options
 
     def refusal(self, what: str) -> ChipfitError:
-        return ChipfitError(f"chipfit has no {what} ({self.title}).")
+        return unsupported(what, self.title)
 
 
 class TfliteGraph(Graph):
@@ -142,9 +147,7 @@ class TfliteGraph(Graph):
         """None for a tensor that has no scales."""
         quantization = self._tensor(index).Quantization()
         if quantization and quantization.DetailsType():
-            raise ChipfitError(
-                f"chipfit has no quantisation by blocks, or along several axes ({self._name(index)})."
-            )
+            raise unsupported("quantisation by blocks, or along several axes", self._name(index))
         return quantization if quantization and quantization.ScaleLength() else None
 
     def _operator(self, place: int) -> Operator:
@@ -165,12 +168,12 @@ class TfliteGraph(Graph):
         self._note_grid(index, "its input")
 
     def _note_grid(self, index: int, title: str) -> None:
-        kind, quantization = self._type(index), self._quantization(index)
-        if kind in _ZERO_OFFSETS and quantization and quantization.ScaleLength() == 1:
+        kind, quantization = self._type(index).lower(), self._quantization(index)
+        if kind in ZERO_OFFSETS and quantization and quantization.ScaleLength() == 1:
             zero = quantization.ZeroPoint(0) if quantization.ZeroPointLength() else 0
-            self.grids[self._name(index)] = quantization.Scale(0), zero - _ZERO_OFFSETS[kind]
-        elif kind != "FLOAT32":
-            raise ChipfitError(f"chipfit has no activations of type {kind.lower()} ({title}).")
+            self.grids[self._name(index)] = quantization.Scale(0), zero - ZERO_OFFSETS[kind]
+        elif kind != "float32":
+            raise unsupported(f"activations of type {kind}", title)
 
     def _read(self, operator: Operator) -> None:
         if operator.kind in _PLAIN:

@@ -19,7 +19,7 @@ OPERATORS = (*READERS, *_HEAD_ONLY, *_PARTS)
 def read_layers(graph: Graph, seeks_head: bool) -> tuple[Chain, Head | None]:
     chain = Chain(graph)
     if graph.notes is None:
-        _refuse_foreign(graph)
+        _refuse_unknown_operators(graph)
     if has_channels_last(graph):
         chain.start_with_channels_last(graph.nodes[0])
     chain.reached(graph.input)
@@ -27,11 +27,11 @@ def read_layers(graph: Graph, seeks_head: bool) -> tuple[Chain, Head | None]:
     if not head and graph.outputs != [chain.result]:
         raise ChipfitError(f"it gives {', '.join(graph.outputs)}, and a chipfit model has one output.")
     if chain.transposed or chain.margins is not None:
-        chain.settle(graph.nodes[-1])
+        chain.arrange(graph.nodes[-1])
     return chain, head
 
 
-def _refuse_foreign(graph: Graph) -> None:
+def _refuse_unknown_operators(graph: Graph) -> None:
     """Comes first, so that an LSTM is named and not the Transpose that leads up to it."""
     for node in graph.nodes:
         if node.operator == "MatMul" and len(graph.flowing(node)) > 1:
