@@ -127,6 +127,9 @@ def encode(samples: "Samples", *, name_columns: bool = True) -> bytes:
     if samples.groups is not None:
         data.groups = array("H", (samples.groups % _MOST_GROUPS).astype("H").tobytes())
     notes = {name: getattr(inputs, name) for name in _WINDOW_NOTES}
+    if inputs.pixels:
+        # It tells a board that the images are scaled already.
+        notes["reading"] = {"pixels": array("f", inputs.pixels)}
     for name, note in (notes | _notes(inputs) if name_columns else notes).items():
         setattr(data, name, note)
     with tempfile.TemporaryDirectory() as folder:

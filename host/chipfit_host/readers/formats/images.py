@@ -25,6 +25,11 @@ def read_images(paths: Sequence[Path], options: ReadOptions, model: ModelInputs 
     """At the model's size. Without one, small images of one size stay as they are, and others shrink."""
     if model and (len(model.shape) != 3 or model.channels not in (1, 3)):
         raise ChipfitError(f"{paths[0]} is an image, but the model takes samples of shape {model.shape}.")
+    if model and model.pixels is not None and not (model.pixels or options.pixels):
+        raise ChipfitError(
+            "The model's file does not say what values it takes for black and white. Give the range that it "
+            "was trained on, such as --pixels 0,1 or -1,1 or 0,255. `chipfit import --pixels` stores it."
+        )
     if model:
         height, width = model.shape[:2] if model.channels_last else model.shape[1:]
     else:

@@ -85,6 +85,7 @@ def samples_for_model(table: Table, model: ModelInputs) -> Samples:
         hop=table.origin.hop or model.hop,  # stored windows stay as they were cut
         rate_hz=model.rate_hz or rate,
         medium=table.origin.medium,
+        pixels=table.origin.pixels,
         label_from=table.origin.label_from or model.label_from,
     )
     cut = _rows if width == model.size else _recordings if inputs.hop is None else _windows
