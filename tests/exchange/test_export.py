@@ -46,6 +46,9 @@ SCALED = {
     "features, mlp": ((2, 32), LABELS, "model = cf.MLP([18, 8, 3], features=cf.Features(2, 32))" + CLASSIFY),
     "padded features, sefr": one_pass((3, 119), "SEFR(33, 3, features=cf.Features(3, 119))"),
     "one channel's features, lda": one_pass((1, 9), "LDA(8, 3, features=cf.Features(1, 9))"),
+    "spectrum, sefr": one_pass((2, 100), "SEFR(64, 3, features=cf.Spectrum(2, 100))"),
+    "mfcc": one_pass((1, 1000), "SEFR(cf.MFCC(1000, 8000).n_features, 3, features=cf.MFCC(1000, 8000))"),
+    "rocket, sefr": one_pass((1, 40), "SEFR(21, 3, features=cf.MiniRocket(1, 40, 21))"),
     "shortest features": one_pass((2, 2), "SEFR(10, 3, features=cf.Features(2, 2))", ", refine=False"),
 }  # fmt: skip
 OTHERS = {

@@ -83,9 +83,8 @@ def band_powers(
             _summarise(y, at, work, length, origin, mean)
             at += 4
         else:
-            mean += origin
             for i in each(length):
-                work[i] = (work[i] - mean) * taper[i]
+                work[i] = (work[i] - origin - mean) * taper[i]
         for i in range(length, 2 * half):
             work[i] = 0.0
         _untangle(power, work, turns, _transform(work, turns, half), places, half)
