@@ -37,6 +37,9 @@ FORMS = {
     "output_dtype": around_dense(zero=(), output_dtype=TensorProto.INT8),
     "a narrow grid and then a wide one": pair(pair(pair(start()).linear(6, 6), 0.01, (np.int8(-128),))),
     "two grids at the input": pair(pair(pair(start(), 0.01, (np.int8(-128),))).linear(6, 6)),
+    "a grid at the input alone": pair(start(), zero=()).linear(6, 6),
+    "a grid at the output alone": pair(start().linear(6, 6), zero=()),
+    "a grid between floats": pair(start().linear(6, 6), zero=()).linear(6, 6),
     "a grid on a shortcut": pair(
         pair(start()).apply(
             lambda node, x: node("Add", x, node("DequantizeLinear", node("QuantizeLinear", x, STEP), STEP))

@@ -53,6 +53,7 @@ def converted(model: "Sequential", layers: "Sequence[Layer]", plan: Plan) -> Int
     """The model with these layers, which do what its own do. It shares those that stay float."""
     flow = Flow(model.shape, plan.input_grid)
     _convert(layers, flow, plan)
+    _round_to_grid(flow, plan)
     flow.leave_int8()
     network = Int8Network(flow.layers, model.shape, model.seed, model.features)
     network.is_signal, network.channels_last = model.is_signal, model.channels_last
@@ -85,11 +86,19 @@ def _convert(layers: "Sequence[Layer]", flow: Flow, plan: Plan) -> None:
         elif flow.grid and name:
             is_done = _unweighted(layer, flow.grid, flow, plan)
         if not is_done:
+            keeps_values = isinstance(layer, (Flatten, Reshape, ChannelsFirst))
+            if not keeps_values:
+                _round_to_grid(flow, plan)
             flow.leave_int8()
             flow.layers.append(layer)
             flow.follow(layer)
-            keeps_values = isinstance(layer, (Flatten, Reshape, ChannelsFirst))
             flow.grid = plan.grids.get(layer, flow.grid if keeps_values else None)
+
+
+def _round_to_grid(flow: Flow, plan: Plan) -> None:
+    """A file's grid clips even where no int8 layer uses it, and may stand for a ReLU."""
+    if plan.is_binding and flow.grid and not flow.held:
+        flow.hold(1, flow.shape)
 
 
 def _merged(layer: Layer, waiting: list[Layer], flow: Flow, plan: Plan) -> list[Layer]:
