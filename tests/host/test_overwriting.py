@@ -157,3 +157,15 @@ def test_code_is_pushed_as_it_is(port):
     del files["blink.mpy"]
     with Link(port) as link:
         assert {name: link.get(name) for name in link.eval("__import__('os').listdir('/')")} == files
+
+
+def test_an_exported_module_replaces_no_driver_on_the_board(port):
+    Path("bme280.mpy").write_bytes(OTHERS["driver"])
+    output("push", "bme280.mpy", "--port", port)
+    output("export", MODEL, "bme280.mpy", "--force")
+    assert "not a module that chipfit wrote" in refusal("push", "bme280.mpy", "--port", port)
+    with Link(port) as link:
+        assert link.get("/bme280.mpy") == OTHERS["driver"]
+    output("push", "bme280.mpy", "--port", port, "--force")
+    output("push", "bme280.mpy", "--port", port)
+    assert "would hide" in refusal("push", shutil.copy("bme280.mpy", "chipfit.mpy"), "--port", port)

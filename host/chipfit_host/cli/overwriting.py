@@ -38,8 +38,7 @@ def _is_own_plot(path: Path) -> bool:
 
 MODEL = FileKind("a model", lambda path: cfit_kind(str(path)) == "model")
 DATASET = FileKind("a dataset", lambda path: cfit_kind(str(path)) == "dataset")
-# After its header and two counts, a .mpy names its source.
-MODULE = _starting_with("a module that chipfit wrote", rb"M\x06.{5,9}chipfit's standalone module\0")
+MODULE = FileKind("a module that chipfit wrote", lambda path: cfit_kind(str(path)) == "module")
 # A ModelProto opens with its version, and then its producer.
 ONNX = _starting_with("an ONNX model that chipfit wrote", rb"\x08.\x12\x07chipfit")
 PLOT = FileKind("a plot that chipfit drew", _is_own_plot)
@@ -70,7 +69,7 @@ def check_output(path: Path | None, kind: FileKind, inputs: Iterable[Path | None
 def check_board_output(link: "Link", path: str, kind: str, force: bool) -> None:
     """The kind is as `cfit_kind` names it."""
     if not force and link.call("file_kinds.cfit_kind", path) not in (None, kind):
-        raise _would_be_lost(f"{path} on the board", f"a {kind}")
+        raise _would_be_lost(f"{path} on the board", MODULE.name if kind == "module" else f"a {kind}")
 
 
 def _would_be_lost(place: str, kind: str) -> ChipfitError:

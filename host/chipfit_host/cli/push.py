@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from chipfit_host.cli.data_options import reads_data
+from chipfit_host.cli.module_names import check_module_name
 from chipfit_host.cli.options import Json, RealPort
 from chipfit_host.cli.output import byte_progress, note, report
 from chipfit_host.cli.overwriting import Force, check_board_output
@@ -26,7 +27,7 @@ _LIST_ROOT = "__import__('os').listdir('/')"
 class BoardFile(NamedTuple):
     content: bytes
     kind: str | None
-    """As `cfit_kind` names it. Code has none: its name says what it may replace."""
+    """As `cfit_kind` names it. A user's own code has none: its name says what it may replace."""
 
 
 @reads_data
@@ -60,8 +61,15 @@ def board_files(paths: Iterable[Path], options: "DataOptions | None" = None) -> 
         name = f"/{path.absolute().stem}{suffix}"
         if name in files:
             raise ChipfitError(f"Two files would both be {name} on the board. Rename {path}.")
-        files[name] = _as_cfit(path, options) if suffix == ".cfit" else BoardFile(path.read_bytes(), None)
+        files[name] = _as_cfit(path, options) if suffix == ".cfit" else _as_code(path)
     return files
+
+
+def _as_code(path: Path) -> BoardFile:
+    if cfit_kind(str(path)) != "module":
+        return BoardFile(path.read_bytes(), None)
+    check_module_name(path.stem)
+    return BoardFile(path.read_bytes(), "module")
 
 
 def _as_cfit(path: Path, options: "DataOptions | None") -> BoardFile:
@@ -82,7 +90,7 @@ def put_files(link: "Link", files: dict[str, BoardFile], force: bool) -> None:
     for path, file in files.items():
         if file.kind:
             check_board_output(link, path, file.kind, force)
-        elif path.endswith(".mpy") and (source := f"{Path(path).stem}.py") in link.eval(_LIST_ROOT):
+        if path.endswith(".mpy") and (source := f"{Path(path).stem}.py") in link.eval(_LIST_ROOT):
             raise ChipfitError(f"The board would import its /{source} in place of {path}. Rename one.")
     send(link, {path: file.content for path, file in files.items()})
 

@@ -3,8 +3,16 @@
 _DATASET_FIELD = b"s\x04\x00kinds\x07\x00dataset"
 
 
+_MODULE_SOURCE = b"chipfit's standalone module\0"
+
+
+def is_standalone(start: bytes) -> bool:
+    """Of a file's first bytes. After its header and two counts, a .mpy names its source."""
+    return start[:1] == b"M" and _MODULE_SOURCE in start[: 11 + len(_MODULE_SOURCE)]
+
+
 def cfit_kind(path: str) -> str | None:
-    """`model`, `dataset` or `other`; None where nothing would be lost. A damaged file keeps its kind."""
+    """`model`, `dataset`, `module` or `other`; None where nothing would be lost. Damage keeps a kind."""
     try:
         file = open(path, "rb")  # noqa: SIM115
     except OSError:
@@ -12,6 +20,8 @@ def cfit_kind(path: str) -> str | None:
     with file:
         recent = file.read(4)
         if recent != b"CFIT":
+            if is_standalone(recent + file.read(64)):
+                return "module"
             return "other" if recent else None
         while more := file.read(1024):
             recent = recent[-len(_DATASET_FIELD) :] + more
