@@ -1,4 +1,4 @@
-"""Imports point one way, lazy ones included. Only those for a type checker may point the other."""
+"""Imports point one way, lazy ones and those by name included. Only a type checker's may point the other."""
 
 import ast
 from pathlib import Path
@@ -7,13 +7,16 @@ import pytest
 
 import chipfit
 import chipfit_host
+from chipfit.loader import is_training
 
-# Each room may import itself and those before it. The kernels are in the runtime, which runs them.
+# Each room may import itself and those before it.
 ROOMS = {
-    chipfit: "archive names __init__ submodules runtime engine "
-    "data signal layers models selftest train console",
+    chipfit: "loader __init__ memory runtime kernels storage engine data signal layers declining model summary "
+    "learning linear sefr lda ridge novelty forest network int8 selftest model_search console",
     chipfit_host: "__init__ plural errors compiler build device readers exchange training bench cli",
 }
+# The runtime runs the core kernels, and those use its statuses. A model prints its own summary.
+SHARED_ROOMS = {"kernels": "runtime", "summary": "model"}
 
 
 def imported(node, package):
@@ -25,31 +28,37 @@ def imported(node, package):
             yield from (
                 x.name.removeprefix(package + ".") for x in node.names if x.name.startswith(package + ".")
             )
-        case ast.ImportFrom(module=name) if name == package:
-            yield from (alias.name for alias in node.names)
-        case ast.ImportFrom(module=name) if name.startswith(package + "."):
-            yield name.removeprefix(package + ".")
-        case ast.Call(func=ast.Name(id="module" | "load_kernels" as call), args=[argument]) if (
+        case ast.ImportFrom(module=name) if (name + ".").startswith(package + "."):
+            for alias in node.names:
+                path = f"{name}.{alias.name}".removeprefix(package + ".")
+                yield (package == "chipfit" and chipfit.home_of(path)) or path
+        case ast.Call(func=ast.Name(id="module" | "load_kernels" | "named" as call), args=[argument]) if (
             package == "chipfit"
         ):
             texts = [x.value for x in ast.walk(argument) if isinstance(x, ast.Constant)]
-            yield from (text for text in texts[:1] if call == "module" or text.startswith("train."))
+            yield from (chipfit.home_of(text) if call == "named" else text for text in texts[:1])
     for child in ast.iter_child_nodes(node):
         yield from imported(child, package)
+
+
+def room_of(module):
+    room = module.split(".")[0]
+    return SHARED_ROOMS.get(room, room)
 
 
 def upward(package, rooms, sources):
     found = []
     for path, text in sources.items():
-        above = rooms[rooms.index(path.parts[0].removesuffix(".py").replace("kernels", "runtime")) + 1 :]
-        found += [
-            f"{path} imports {x}" for x in imported(ast.parse(text), package) if x.split(".")[0] in above
-        ]
+        own = ".".join(path.with_suffix("").parts)
+        above = rooms[rooms.index(room_of(own)) + 1 :]
+        for other in imported(ast.parse(text), package):
+            learns = package == "chipfit" and is_training(other) and not is_training(own)
+            found += [f"{path} imports {other}"] if learns or room_of(other) in above else []
     return found
 
 
 @pytest.mark.parametrize("package", ROOMS, ids=lambda package: package.__name__)
-def test_no_import_points_up(package):
+def test_no_import_points_up_or_from_what_predicts_to_what_learns(package):
     folder = Path(package.__file__).parent
     sources = {path.relative_to(folder): path.read_text(encoding="utf-8") for path in folder.rglob("*.py")}
     assert upward(package.__name__, ROOMS[package].split(), sources) == []
@@ -58,12 +67,15 @@ def test_no_import_points_up(package):
 @pytest.mark.parametrize(
     "statement",
     [
-        "import chipfit.train.x",
-        "from chipfit import train",
-        "from chipfit.train import x",
-        "module('train.' + name)",
-        "load_kernels('train.x')",
+        "import chipfit.network.x",
+        "from chipfit import network",
+        "from chipfit.network import x",
+        "from chipfit import MLP",
+        "from chipfit.layers import learning",
+        "module('network.' + name)",
+        "named('MLP')",
+        "load_kernels('network.x')",
     ],
 )
 def test_each_way_of_importing_is_seen(statement):
-    assert upward("chipfit", ["models", "train"], {Path("models/a.py"): f"def lazy():\n {statement}"})
+    assert upward("chipfit", ["layers", "network"], {Path("layers/a.py"): f"def lazy():\n {statement}"})
