@@ -68,16 +68,15 @@ def test_files_on_the_computer(commands):
 
 
 @pytest.mark.parametrize("form", ["png", "svg", "pdf"])
-def test_a_plot_replaces_a_signed_one_or_one_of_the_first_release(board_port, form):
+def test_a_plot_replaces_only_one_that_chipfit_signed(board_port, form):
     output("train", IRIS, "--model", "lda", "--out", "lda.cfit", "--port", board_port)
     path = Path(f"plot.{form}")
     command = "evaluate", "lda.cfit", IRIS, "--port", board_port, "--plot", path
-    path.write_bytes(drawn(form, (5.2, 4.6)))
     for _ in range(2):
         output(*command)
         assert b"chipfit" in path.read_bytes()
     annotated, document = path.read_bytes() + b"1 0 obj\n%%EOF\n", b"%PDF-1.5\n" + path.read_bytes()
-    for other in [drawn(form), document] + [annotated] * (form == "pdf"):
+    for other in [drawn(form), drawn(form, (5.2, 4.6)), document] + [annotated] * (form == "pdf"):
         path.write_bytes(other)
         assert "not a plot that chipfit drew" in refusal(*command)
         assert path.read_bytes() == other

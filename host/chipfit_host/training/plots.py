@@ -31,11 +31,9 @@ _STYLE = {
     "axes.spines.right": False,
 }
 _PANEL_INCHES, _MARGIN_INCHES, _DOTS_PER_INCH = 4.6, 0.6, 130
-_POINTS_PER_INCH = 72
-# How Matplotlib starts each format, up to the width and height. Other programs save a file otherwise.
-_PNG = rb"\x89PNG.{8}IHDR(.{4})(.{4}).{13}tEXtSoftware"
-_SVG = rb'<\?xml[^>]*>\s*<!DOCTYPE[^>]*>\s*<svg xmlns:xlink="[^"]*" width="([\d.]+)pt" height="([\d.]+)pt"'
-_PDF = rb"%PDF-1.4\n%\xac\xdc \xab\xba\n.*?/MediaBox \[ 0 0 ([\d.]+) ([\d.]+) \]"
+# How Matplotlib starts each format. Other programs save a file otherwise.
+_AS_DRAWN = rb"\x89PNG.{33}tEXtSoftware|<\?xml[^>]*>\s*<!DOCTYPE[^>]*>\s*<svg xmlns:xlink|"
+_AS_DRAWN += rb"%PDF-1.4\n%\xac\xdc"
 _MOST_TARGETS, _MOST_IN_A_ROW = 3, 3
 _MOST_COUNTS_WRITTEN, _MOST_NAMES_WRITTEN = 16, 40
 
@@ -90,24 +88,9 @@ def _inches(rows: int, columns: int) -> tuple[float, float]:
 
 def is_own_plot(content: bytes) -> bool:
     """Whether `draw` made this file, and no other program has saved it since."""
-    inches = _inches_as_drawn(content)
-    if not inches:
-        return False
-    # The first release did not sign its plots, but few other figures have their sizes.
-    sizes = [_inches(rows, columns) for rows in (1, 2) for columns in range(1, _MOST_IN_A_ROW + 1)]
-    has_own_size = b"matplotlib.org" in content and any(math.dist(inches, size) < 0.015 for size in sizes)
-    return _SIGNATURE.encode() in content or has_own_size
-
-
-def _inches_as_drawn(content: bytes) -> list[float] | None:
-    """The width and height of a file that is as Matplotlib wrote it."""
-    if found := re.match(_PNG, content, re.DOTALL):
-        return [int.from_bytes(dots) / _DOTS_PER_INCH for dots in found.groups()]
-    found = re.match(_SVG, content) or re.match(_PDF, content, re.DOTALL)
     # A program that annotates a PDF appends to it, with another end mark.
-    if found and content.count(b"%%EOF") < 2:
-        return [float(points) / _POINTS_PER_INCH for points in found.groups()]
-    return None
+    is_as_drawn = re.match(_AS_DRAWN, content, re.DOTALL) and content.count(b"%%EOF") < 2
+    return bool(is_as_drawn) and _SIGNATURE.encode() in content
 
 
 def _score_against_cost(trials: Sequence[Trial], cost: str, axes: "Axes") -> None:
