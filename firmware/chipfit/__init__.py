@@ -39,8 +39,8 @@ layers.clipped: ReLU6 HardSwish
 layers.residual: Residual
 layers.normalization: BatchNorm1D BatchNorm2D LayerNorm
 layers.attention: Attention
-network.model: Sequential=network MLP
-network.cnn: CNN1D
+network.model: Sequential=network
+network.presets: MLP CNN1D
 int8.model: Int8Network=int8
 network.backbone: Backbone=backbone
 linear.model: SEFR=sefr LDA=lda
@@ -52,11 +52,7 @@ lda.learning: LDA
 novelty.learning: Novelty
 ridge.learning: Ridge
 forest.learning: Forest
-network.learning.selftest: _check_a_step
-learning.growing: _add_output
-network.learning.scaling: _fit_scaling
-network.learning.trainable: _trainable
-network.learning.loop: _loop_of
+network.learning.model: Sequential
 network.learning.trainer: Trainer
 network.learning.optimizers: SGD Adam
 network.learning.two_layer: train_step

@@ -304,7 +304,8 @@ class Model:
         if not TRAINING_ENABLED:
 
             def __getattr__(self, name: str) -> None:
-                if name in "learn train fit refine begin_refine end_refine add_class reset".split():  # noqa: SIM905
+                verbs = "learn train fit refine begin_refine end_refine add_class reset"
+                if name in (verbs + " fit_scaling collect_params forward backward").split():
                     raise training_left_out()
                 raise AttributeError(f"{type(self).__name__} has no {name}")
 

@@ -40,9 +40,9 @@ from chipfit.layers.normalization import BatchNorm1D as BatchNorm1D
 from chipfit.layers.normalization import BatchNorm2D as BatchNorm2D
 from chipfit.layers.normalization import LayerNorm as LayerNorm
 from chipfit.layers.attention import Attention as Attention
-from chipfit.network.model import Sequential as Sequential
-from chipfit.network.model import MLP as MLP
-from chipfit.network.cnn import CNN1D as CNN1D
+from chipfit.network.learning.model import Sequential as Sequential
+from chipfit.network.presets import MLP as MLP
+from chipfit.network.presets import CNN1D as CNN1D
 from chipfit.int8.model import Int8Network as Int8Network
 from chipfit.network.backbone import Backbone as Backbone
 from chipfit.sefr.learning import SEFR as SEFR

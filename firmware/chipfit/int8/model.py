@@ -102,4 +102,4 @@ class Int8Network(Sequential):
     def refuse_learning(self, *_: object) -> "NoReturn":
         raise ValueError("an int8 network is fixed: teach a model that has features=model.backbone()")
 
-    parameters = add_class = fit_scaling = forward = refuse_learning  # type: ignore
+    parameters = add_class = fit_scaling = collect_params = forward = backward = refuse_learning  # type: ignore

@@ -2,11 +2,13 @@
 
 from array import array
 
-from chipfit import class_of
-from chipfit.network.model import Sequential
+from chipfit import TYPE_CHECKING, class_of
 from chipfit.runtime.checks import expect
 from chipfit.runtime.program import core
 from chipfit.signal.front_end import FrontEnd
+
+if TYPE_CHECKING:
+    from chipfit.network.model import Sequential
 
 # A network that ends in pooling may have a convolution in place of its last Dense.
 _HEADS = ("Dense", "Int8Dense", "Conv1D", "Conv2D", "Int8Conv")
@@ -15,7 +17,7 @@ _HEADS = ("Dense", "Int8Dense", "Conv1D", "Conv2D", "Int8Conv")
 class Backbone(FrontEnd):
     kind = "backbone"
 
-    def __init__(self, network: Sequential, is_cut: bool = False) -> None:
+    def __init__(self, network: "Sequential", is_cut: bool = False) -> None:
         self.network = network if is_cut else _without_head(network)
         super().__init__(network.input_shape, self.network.n_outputs)
         self.is_signal, self.channels_last = network.is_signal, network.channels_last
@@ -43,7 +45,7 @@ class Backbone(FrontEnd):
         return cls(class_of(fields["kind"]).from_fields(fields), True)
 
 
-def _without_head(model: Sequential) -> Sequential:
+def _without_head(model: "Sequential") -> "Sequential":
     from chipfit.network.copying import copied
 
     model.require_scaling()

@@ -1,44 +1,20 @@
-"""Networks: a Sequential of layers, and the usual shape of one."""
+"""A network: a sequence of layers that predicts. Its subclass in learning/model.py can also be trained."""
 
 from array import array
 
 from chipfit import TYPE_CHECKING, home_of, named
+from chipfit.engine.linking import Layout
 from chipfit.engine.tape import Tape, Tensor, network
-from chipfit.layers.base import (
-    MOST_LAYERS,
-    Dense,
-    Layer,
-    Parameter,
-    ReLU,
-    Rescale,
-    Revision,
-    Scaling,
-    Standardize,
-    fixed,
-)
+from chipfit.layers.base import MOST_LAYERS, Dense, Layer, Parameter, Rescale, Revision, Scaling, fixed
 from chipfit.memory import zeros
 from chipfit.model import Model
-from chipfit.runtime.checks import MOST_CLASSES, bad_setting, expect, refusal, whole
+from chipfit.runtime.checks import MOST_CLASSES, bad_setting, expect, whole
 from chipfit.runtime.program import core, execute
-from chipfit.runtime.samples import floats
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
-    from chipfit.data.batches import Rows
-    from chipfit.data.dataset import Dataset
-    from chipfit.network.learning.loop import Loop
-    from chipfit.runtime.samples import Sample
     from chipfit.signal.front_end import FrontEnd
-
-_AT_HAND = (Dense, ReLU, Standardize, Rescale)
-_ACTIVATIONS = {
-    "relu": "ReLU",
-    "leaky_relu": "LeakyReLU",
-    "sigmoid": "Sigmoid",
-    "tanh": "Tanh",
-    "gelu": "GELU",
-}
 
 
 class Sequential(Model):
@@ -48,8 +24,6 @@ class Sequential(Model):
     scales_targets = False
     # The classes that it has been trained on, and could forget.
     taught: "Sequence[int]" = ()
-    # The programs of a hand-written training loop.
-    loop: "Loop | None" = None
 
     def __init__(
         self, layers: "Iterable[Layer]", input_shape: "int | Sequence[int] | None" = None, seed: int = 0,
@@ -112,38 +86,33 @@ class Sequential(Model):
 
     @classmethod
     def restore(cls, stored: dict, features: "FrontEnd | None") -> "Sequential":
-        return _restored(cls, stored, features)
+        known = {kind.__name__: kind for kind in (Rescale,) + stored["own_layers"]}
 
-    def stored(self) -> dict:
-        fields = {"shape": self.shape, "seed": self.seed, "scales_targets": self.scales_targets}
-        settings = [layer.settings for layer in self.layers]
-        if any(member not in self.layers for member in self.members):
-            from chipfit.layers.nesting import nested_fields
+        def build(name: str, settings: list) -> Layer:
+            kind = known.get(name) or (named(name) if home_of(name).startswith("layers") else int)
+            if kind is Layer or not issubclass(kind, Layer):
+                message = f"layer: expected chipfit's, or one in load(layers=), got {repr(name)[:60]}"
+                raise bad_setting("layers", message, name)
+            return kind(*settings)  # type: ignore
 
-            settings, more = nested_fields(self.layers)
-            fields.update(more)
-        layers = [
-            (type(layer).__name__, settings[place], layer.frozen, [x.buffer for x in layer.contents()[1]])
-            for place, layer in enumerate(self.layers)
-        ]
-        return dict(fields, layers=layers, taught=self.taught)
+        entries = stored["layers"]
+        whole("layers", len(entries), 1, MOST_LAYERS)
+        if "held" in stored:
+            from chipfit.layers.nesting import restored
 
-    def summary_rows(self) -> list[tuple[str, tuple, int]]:
-        tape, x, rows, trained = Tape(), Tensor((1,) + self.shape), [], self.parameters()
-        for layer in self.layers:
-            x = layer.forward(tape, x)
-            count = sum(tensor.size for tensor in layer.contents()[1] if tensor in trained)
-            rows.append((type(layer).__name__ + (" (frozen)" if layer.frozen else ""), x.shape[1:], count))
-        return rows
+            layers = restored(stored, build)
+        else:
+            layers = [build(entry[0], entry[1]) for entry in entries]
+            for place, layer in enumerate(layers):
+                if entries[place][2] or layer.frozen:
+                    layer.frozen = entries[place][2]
+        model = cls(layers, stored["shape"], stored["seed"], features, entries)
+        model.scales_targets = bool(stored["scales_targets"])
+        model.taught = [whole("class", c, 0, max(model.n_outputs - 1, 1)) for c in stored["taught"]]
+        return model
 
     def ends_in_probabilities(self) -> bool:
         return type(self.layers[-1]).__name__ in ("Softmax", "Sigmoid")
-
-    def activation_for(self, loss: str) -> str:
-        """What makes probabilities of its outputs, once it is trained with this loss."""
-        if loss == "binary_ce":
-            return "sigmoid"
-        return "" if self.ends_in_probabilities() or self.n_outputs == 1 else "softmax"
 
     def record(self, tape: Tape, x: Tensor, count: int | None = None) -> Tensor:
         """Records the layers, or the first `count` of them."""
@@ -168,131 +137,53 @@ class Sequential(Model):
             )
 
     def record_scores(self, x: tuple) -> tuple[list, array]:
-        from chipfit.engine.linking import Layout
-
         self.require_scaling()
         tape, inputs = Tape(), Tensor((1,) + self.shape)
         tape.emit(*(core.take,) + x + (inputs, inputs.size))
         outputs = self.record(tape, inputs)
-        expect(
-            outputs.size == self.n_outputs and inputs.size == self.n_features,
-            "outputs",
-            self.n_outputs,
-            outputs.size,
-        )
+        fits = outputs.size == self.n_outputs and inputs.size == self.n_features
+        expect(fits, "outputs", self.n_outputs, outputs.size)
         return Layout(tape, (outputs,)).link(), outputs.base.buffer
 
     def n_decline_values(self) -> int:
         return self.shape[0]
 
     def record_decline_features(self, x: array) -> tuple[list, array]:
-        return ([], x) if len(self.shape) == 1 else _record_power(x, self.shape[0])
+        if len(self.shape) == 1:
+            return [], x
+        from chipfit.layers.normalization import groups_of, kernels
+
+        # Raw readings say little one by one. How much each channel moves tells a gesture from rest.
+        channels = self.shape[0]
+        power = zeros(channels)
+        moments = (kernels.moments, zeros(channels), power, x) + groups_of(1, channels, len(x) // channels)
+        return [moments, (kernels.log_power, power, channels)], power
 
     def parameters(self) -> list[Parameter]:
         state = [tensor for layer in self.members for tensor in layer.state]
         return [tensor for tensor in self.tensors if tensor not in state]
-
-    def trained_parameters(self) -> list[Parameter]:
-        frozen = [x for layer in self.members if layer.frozen for x in layer.contents()[1]]
-        return [parameter for parameter in self.parameters() if parameter not in frozen]
 
     def get_weights(self) -> list[array]:
         """Copies, in PyTorch's order and layout."""
         return [array("f", parameter.data) for parameter in self.parameters()]
 
     def set_weights(self, arrays: list) -> None:
-        parameters = self.parameters()
-        expect(len(arrays) == len(parameters), "weights", f"{len(parameters)} arrays", len(arrays))
-        # All are checked before any is set, and without holding a second copy of them all.
-        for is_checked in (False, True):
-            for place, parameter in enumerate(parameters):
-                values = floats(arrays[place], parameter.size)
-                if is_checked:
-                    parameter.data = values
-                elif status := execute((core.check, values, len(values), len(values))):
-                    raise refusal(status)
+        from chipfit.network.contents import set_weights
 
-    def note_taught(self, labels: "Sequence[int]") -> None:
-        self.taught = sorted(set(list(self.taught) + list(labels)))
+        set_weights(self, arrays)
 
-    def fit_scaling(self, data: "Dataset") -> None:
-        named("_fit_scaling")(self, data)
+    def stored(self) -> dict:
+        from chipfit.network.contents import stored_fields
 
-    def add_class(self, name: str) -> int:
-        """Adds an output that wins nothing until it is trained. Returns its index."""
-        return named("_add_output")(self, name)
+        return stored_fields(self)
+
+    def summary_rows(self) -> list[tuple[str, tuple, int]]:
+        from chipfit.network.contents import summary_rows
+
+        return summary_rows(self)
 
     def backbone(self) -> "FrontEnd":
         """This network without its last Dense, as a front end for any model."""
-        return named("Backbone")(self)
+        from chipfit.network.backbone import Backbone
 
-    def collect_params(self) -> list[Parameter]:
-        """The parameters that are not frozen."""
-        return named("_trainable")(self)
-
-    def forward(self, x: "Sequence[Sample] | Sequence[float] | Rows") -> "Rows":
-        # `named` is too slow for every step.
-        if self.loop is None or self.loop.recorded_at != self.revision.count:
-            return named("_loop_of")(self).forward(x)
-        return self.loop.forward(x)
-
-    def backward(self, gradient: "Sequence[Sequence[float]] | Sequence[float] | Rows") -> None:
-        if self.loop is None or self.loop.recorded_at != self.revision.count:
-            return named("_loop_of")(self).backward(gradient)
-        return self.loop.backward(gradient)
-
-
-def _restored(cls: "type[Sequential]", stored: dict, features: "FrontEnd | None") -> Sequential:
-    known = {kind.__name__: kind for kind in _AT_HAND + stored["own_layers"]}
-
-    def build(name: str, settings: list) -> Layer:
-        kind = known.get(name) or (named(name) if home_of(name).startswith("layers") else int)
-        if kind is Layer or not issubclass(kind, Layer):
-            raise bad_setting(
-                "layers", f"layer: expected chipfit's, or one in load(layers=), got {repr(name)[:60]}", name
-            )
-        return kind(*settings)  # type: ignore
-
-    entries = stored["layers"]
-    whole("layers", len(entries), 1, MOST_LAYERS)
-    if "held" in stored:
-        from chipfit.layers.nesting import restored
-
-        layers = restored(stored, build)
-    else:
-        layers = [build(entry[0], entry[1]) for entry in entries]
-        for place, layer in enumerate(layers):
-            if entries[place][2] or layer.frozen:
-                layer.frozen = entries[place][2]
-    model = cls(layers, stored["shape"], stored["seed"], features, entries)
-    model.scales_targets = bool(stored["scales_targets"])
-    model.taught = [whole("class", c, 0, max(model.n_outputs - 1, 1)) for c in stored["taught"]]
-    return model
-
-
-def _record_power(x: array, channels: int) -> tuple[list, array]:
-    """Raw readings say little one by one. How much each channel moves tells a gesture from rest."""
-    from chipfit.layers.normalization import groups_of, kernels
-
-    power = zeros(channels)
-    moments = (kernels.moments, zeros(channels), power, x) + groups_of(1, channels, len(x) // channels)
-    return [moments, (kernels.log_power, power, channels)], power
-
-
-class MLP(Sequential):
-    def __init__(
-        self,
-        sizes: list,
-        activation: str = "relu",
-        standardize: bool = True,
-        seed: int = 0,
-        features: "FrontEnd | None" = None,
-    ) -> None:
-        expect(len(sizes) > 1, "sizes", "the inputs, any hidden layers, and the outputs", sizes)
-        expect(activation in _ACTIVATIONS, "activation", sorted(_ACTIVATIONS), activation)
-        kind = ReLU if activation == "relu" else named(_ACTIVATIONS[activation])
-        layers: list[Layer] = [Standardize()] if standardize else []
-        for place in range(1, len(sizes)):
-            layers += [Dense(sizes[place - 1], sizes[place]), kind()]
-        super().__init__(layers[:-1], sizes[0], seed, features)
-        self.scales_targets = bool(standardize)
+        return Backbone(self)

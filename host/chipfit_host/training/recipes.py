@@ -83,7 +83,7 @@ def front_end_for(name: str | None, samples: "Samples") -> "FrontEnd":
 
 
 def require_network(model: "Model") -> "chipfit.Sequential":
-    if not isinstance(model, chipfit.Sequential):
+    if not isinstance(model, Sequential):
         raise ChipfitError(f"--backbone takes a network, not a model of the kind {model.kind}.")
     return model
 

@@ -53,11 +53,3 @@ def uneven_data(_):
             data = cf.Dataset(rows, [int(place < 4) for place in range(12)], shape=(2, size))
             model = cf.Sequential([cf.Standardize(), cf.Flatten(), cf.Dense(2 * size, outputs)], (2, size))
             cf.Trainer(model, cf.SGD(0.1)).fit(data, epochs=1, balance=True, verbose=False)
-
-
-def short_moments(_):
-    for size in (1, 5):
-        trainer = cf.Trainer(cf.MLP([size, 2], standardize=False), cf.Adam())
-        trainer.optimizer.shorten_moments(True)
-        for _ in range(2):
-            trainer.step([values(size)], [1])

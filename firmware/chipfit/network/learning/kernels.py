@@ -1,4 +1,4 @@
-"""Kernels that train a plain network to classify."""
+"""The kernels of the usual fit: labels, cross-entropy, ReLU and Adam. The rest are in option_kernels.py."""
 
 from chipfit.kernels.common import has_diverged, largest_at
 from chipfit.kernels.language import Floats, Ints, Shorts, each, log, rough_over_root, sqrt
@@ -6,11 +6,11 @@ from chipfit.kernels.vectors import load_vector, misalignment
 from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
 # An optimiser's settings.
-_RATE = 0
-_DECAY = 1
-_BETA1 = 2
-_BETA2 = 3
-_EPS = 4
+RATE = 0
+DECAY = 1
+BETA1 = 2
+BETA2 = 3
+EPS = 4
 
 
 def one_hot(
@@ -33,24 +33,31 @@ def one_hot(
 
 
 def cross_entropy(
-    gradient: Floats, logits: Floats, targets: Floats, totals: Floats, rows: int, columns: int, share: float
-) -> int | None:
-    """Adds the rows' losses to totals[0]. The gradient comes in as the softmax of the logits."""
-    loss = 0.0
+    losses: Floats, gradient: Floats, logits: Floats, targets: Floats, rows: int, columns: int, share: float
+) -> None:
+    """Each row's loss, and `share` times its gradient. The gradient comes in as the softmax of the logits."""
     at = 0
-    for _ in range(rows):
+    for row in range(rows):
         top = at + largest_at(logits, at, columns)
         largest = logits[top]
         # The largest probability is at least 1 / columns, so unlike the others it cannot underflow.
         log_sum = -log(gradient[top])
+        loss = 0.0
         for _ in range(columns):
             target = targets[at]
             loss += target * (largest - logits[at] + log_sum)
             gradient[at] = (gradient[at] - target) * share
             at += 1
-    if has_diverged(loss):
+        losses[row] = loss
+
+
+def add_losses(totals: Floats, losses: Floats, rows: int) -> int | None:
+    total = 0.0
+    for row in range(rows):
+        total += losses[row]
+    if has_diverged(total):
         return NOT_FINITE
-    totals[0] += loss
+    totals[0] += total
 
 
 def count_correct(
@@ -90,37 +97,18 @@ def check_gradient(x: Floats, count: int) -> int | None:
         return NOT_FINITE
 
 
-def sgd(weights: Floats, gradient: Floats, settings: Floats, count: int) -> None:
-    rate = settings[_RATE]
-    decay = settings[_DECAY]
-    for i in each(count):
-        weight = weights[i]
-        weights[i] = weight - rate * (gradient[i] + decay * weight)
-
-
-def sgd_momentum(weights: Floats, gradient: Floats, settings: Floats, count: int, velocity: Floats) -> None:
-    rate = settings[_RATE]
-    decay = settings[_DECAY]
-    momentum = settings[_BETA1]
-    for i in each(count):
-        weight = weights[i]
-        speed = gradient[i] + decay * weight + momentum * velocity[i]
-        velocity[i] = speed
-        weights[i] = weight - rate * speed
-
-
 def adam(
     weights: Floats, gradient: Floats, settings: Floats, count: int, sums: Floats, squares: Floats
 ) -> None:
     """The moments are kept as decayed sums. After them stands the decayed sum of ones that divides them."""
-    beta1 = settings[_BETA1]
-    beta2 = settings[_BETA2]
-    decay = settings[_DECAY]
+    beta1 = settings[BETA1]
+    beta2 = settings[BETA2]
+    decay = settings[DECAY]
     sums[count] = 1.0 + beta1 * sums[count]
     squares[count] = 1.0 + beta2 * squares[count]
     root = sqrt(squares[count])
-    rate = settings[_RATE] * root / sums[count]
-    eps = settings[_EPS] * root
+    rate = settings[RATE] * root / sums[count]
+    eps = settings[EPS] * root
 
     def update(i: int, slope: float) -> None:
         square = beta2 * squares[i] + slope * slope

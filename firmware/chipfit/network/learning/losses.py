@@ -1,9 +1,14 @@
-"""Which of the four losses suits a model and its data, and what that makes of the model's outputs."""
+"""The four losses: which suits a model and its data, and how each is recorded."""
+
+from array import array
 
 from chipfit import TYPE_CHECKING
+from chipfit.engine.tape import ONE, Count, Tape, Tensor
+from chipfit.layers.base import Rescale
 from chipfit.learning import matching
 from chipfit.network.model import Sequential
 from chipfit.runtime.checks import expect
+from chipfit.runtime.program import core, load_kernels
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -12,6 +17,8 @@ if TYPE_CHECKING:
 
 NAMES = ("cross_entropy", "binary_ce", "mse", "mae")
 OF_LOGITS = NAMES[:2]
+_kernels = load_kernels("network.learning.kernels")
+_OPTION_KERNELS = "network.learning.option_kernels"
 
 
 def choose(model: Sequential, loss: str | None, has_targets: bool) -> str:
@@ -19,14 +26,15 @@ def choose(model: Sequential, loss: str | None, has_targets: bool) -> str:
     loss = loss or ("mse" if has_targets else "cross_entropy" if model.n_outputs > 1 else "binary_ce")
     expect(loss in NAMES, "loss", NAMES, loss)
     if loss in OF_LOGITS and model.ends_in_probabilities():
-        raise ValueError(
-            f"{loss} takes logits: leave out the model's last layer, {type(model.layers[-1]).__name__}"
-        )
+        last = type(model.layers[-1]).__name__
+        raise ValueError(f"{loss} takes logits: leave out the model's last layer, {last}")
     expect(loss != "cross_entropy" or model.n_outputs > 1, "cross_entropy", "two outputs or more", 1)
     return loss
 
 
-def match(model: Sequential, loss: str | None, data: "Dataset", classes: list[str] | None = None) -> tuple:
+def match(
+    model: Sequential, loss: str | None, data: "Dataset", classes: list[str] | None = None
+) -> tuple[str, list[str] | None, array | None]:
     """The loss for a dataset, the model's classes with it, and how its labels map to those."""
     matching.check_dataset(model, data)
     loss = choose(model, loss, data.n_targets > 0)
@@ -38,12 +46,45 @@ def match(model: Sequential, loss: str | None, data: "Dataset", classes: list[st
     return loss, matching.names_for(model, []) if loss in OF_LOGITS else None, None
 
 
+def output_activation(model: Sequential, loss: str) -> str:
+    """What makes probabilities of a model's outputs, once it is trained with this loss."""
+    if loss == "binary_ce":
+        return "sigmoid"
+    return "" if model.ends_in_probabilities() or model.n_outputs == 1 else "softmax"
+
+
 def settle(
     model: Sequential, loss: str, classes: list[str] | None, data: "Dataset | None", taught: "Sequence[int]"
 ) -> None:
     """Makes a model's predictions mean what training with this loss will make of its outputs."""
     matching.adopt(model, classes, data)
-    model.note_taught(taught)
-    if model.output_activation != model.activation_for(loss):
-        model.output_activation = model.activation_for(loss)
+    model.taught = sorted(set(list(model.taught) + list(taught)))
+    if model.output_activation != (activation := output_activation(model, loss)):
+        model.output_activation = activation
         model.forget_programs()
+
+
+def record(tape: Tape, loss: str, model: Sequential, outputs: Tensor, targets: Tensor, batch: int) -> tuple:
+    """Gives each row's loss; and the gradient of the mean loss of a batch, of which these rows may be part."""
+    expect(outputs.size == targets.size, "targets", outputs.shape, targets.shape)
+    losses, gradient, width = Tensor(targets.shape[:1]), Tensor(outputs.shape), targets.shape[1]
+    arguments = (losses, gradient, outputs, targets, losses.count(), width, Count(1 / batch))
+    if loss == "cross_entropy":
+        tape.emit(core.softmax, gradient, outputs, losses.count(), width, 1.0)
+        tape.emit(_kernels.cross_entropy, *arguments)
+    elif loss == "binary_ce":
+        tape.emit(load_kernels(_OPTION_KERNELS).binary_ce, *arguments)
+    else:
+        # The loss is in the targets' units; the gradient is that of standardised ones, so any rate suits.
+        last = model.layers[-1]
+        is_rescaled = isinstance(last, Rescale) and last.state[1].size == width
+        units = (last.state[1], 1) if is_rescaled else (ONE[0], 0)
+        tape.emit(load_kernels(_OPTION_KERNELS).distance, *arguments + units + (int(loss == "mse"),))
+    return losses, gradient
+
+
+def record_weighing(tape: Tape, values: Tensor, targets: Tensor, weights: array) -> None:
+    """Multiplies each row of losses, or of their gradient, by the weight of its class."""
+    rows, width = targets.shape
+    weigh = load_kernels(_OPTION_KERNELS).weigh
+    tape.emit(weigh, values, values.size // rows, targets, weights, targets.count(width), width)

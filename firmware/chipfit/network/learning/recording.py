@@ -1,84 +1,79 @@
-"""A tape made into a program that takes any number of rows, up to the number that it was recorded for."""
+"""A tape made into programs that take any number of rows, up to the number that it was recorded for."""
 
 from array import array
 
-from chipfit import TYPE_CHECKING
-from chipfit.engine.tape import Tape, Tensor
+from chipfit.engine.linking import Layout, tensors_in
+from chipfit.engine.tape import Product, Tape
 from chipfit.runtime.checks import expect
-from chipfit.runtime.program import Program, run
+from chipfit.runtime.program import Program
 
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-
-    from chipfit.data.dataset import Block
-
-    Pool = dict[tuple, array]
-
-_MOST_KEPT = 4
-# A block that a pool holds by this key keeps a tape from scattering over the room that its program needs.
-ROOM_FOR_CODE = ()
+# The sizes of batch whose programs are kept at one time.
+MOST_SIZES = 4
 
 
-class Shortened:
-    """A Recording's code for fewer rows. It keeps the programs alive, whose buffers that code points to."""
+class Recording:
+    """A subclass says what to `record`. Recordings that never run at once can share a `pool` of buffers."""
 
-    def __init__(self, codes: list, programs: list[Program]) -> None:
-        self.codes, self.code, self.programs = codes, codes[0], programs
+    def __init__(self, rows: int, pool: dict[tuple, array] | None = None) -> None:
+        self.rows, self.pool = rows, {} if pool is None else pool
+        self._shorter: dict[int, list[Program]] = {}
+        self.programs, self._counts = self._link(rows)
 
+    def record(self, rows: int) -> tuple[Tape, int]:
+        """The tape for so many rows; and the step at which a second program begins, or 0 for none."""
+        raise NotImplementedError
 
-class Recording(Shortened):
-    """`record(rows)` gives the tape. It is called again only for one whose results mix the samples."""
-
-    def __init__(self, record: "Callable[[int], Tape]", rows: int, pool: "Pool") -> None:
-        from chipfit.network.learning.recorder import link
-
-        self.rows, self._pool = rows, pool
-        self._shortened: dict[int | tuple, Shortened] = {}
-        tape = record(rows)
-        programs, self._counts, self.mixes_samples = link(tape, rows, pool, *self.sections(tape))
-        self._record = record if self.mixes_samples else None
-        super().__init__([program.code for program in programs], programs)
-
-    def sections(self, tape: Tape) -> tuple[tuple[int, ...], list[Tensor]]:
-        """The steps at which its programs begin, and the end; and the tensors that must last throughout."""
-        return (0, len(tape.steps)), []
-
-    def for_rows(self, rows: int, batch: int = 0) -> Shortened:
-        """`batch` is the number of rows that a mean is taken over, where these are only a part of them."""
-        key = (rows, batch) if batch > rows else rows
-        if key == self.rows:
-            return self
-        if key not in self._shortened:
+    def for_rows(self, rows: int, batch: int) -> list[Program]:
+        """The programs for fewer rows. A mean is taken over the `batch` that these are a part of."""
+        key = batch * self.rows + rows
+        if key not in self._shorter:
             expect(0 < rows <= self.rows, "rows", f"at most {self.rows}", rows)
-            if len(self._shortened) == _MOST_KEPT:
-                self._shortened.clear()
-            self._shortened[key] = self._shorten(rows, batch or rows)
-        return self._shortened[key]
+            if len(self._shorter) == MOST_SIZES:
+                self._shorter.clear()
+            self._shorter[key] = self._shorten(rows, batch) if self._counts else self._link(rows)[0]
+        return self._shorter[key]
 
-    def _shorten(self, rows: int, batch: int) -> Shortened:
-        if self._record:
-            return type(self)(self._record, rows, self._pool)
-        codes = []
-        for place, program in enumerate(self.programs):
+    def _link(self, rows: int) -> tuple[list[Program], list[list] | None]:
+        """The programs; and for each, the place and value of every Count, unless the tape mixes samples."""
+        tape, cut = self.record(rows)
+        steps, kept = tape.steps, []
+        if cut:
+            # The second program may run twice, so it must not overwrite what the first left for it.
+            made = {tensor for step in steps[:cut] for tensor in tensors_in(step)}
+            kept = [tensor for step in steps[cut:] for tensor in tensors_in(step) if tensor in made]
+        can_shorten = not tape.mixes_samples and (rows == 1 or _mark_batch_axes(tape, rows))
+        layout, programs, counts = Layout(tape, kept, self.pool), [], []
+        for first, end in ((0, cut), (cut, None)) if cut else ((0, None),):
+            counts.append([])
+            programs.append(Program(*layout.link(first, end, counts[-1])))
+        return programs, counts if can_shorten else None
+
+    def _shorten(self, rows: int, batch: int) -> list[Program]:
+        programs = []
+        for program, counts in zip(self.programs, self._counts or ()):
             # The only Count that is a float is a row's share of the mean.
             changes = [
                 (call, argument, 1 / batch if isinstance(value, float) else value * rows // self.rows)
-                for call, argument, value in self._counts[place]
+                for call, argument, value in counts
             ]
-            codes.append(program.altered(changes))
-        return Shortened(codes, self.programs)
+            shorter = Program()
+            shorter.code, shorter.buffers = program.altered(changes), program.buffers
+            programs.append(shorter)
+        return programs
 
-    def sweep(self, blocks: "Iterable[Block]", mapping: array | None, rows: int) -> int:
-        """Runs a tape that begins with `fetch`, on so many rows at a time. Gives the status."""
-        full, call = self if rows == self.rows else self.for_rows(rows), run
-        code = full.code
-        for order, count, values, answers in blocks:
-            end = count - count % rows
-            for first in range(0, end, rows):
-                if status := call(code, order, first, values, answers, mapping):
-                    return status
-            if end < count:
-                short = self._shortened.get(count - end) or self.for_rows(count - end)
-                if status := call(short.code, order, end, values, answers, mapping):
-                    return status
-        return 0
+
+def _mark_batch_axes(tape: Tape, rows: int) -> bool:
+    """Tells each product which axis runs over the batch. False if its operands disagree on that."""
+    for product in tape.steps:
+        if isinstance(product, Product):
+            sizes = product.sizes
+            for tensor, _, strides in product.views:
+                if tensor.is_batched:
+                    found = ""
+                    for axis in strides:
+                        if sizes[axis] * strides[axis] == tensor.size and sizes[axis] % rows == 0:
+                            found = axis
+                    if not found or product.batch_axis not in ("", found):
+                        return False
+                    product.batch_axis = found
+    return True

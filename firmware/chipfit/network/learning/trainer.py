@@ -4,21 +4,22 @@ from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.data.dataset import Dataset
-from chipfit.memory import shortage
-from chipfit.network.learning.history import History
-from chipfit.network.learning.optimizers import Optimizer
-from chipfit.network.learning.steps import Steps
-from chipfit.network.model import Sequential
-from chipfit.runtime.checks import expect, real, whole
+from chipfit.layers.base import Standardize
+from chipfit.learning.sweeping import inputs_of
+from chipfit.memory import shortage, zeros
+from chipfit.network.learning import losses
+from chipfit.network.learning.model import Sequential
+from chipfit.network.learning.optimizers import Optimizer, diverged
+from chipfit.network.learning.step import Step, give_up_training, stream_if_too_large
+from chipfit.runtime.checks import bad_setting, expect, real, whole
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable
 
-    from chipfit.data.batches import Rows
-    from chipfit.network.learning.single_step import SingleStep
+    from chipfit.network.learning.user_batches import Answers, Batch, Intake
 
-# About what the code of a fit takes on the chip.
-_CODE_BYTES = 40_000
+# On standardised inputs a cross-entropy starts near 1. Adam can blow it up without ever overflowing.
+_DIVERGED_CROSS_ENTROPY = 1e4
 
 
 class Config:
@@ -42,96 +43,231 @@ class Config:
         self.balance = balance
 
 
+class History:
+    """One value an epoch. Regression has no accuracy."""
+
+    def __init__(self) -> None:
+        self.loss: list[float] = []
+        self.val_loss: list[float] = []
+        self.val_accuracy: list[float] = []
+
+    def __repr__(self) -> str:
+        text = f"epoch {len(self.loss)}"
+        for name in ("loss", "val_loss", "val_accuracy"):
+            if values := getattr(self, name):
+                text += f"  {name} {values[-1]:.4f}"
+        return text
+
+
 class Trainer:
     Config = Config
-    _steps: Steps | None = None
-    single_step: "SingleStep | None" = None
-    # Tells the dataset that was last searched for wild values, without keeping it alive.
-    searched: tuple = ()
+    # What `step` and the evaluations last used, since the next call is usually like it.
+    _step: Step | None = None
+    _intake: "Intake | None" = None
+    _evaluation: Step | None = None
 
     def __init__(self, model: Sequential, optimizer: Optimizer, loss: str | None = None) -> None:
-        expect(
-            isinstance(model, Sequential),
-            "model",
-            "a network (the others have their own fit)",
-            model,
-            TypeError,
-        )
+        if getattr(model, "kind", "") == "int8":
+            model.refuse_learning()  # type: ignore
+        wanted = "a network (the others have their own fit)"
+        expect(isinstance(model, Sequential), "model", wanted, model, TypeError)
         expect(isinstance(optimizer, Optimizer), "optimizer", "SGD or Adam", optimizer, TypeError)
         self.model, self.optimizer = model, optimizer
-        self.loss = loss
-        if loss is not None:
-            from chipfit.network.learning.losses import choose
-
-            self.loss = choose(model, loss, False)
-        # Over all calls of `fit`. Each epoch's number is its seed.
+        self.loss = None if loss is None else losses.choose(model, loss, False)
+        # Over all calls of `fit`. Each epoch's number is the seed of its shuffle.
         self.epochs_done = 0
-
-    def forget_programs(self) -> None:
-        self._steps = self.single_step = None
-
-    def steps(self, loss: str, weights: array | None = None) -> Steps:
-        steps, model = self._steps, self.model
-        if (
-            steps is None
-            or steps.model is not model
-            or steps.revision != model.revision.count
-            or steps.optimizer is not self.optimizer
-            or steps.loss != loss
-            or steps.weights != weights
-        ):
-            # The old buffers go before the new ones come.
-            del steps
-            self.forget_programs()
-            self._steps = steps = Steps(model, self.optimizer, loss, weights)
-        return steps
 
     def fit(
         self, train: Dataset, config: Config | None = None, val: Dataset | None = None, **fields: object
     ) -> History:
         """Keywords override the Config's fields. A second call carries on where the first ended."""
         expect(config is None or isinstance(config, Config), "config", "a Trainer.Config", config, TypeError)
+        config = Config(**dict(config.__dict__ if config else {}, **fields))
+        model = self.model
+
+        # The data is checked before anything is changed.
+        loss, classes, mapping = losses.match(model, self.loss, train)
+        val_mapping = None
+        if val is not None:
+            val_mapping = losses.match(model, self.loss, val, classes)[2]
+            expect(
+                val.n_targets == train.n_targets, "val", "labels or targets, as in training", val.n_targets
+            )
+        expect(mapping or not config.balance, "balance", "labels", "targets")
+        taught = [mapping[label] for label, count in enumerate(train.counts()) if count] if mapping else []
+        if mapping and classes and not config.allow_forgetting:
+            _refuse_forgetting([classes[label] for label in model.taught if label not in taught])
+        train.check_values()
+
+        # A front end's features are extracted once, for all epochs.
+        with inputs_of(model, train) as inputs, inputs_of(model, val) as val_inputs:
+            try:
+                from chipfit.declining.learning import teach
+                from chipfit.network.learning.scaling import set_scaling
+
+                stream_if_too_large(model, self.optimizer, inputs, val_inputs)
+                set_scaling(model, inputs, not classes, False)
+                losses.settle(model, loss, classes, train, taught if config.epochs else ())
+                if mapping:
+                    teach(model, inputs, mapping)
+            except MemoryError:
+                raise give_up_training(model, self.optimizer, min(config.batch_size, len(train))) from None
+            return self._run_epochs(config, loss, (inputs, mapping), (val_inputs, val_mapping), bool(classes))
+
+    def _run_epochs(self, config: Config, loss: str, train: tuple, val: tuple, has_classes: bool) -> History:
+        """`train` and `val` are each a dataset, and the mapping of its labels to the model's classes."""
+        model, history, step, has_val = self.model, History(), None, val[0] is not None
+        best = _BestWeights(model, config.patience) if config.patience else None
+        if best and config.balance and not has_val:
+            # Patience goes by the balanced loss, and only an evaluation gives that.
+            val = train
+        is_bounded = loss in losses.OF_LOGITS and isinstance(model.layers[0], Standardize)
+        for epoch in range(1, config.epochs + 1):
+            # Steps are recorded once, unless a callback freezes a layer or changes the optimiser.
+            if step is None or not step.is_for(model, self.optimizer):
+                step = train_epoch = evaluate = None
+                step, train_epoch, evaluate = self._record_steps(config, loss, train, val)
+            self.epochs_done += 1
+            latest, _ = train_epoch(self.epochs_done)
+            history.loss.append(latest)
+            if is_bounded and latest > _DIVERGED_CROSS_ENTROPY:
+                raise diverged()
+            if evaluate:
+                latest, accuracy = evaluate(None)
+                if has_val:
+                    history.val_loss.append(latest)
+                    if has_classes:
+                        history.val_accuracy.append(accuracy)
+            if config.lr_decay != 1:
+                self.optimizer.lr *= config.lr_decay
+            is_over = best is not None and best.has_stalled(latest)
+            if config.verbose and (epoch % config.print_every == 0 or epoch == config.epochs or is_over):
+                print(history)
+            if (config.on_epoch and config.on_epoch(epoch, history) is True) or is_over:
+                break
+        if best:
+            best.restore()
+        return history
+
+    def _record_steps(self, config: Config, loss: str, train: tuple, val: tuple) -> tuple:
+        """Allocates all that the epochs take. Gives the Step, and functions that train and evaluate an epoch."""
+        model, batch = self.model, min(config.batch_size, len(train[0]))
         try:
-            config = Config(**dict(config.__dict__ if config else {}, **fields))
-            from chipfit.network.learning.fitting import fit
+            weights = _class_weights(model, *train) if config.balance else None
+            step = Step(model, loss, train[0], batch, self.optimizer, weights)
+            if val[0] is None:
+                return step, step.over(*train), None
+            weights = _class_weights(model, *val) if config.balance else None
+            evaluation = Step(model, loss, val[0], step.rows, None, weights, step.pool)
+            return step, step.over(*train), evaluation.over(*val)
         except MemoryError:
-            raise shortage(_CODE_BYTES, "Free some memory for the code that trains") from None
-        return fit(self, train, val, config)
+            step = evaluation = None
+            raise give_up_training(model, self.optimizer, batch) from None
 
-    def step(self, x: "Sequence | Rows", y: "Sequence | Rows") -> float:
+    def step(self, x: "Batch", y: "Answers") -> float:
         """One update on one batch: rows, or what `next_batch` gave. Returns the loss before it."""
-        if self.single_step is not None and (loss := self.single_step.repeat(self, x, y)) is not None:
-            return loss
-        from chipfit.network.learning.single_step import take_step
+        if not (
+            self._intake is not None
+            and self._step.is_for(self.model, self.optimizer)  # type: ignore
+            and self.loss is self._loss_of_step
+            and self._intake.take_again(x, y)
+        ):
+            self._take_new_batch(x, y)
+        return self._step.run(self._intake.blocks, None, len(y))  # type: ignore
 
-        return take_step(self, x, y)
+    def _take_new_batch(self, x: "Batch", y: "Answers") -> None:
+        """With every check. It records a new Step, unless the last one serves."""
+        from chipfit.network.learning.user_batches import Intake, are_targets
+
+        model, rows, step, intake = self.model, len(x), self._step, self._intake
+        expect(0 < rows == len(y), "batch", "some samples, and an answer for each", (rows, len(y)))
+        has_targets = are_targets(y, model, self.loss)
+        loss = losses.choose(model, self.loss, has_targets)
+        if not (
+            step and step.is_for(model, self.optimizer) and step.loss == loss and step.batch >= rows
+            and intake and intake.has_targets == has_targets and intake.decliner is model.decliner
+        ):  # fmt: skip
+            # The old buffers go before the new ones come.
+            self._step = self._intake = step = intake = None
+            model.require_scaling()
+            try:
+                intake = Intake(model, rows, has_targets)
+                self._step = Step(model, loss, intake.data, rows, self.optimizer)
+            except MemoryError:
+                raise give_up_training(model, self.optimizer, rows) from None
+        self._loss_of_step, self._intake = self.loss, intake
+        intake.take(x, y, loss)
 
     def evaluate_loss(self, data: Dataset, batch_size: int = 32) -> float:
-        return self._evaluate(data, batch_size, False)
+        return self._evaluate(data, batch_size, False)[0]
 
     def evaluate_accuracy(self, data: Dataset, batch_size: int = 32) -> float:
-        return self._evaluate(data, batch_size, True)
+        return self._evaluate(data, batch_size, True)[1]
 
     def evaluate_r2(self, data: Dataset, batch_size: int = 32) -> float:
         """The share of the targets' variance that the model explains; with several, the mean of those."""
-        from chipfit.learning.sweeping import inputs_of
-        from chipfit.network.learning.losses import match
         from chipfit.network.learning.r2 import r2
 
-        match(self.model, self.loss, data)
+        losses.match(self.model, self.loss, data)
         expect(data.n_targets, "evaluate_r2", "targets (use evaluate_accuracy for classes)", "labels")
         self.model.require_scaling()
         with inputs_of(self.model, data) as inputs:
             return r2(self.model, inputs)
 
-    def _evaluate(self, data: Dataset, batch_size: int, is_accuracy: bool) -> float:
-        from chipfit.learning.sweeping import inputs_of
-        from chipfit.network.learning.losses import match
+    def _evaluate(self, data: Dataset, batch_size: int, needs_labels: bool) -> tuple[float, float]:
+        model, step = self.model, self._evaluation
+        loss, classes, mapping = losses.match(model, self.loss, data)
+        expect(classes or not needs_labels, "accuracy", "labels (use evaluate_r2 for regression)", "targets")
+        model.require_scaling()
+        whole("batch_size", batch_size)
+        with inputs_of(model, data, False) as inputs:
+            settings = (loss, batch_size, inputs.typecode, inputs.offset, inputs.n_targets)
+            if not (step and step.is_for(model, None) and settings == self._evaluation_settings):
+                self._evaluation = step = None
+                step = Step(model, loss, inputs, batch_size)
+                self._evaluation_settings, self._evaluation = settings, step
+            return step.over(inputs, mapping)(None)
 
-        loss, classes, mapping = match(self.model, self.loss, data)
-        expect(classes or not is_accuracy, "accuracy", "labels (use evaluate_r2 for regression)", "targets")
-        self.model.require_scaling()
-        steps = self.steps(loss, self._steps and self._steps.weights)
-        with inputs_of(self.model, data, False) as inputs:
-            totals = steps.evaluate(inputs, mapping, whole("batch_size", batch_size))
-        return totals[1 if is_accuracy else 0] / len(data)
+
+def _refuse_forgetting(lacking: list[str]) -> None:
+    if lacking:
+        raise bad_setting(
+            "allow_forgetting",
+            f"the data has no samples of {lacking}, so the model would forget them: "
+            "add some, or pass allow_forgetting=True",
+        )
+
+
+def _class_weights(model: Sequential, data: Dataset, mapping: array) -> array:
+    """For each of the model's classes, the weight of a sample by which all classes count equally."""
+    weights, counts = zeros(max(model.n_outputs, 2)), data.counts()
+    present = sum([count > 0 for count in counts])
+    for label, count in enumerate(counts):
+        if count:
+            weights[mapping[label]] = len(data) / (present * count)
+    return weights
+
+
+class _BestWeights:
+    """Early stopping: a copy of the weights of the epoch with the lowest loss."""
+
+    def __init__(self, model: Sequential, patience: int) -> None:
+        self._patience, self._waited, self._loss = patience, 0, float("inf")
+        try:
+            self._copies = [(x.data, array("f", x.data)) for x in model.tensors]
+        except MemoryError:
+            needed = 4 * sum([x.size for x in model.tensors])
+            raise shortage(needed, "patience keeps a copy of the weights: use none") from None
+
+    def has_stalled(self, loss: float) -> bool:
+        """Takes an epoch's loss, and says whether the best one is now too long ago."""
+        self._waited += 1
+        if loss < self._loss:
+            self._loss, self._waited = loss, 0
+            for values, copy in self._copies:
+                memoryview(copy)[:] = values
+        return self._waited >= self._patience
+
+    def restore(self) -> None:
+        for values, copy in self._copies:
+            values[:] = copy

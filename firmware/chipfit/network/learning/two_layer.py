@@ -5,9 +5,9 @@ from array import array
 from chipfit import TYPE_CHECKING
 from chipfit.engine.tape import Tape, Tensor
 from chipfit.layers.base import Dense, ReLU
+from chipfit.network.learning.model import Sequential
 from chipfit.network.learning.optimizers import SGD
 from chipfit.network.learning.trainer import Trainer
-from chipfit.network.model import Sequential
 from chipfit.runtime.checks import expect
 
 if TYPE_CHECKING:

@@ -27,7 +27,7 @@ def fit(
             data, val=cf.load(test) if test else None, verbose=False, on_epoch=_report, **settings
         )
         # Saving may need the room that its moments took.
-        optimizer.keep_state([])
+        optimizer.keep_moments([])
     else:
         model.fit(data, **settings)
     from chipfit.storage.writing import save

@@ -1,0 +1,27 @@
+"""Adds a class to a network."""
+
+from array import array
+
+from chipfit.layers.base import Dense
+from chipfit.learning.growing import extended, grow, with_class
+from chipfit.network.model import Sequential
+from chipfit.runtime.checks import expect
+
+
+def add_output(model: Sequential, name: str) -> int:
+    """The new logit is the mean of the others, so it never wins until it has been trained."""
+    classes, decliner = with_class(model, name)
+    place = len(model.layers) - (2 if model.ends_in_probabilities() else 1)
+    old = model.layers[place]
+    fits = isinstance(old, Dense) and old.settings[1] == model.n_outputs
+    expect(fits, "last layer", "a Dense with an output for each class", type(old).__name__)
+    n_in, n_out, has_bias = old.settings
+    new = Dense(n_in, n_out + 1, has_bias)
+    for index, parameter in enumerate(old.parameters):
+        width = parameter.size // n_out
+        means = [sum(parameter.data[row * width + i] for row in range(n_out)) / n_out for i in range(width)]
+        # A lower bias, so that rounding cannot break a tie in its favour.
+        new.parameters[index].data = extended(parameter.data, array("f", [mean - index for mean in means]))
+    new.frozen = old.frozen
+    model.set_layers(model.layers[:place] + (new,) + model.layers[place + 1 :])
+    return grow(model, classes, decliner)

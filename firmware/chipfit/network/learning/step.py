@@ -1,0 +1,191 @@
+"""A step of training or of evaluation: what it computes, the memory that it takes, and the loop over batches."""
+
+from array import array
+
+from chipfit import TYPE_CHECKING
+from chipfit.data.dataset import POOL_BYTES, Dataset
+from chipfit.data.dataset import kernels as data_kernels
+from chipfit.engine.linking import tensors_in
+from chipfit.engine.tape import Count, Tape, Tensor
+from chipfit.memory import ROOM, item_size, shortage, zeros
+from chipfit.network.learning import losses
+from chipfit.network.learning.gradients import TrainingTape
+from chipfit.network.learning.optimizers import Optimizer, diverged
+from chipfit.network.learning.recording import Recording
+from chipfit.runtime.checks import expect, refusal
+from chipfit.runtime.program import NOT_FINITE, Given, load_kernels, run
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+
+    from chipfit.data.dataset import Block
+    from chipfit.network.learning.model import Sequential
+
+_kernels = load_kernels("network.learning.kernels")
+# A training pass may take this much even where the weights leave no room, since fewer rows would gain little.
+_LEAST_PASS_BYTES = ROOM // 32
+# An evaluation gives the same result in batches of any size, so it takes little room.
+_EVALUATION_BYTES = ROOM // 16
+# About what it takes to record a layer's step.
+_TAPE_BYTES = 4000
+
+
+class Step(Recording):
+    """Fetches a batch, runs it forward and takes its loss. With an optimiser it then runs backward and updates.
+
+    All that is one program. Only a batch that is too large for the memory is split into passes of `rows` rows,
+    whose gradients add up. `data` says how the samples are stored, and `weights` are those of the classes.
+    """
+
+    def __init__(
+        self, model: "Sequential", loss: str, data: Dataset, batch: int, optimizer: Optimizer | None = None,
+        weights: array | None = None, pool: dict[tuple, array] | None = None,
+    ) -> None:  # fmt: skip
+        expect(data.n_features == model.n_features, "dataset", model.shape, data.shape)
+        self.model, self.loss, self.optimizer = model, loss, optimizer
+        # No samples, so that a kept Step keeps no dataset alive.
+        self.form = Dataset.of(model.shape, 0, data, typecode=data.typecode, offset=data.offset)
+        self._weights = weights
+        # The sum of the losses, and the number of right answers.
+        self._totals = zeros(2)
+        self._parameters = model.collect_params() if optimizer else []
+        expect(self._parameters or not optimizer, "model", "a layer that is not frozen", None)
+        self.revision = model.revision.count
+        rows = _rows_in_a_pass(model, data, batch, optimizer)
+        self.batch = batch if optimizer else rows
+        self._is_split = rows < self.batch
+        super().__init__(rows, pool)
+        if optimizer and self._is_split:
+            optimizer.programs(self._parameters)
+
+    def record(self, rows: int) -> tuple[Tape, int]:
+        model, optimizer, width = self.model, self.optimizer, self.model.n_outputs
+        tape = TrainingTape() if optimizer else Tape()
+        x, targets = self._record_fetching(tape, rows)
+        outputs = model.record(tape, x)
+        batch = self.batch if self._is_split else rows
+        row_losses, gradient = losses.record(tape, self.loss, model, outputs, targets, batch)
+        if self._weights:
+            losses.record_weighing(tape, gradient if optimizer else row_losses, targets, self._weights)
+        tape.emit(_kernels.add_losses, self._totals, row_losses, Count(rows))
+        if optimizer and isinstance(tape, TrainingTape):
+            tape.backward(outputs, gradient, self._parameters, self._is_split)
+            if not self._is_split:
+                tape.steps += optimizer.update_operations(self._parameters)
+        else:
+            threshold = 0.0 if losses.output_activation(model, self.loss) else 0.5
+            tape.emit(_kernels.count_correct, outputs, targets, self._totals, Count(rows), width, threshold)
+        return tape, 0
+
+    def _record_fetching(self, tape: Tape, rows: int) -> tuple[Tensor, Tensor]:
+        """The program is given a block's order, a place in it, its values, its answers and the class mapping."""
+        width, picked, count = self.model.n_outputs, zeros(rows, "i"), Count(rows)
+        x, targets = Tensor((rows,) + self.model.shape), Tensor((rows, width))
+        tape.emit(data_kernels.pick, Given("i"), Given(), picked, count)
+        tape.emit(*self.form.gathering(x, picked, count))
+        if self.form.n_targets:
+            tape.emit(data_kernels.gather_floats, Given("f"), targets, picked, count, width, 0)
+        else:
+            tape.emit(_kernels.one_hot, Given("H"), Given("i"), targets, picked, count, width)
+        return x, targets
+
+    def run(self, blocks: "Iterable[Block]", mapping: array | None, total: int) -> float:
+        """A step on each batch of the blocks' first `total` rows. Gives their mean loss."""
+        self._totals[0], code, rows = 0, self.programs[0].code, self.rows
+        left, last_batch = total, total % self.batch
+        for order, count, values, answers in blocks:
+            first = 0
+            while first < count and left > 0:
+                if left <= last_batch:
+                    code = self.for_rows(rows if rows < left else left, last_batch)[0].code
+                if self._is_split and (total - left) % self.batch == 0:
+                    self.optimizer.zero_grad(self._parameters)  # type: ignore
+                if status := run(code, order, first, values, answers, mapping):
+                    raise diverged() if status == NOT_FINITE and self.optimizer else refusal(status)
+                first += rows
+                left -= rows
+                if self._is_split and (left <= 0 or (total - left) % self.batch == 0):
+                    self.optimizer.step(self._parameters)  # type: ignore
+        return self._totals[0] / total
+
+    def over(self, data: Dataset, mapping: array | None) -> "Callable[[int | None], tuple[float, float]]":
+        """A function that runs all of a dataset, shuffled by any seed, and gives the loss and the accuracy."""
+        total = len(data)
+        cursor = data.cursor(self.rows, POOL_BYTES // (1 if self.optimizer and not self._is_split else 4))
+        cursor.keeps_open = True
+        if last_batch := total % self.batch:
+            # Now, so that a lack of memory shows before any weight has changed.
+            self.for_rows(last_batch % self.rows or self.rows, last_batch)
+
+        def run_all(seed: int | None) -> tuple[float, float]:
+            self._totals[1] = 0
+            return self.run(cursor.blocks(seed), mapping, total), self._totals[1] / total
+
+        return run_all
+
+    def is_for(self, model: "Sequential", optimizer: Optimizer | None) -> bool:
+        """False once the model has changed, as by a layer's being frozen."""
+        return model is self.model and model.revision.count == self.revision and optimizer is self.optimizer
+
+
+def stream_if_too_large(
+    model: "Sequential", optimizer: Optimizer, train: Dataset, val: Dataset | None
+) -> None:
+    """Leaves datasets in their files, if they have any, when they do not fit ROOM beside the model."""
+    if _bytes_in_ram(train) > max(_room_left(model, optimizer), POOL_BYTES):
+        train.release()
+        if val is not None:
+            val.release()
+
+
+def _rows_in_a_pass(model: "Sequential", data: Dataset, batch: int, optimizer: Optimizer | None) -> int:
+    """The most that fit ROOM. What is free plays no part, so a result always repeats."""
+    row_bytes, mixes_samples = _bytes_of_a_row(model, optimizer is not None)
+    if optimizer is None:
+        return max(min(_EVALUATION_BYTES // row_bytes, batch), 1)
+    if mixes_samples:
+        return batch
+    room = max(_room_left(model, optimizer) - _bytes_in_ram(data), _LEAST_PASS_BYTES)
+    rows = max(min(room // row_bytes, batch), 1)
+    # Then every batch begins with a pass, and a streamed block need hold no more than one.
+    while batch % rows:
+        rows -= 1
+    return rows
+
+
+def _room_left(model: "Sequential", optimizer: Optimizer) -> int:
+    return ROOM - 4 * sum([x.size for x in model.tensors]) - _bytes_to_update(model, optimizer)
+
+
+def _bytes_in_ram(data: Dataset) -> int:
+    return len(data.values or ()) * item_size(data.typecode)
+
+
+def _bytes_of_a_row(model: "Sequential", is_training: bool) -> tuple[int, bool]:
+    """Those of a sample's activations and their gradients; and whether a layer mixes a batch's samples."""
+    tape = TrainingTape() if is_training else Tape()
+    model.record(tape, Tensor((1,) + model.shape))
+    computed = {x for step in tape.steps for x in tensors_in(step) if x.buffer is None and x.over is None}
+    return (8 if is_training else 4) * sum([x.size for x in computed] or [1]), tape.mixes_samples
+
+
+def _bytes_to_update(model: "Sequential", optimizer: Optimizer) -> int:
+    """Those of the gradients and the optimiser's moments."""
+    return 4 * (1 + optimizer.n_moments) * sum([x.size for x in model.trained_parameters()])
+
+
+def give_up_training(model: "Sequential", optimizer: Optimizer, batch: int) -> MemoryError:
+    """Frees what training has taken, so that the model can still predict. Gives the error to raise."""
+    optimizer.keep_moments([])
+    for parameter in model.tensors:
+        parameter.keep_gradient(False)
+    needed = _bytes_to_update(model, optimizer) + _TAPE_BYTES * len(model.layers)
+    try:
+        row_bytes, mixes_samples = _bytes_of_a_row(model, True)
+    except MemoryError:
+        # The weights are the greater part.
+        row_bytes, mixes_samples = 0, False
+    if mixes_samples:
+        advice = "BatchNorm needs each batch in one pass: use a smaller batch_size"
+        return shortage(needed + batch * row_bytes, advice)
+    return shortage(needed + row_bytes, "Use a smaller model, batch_size or dataset, frozen layers, SGD")
