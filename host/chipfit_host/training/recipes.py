@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 import chipfit
+from chipfit.network.model import Sequential
 from chipfit_host.errors import ChipfitError
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ def front_end_for(name: str | None, samples: "Samples") -> "FrontEnd":
         raise ChipfitError(f"These signals do not suit the front end {name}: {error}.") from None
 
 
-def require_network(model: "Model") -> "chipfit.Sequential":
+def require_network(model: "Model") -> Sequential:
     if not isinstance(model, Sequential):
         raise ChipfitError(f"--backbone takes a network, not a model of the kind {model.kind}.")
     return model
