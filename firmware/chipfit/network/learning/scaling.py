@@ -3,17 +3,18 @@
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.data.dataset import POOL_BYTES, Dataset
+from chipfit.data.dataset import Dataset
+from chipfit.data.dataset import kernels as data_kernels
 from chipfit.declining import learning as declining
+from chipfit.engine.linking import Layout
 from chipfit.engine.tape import Operation, Scale, Tensor
 from chipfit.layers.base import Rescale, Scaling, Standardize
 from chipfit.learning import matching
 from chipfit.learning.sweeping import inputs_of
 from chipfit.memory import zeros
-from chipfit.network.learning.recording import Recording
 from chipfit.network.model import Sequential
 from chipfit.runtime.checks import expect, refusal
-from chipfit.runtime.program import NOT_FINITE, Program, load_kernels, run
+from chipfit.runtime.program import NOT_FINITE, Given, Program, load_kernels, run
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -35,14 +36,14 @@ def fit_scaling(model: Sequential, data: Dataset) -> None:
     mapping = matching.mapping(data.classes, classes, data.counts()) if classes else None
     data.check_values()
     with inputs_of(model, data) as inputs:
-        set_scaling(model, inputs, data.n_targets > 0, True, True)
+        set_scaling(model, inputs, data.n_targets > 0, True)
         if data.answers:
             matching.adopt(model, classes, data)
         if mapping:
             declining.teach(model, inputs, mapping)
 
 
-def set_scaling(model: Sequential, data: Dataset, is_regression: bool, anew: bool, is_new_data: bool) -> None:
+def set_scaling(model: Sequential, data: Dataset, is_regression: bool, anew: bool, is_new_data: bool = False) -> None:
     """Fits the scaling layers: all `anew`, or those that have never been fitted.
 
     In new data the others look for wild values too, so that training can limit them.
@@ -59,7 +60,6 @@ def set_scaling(model: Sequential, data: Dataset, is_regression: bool, anew: boo
             moments = Moments(model, data, select, True)
             if anew or not layer.is_fitted():
                 _set(layer, moments, [1 / (deviation or 1) for deviation in moments.deviations])
-            layer.set_limits(moments.limits)
 
 
 def _scale_targets(model: Sequential, data: Dataset, anew: bool, is_new_data: bool) -> None:
@@ -85,7 +85,6 @@ def limits_of(model: Sequential, data: Dataset) -> tuple:
 
 def _set(layer: Scaling, moments: "Moments", factors: list[float]) -> None:
     layer.state[0].buffer[:], layer.state[1].buffer[:] = moments.means, array("f", factors)
-    layer.set_limits(moments.limits)
 
 
 def _inputs(tape: "Tape", x: Tensor, targets: Tensor) -> Tensor:
@@ -126,7 +125,6 @@ class Moments:
     def __init__(self, model: Sequential, data: Dataset, select: "Select", is_robust: bool = False) -> None:
         # Not at the top, or a stale pointer to this module would keep all the code that records.
         from chipfit.engine.tape import Tape
-        from chipfit.network.learning.recorder import fetch
 
         values = select(Tape(), Tensor((1,) + model.shape), Tensor((1, model.n_outputs)))
         groups = values.shape[1]
@@ -137,24 +135,15 @@ class Moments:
         self.counts = zeros(groups, "i")
         sums = (self.counts, zeros(groups), zeros(groups), self.low, self.high, groups)
 
-        def record(rows: int) -> Tape:
-            tape = Tape()
-            x = select(tape, *fetch(tape, model, data, rows, data.n_targets > 0))
-            tape.emit(
-                _kernels.add_values,
-                x,
-                x.count(groups * inner),
-                inner,
-                self.means,
-                self.lower,
-                self.upper,
-                *sums,
-            )
-            return tape
-
-        rows = min(max(_VALUES_A_PASS // data.n_features, 1), len(data))
-        self._adding, self._cursor = Recording(record, rows, {}), data.cursor(rows, POOL_BYTES // 4)
-        self._cursor.keeps_open = True
+        tape, picked = Tape(), zeros(1, "i")
+        x, targets = Tensor((1,) + model.shape), Tensor((1, model.n_outputs))
+        tape.emit(data_kernels.pick, Given("i"), Given(), picked, 1)
+        tape.emit(*data.gathering(x, picked, 1))
+        if data.n_targets:
+            tape.emit(data_kernels.gather_floats, Given("f"), targets, picked, 1, model.n_outputs, 0)
+        x = select(tape, x, targets)
+        tape.emit(_kernels.add_values, x, 1, inner, self.means, self.lower, self.upper, *sums)
+        self._adding, self._data = Program(*Layout(tape).link()), data
         # One of n values can be no more than sqrt(n) deviations from their mean.
         far = min(4.0, 0.6 * (len(data) * inner) ** 0.5)
         self._begin = Program((_kernels.begin,) + sums)
@@ -170,8 +159,10 @@ class Moments:
         # The second pass measures from the first one's mean, so that a large offset costs no digits.
         for _ in range(2):
             run(self._begin.code)
-            if status := self._adding.sweep(self._cursor.blocks(), None, self._adding.rows):
-                raise refusal(status)
+            for order, count, values, answers in self._data.blocks(1):
+                for first in range(count):
+                    if status := run(self._adding.code, order, first, values, answers):
+                        raise refusal(status)
             status = run(self._conclude.code)
             expect(status != NOT_FINITE, "data", "finite values below 1e18", max(self.high))
         return status > 0
