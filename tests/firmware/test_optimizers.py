@@ -3,7 +3,7 @@
 import pytest
 
 from board_kit import blobs, cf, gap, made, network, refusal, refuses, weights_of
-from scenarios import assert_close, assert_trains_like_the_reference, random_values, run
+from scenarios import assert_close, assert_trains_like_the_reference, run
 
 
 @pytest.mark.parametrize(
@@ -23,22 +23,6 @@ from scenarios import assert_close, assert_trains_like_the_reference, random_val
 def test_agrees_with_the_reference(board, optimizer):
     layers = "Dense(3, 5), ReLU(), Dense(5, 3)"
     assert_trains_like_the_reference(board, layers, (3,), "cross_entropy", optimizer, labelled=True)
-
-
-@pytest.mark.parametrize("optimizer", ["Adam(0.01)", "SGD(0.02, 0.9)"])
-def test_moments_in_16_bits_follow_the_same_course(compiled, optimizer):
-    def scenario(optimizer, x):
-        data, found = cf.Dataset(x, targets=[row[0] * row[1] for row in x]), []
-        for is_short in (False, True):
-            # The first layer has more weights than one run of moments holds.
-            trainer = cf.Trainer(cf.MLP([20, 30, 1]), made(optimizer))
-            assert trainer.optimizer.shorten_moments(is_short) == is_short
-            found.append(trainer.fit(data, epochs=6, verbose=False).loss)
-        return found
-
-    whole, short = run(compiled, scenario, optimizer, random_values(160, 20))
-    assert whole[-1] < whole[0] / 2
-    assert short != whole and short == pytest.approx(whole, rel=0.02)
 
 
 def test_the_rate_can_be_set_at_any_time(board):

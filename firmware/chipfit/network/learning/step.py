@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from chipfit.network.learning.model import Sequential
 
 _kernels = load_kernels("network.learning.kernels")
-# A training pass may take this much even where the weights leave no room, since fewer rows would gain little.
-_LEAST_PASS_BYTES = ROOM // 32
+# A training pass takes what the weights and the data leave of ROOM, but within these bounds.
+_LEAST_PASS_BYTES, _MOST_PASS_BYTES = ROOM // 32, ROOM // 4
 # An evaluation gives the same result in batches of any size, so it takes little room.
 _EVALUATION_BYTES = ROOM // 16
 # About what it takes to record a layer's step.
@@ -44,7 +44,8 @@ class Step(Recording):
         expect(data.n_features == model.n_features, "dataset", model.shape, data.shape)
         self.model, self.loss, self.optimizer = model, loss, optimizer
         # No samples, so that a kept Step keeps no dataset alive.
-        self.form = Dataset.of(model.shape, 0, data, typecode=data.typecode, offset=data.offset)
+        self._storage = Dataset.of(model.shape, 0, typecode=data.typecode, offset=data.offset)
+        self._has_targets = data.n_targets > 0
         self._weights = weights
         # The sum of the losses, and the number of right answers.
         self._totals = zeros(2)
@@ -82,8 +83,8 @@ class Step(Recording):
         width, picked, count = self.model.n_outputs, zeros(rows, "i"), Count(rows)
         x, targets = Tensor((rows,) + self.model.shape), Tensor((rows, width))
         tape.emit(data_kernels.pick, Given("i"), Given(), picked, count)
-        tape.emit(*self.form.gathering(x, picked, count))
-        if self.form.n_targets:
+        tape.emit(*self._storage.gathering(x, picked, count))
+        if self._has_targets:
             tape.emit(data_kernels.gather_floats, Given("f"), targets, picked, count, width, 0)
         else:
             tape.emit(_kernels.one_hot, Given("H"), Given("i"), targets, picked, count, width)
@@ -112,7 +113,6 @@ class Step(Recording):
         """A function that runs all of a dataset, shuffled by any seed, and gives the loss and the accuracy."""
         total = len(data)
         cursor = data.cursor(self.rows, POOL_BYTES // (1 if self.optimizer and not self._is_split else 4))
-        cursor.keeps_open = True
         if last_batch := total % self.batch:
             # Now, so that a lack of memory shows before any weight has changed.
             self.for_rows(last_batch % self.rows or self.rows, last_batch)
@@ -145,7 +145,7 @@ def _rows_in_a_pass(model: "Sequential", data: Dataset, batch: int, optimizer: O
         return max(min(_EVALUATION_BYTES // row_bytes, batch), 1)
     if mixes_samples:
         return batch
-    room = max(_room_left(model, optimizer) - _bytes_in_ram(data), _LEAST_PASS_BYTES)
+    room = min(max(_room_left(model, optimizer) - _bytes_in_ram(data), _LEAST_PASS_BYTES), _MOST_PASS_BYTES)
     rows = max(min(room // row_bytes, batch), 1)
     # Then every batch begins with a pass, and a streamed block need hold no more than one.
     while batch % rows:
