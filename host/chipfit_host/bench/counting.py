@@ -4,7 +4,9 @@ import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from unittest.mock import patch
 
+from chipfit.network.learning import step
 from chipfit_host.bench import programs
 from chipfit_host.bench.emulator import emulator
 from chipfit_host.bench.image import Image, firmware_image
@@ -88,8 +90,10 @@ def work_bytes(name: str, rows_a_pass: int = BATCH) -> int:
     """The size of every buffer that a step's programs hold. Nothing need run to know that."""
     held: list[programs.Operation] = []
     work = Workload(name, BATCH)
-    work.trainer.steps("cross_entropy").most_rows = rows_a_pass
-    with programs.run_by(lambda operations, *_: held.extend(operations) or 0):
+    with (
+        patch.object(step, "rows_in_a_pass", return_value=rows_a_pass),
+        programs.run_by(lambda operations, *_: held.extend(operations) or 0),
+    ):
         work.fit(2, lambda epoch, _: epoch == 1 and held.clear())
     return sum(len(x) * x.itemsize for x in programs.arrays_in(*held))
 

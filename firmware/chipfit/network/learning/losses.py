@@ -65,7 +65,7 @@ def settle(
 
 
 def record(tape: Tape, loss: str, model: Sequential, outputs: Tensor, targets: Tensor, batch: int) -> tuple:
-    """Gives each row's loss; and the gradient of the mean loss of a batch, of which these rows may be part."""
+    """Gives each row's loss; and the gradient of the mean over a batch, of which these may be a part."""
     expect(outputs.size == targets.size, "targets", outputs.shape, targets.shape)
     losses, gradient, width = Tensor(targets.shape[:1]), Tensor(outputs.shape), targets.shape[1]
     arguments = (losses, gradient, outputs, targets, losses.count(), width, Count(1 / batch))

@@ -43,7 +43,9 @@ class Sequential(Network):
 
     def backward(self, gradient: "Table") -> None:
         """Adds the gradients for the last `forward` to those of the parameters."""
-        self.current_loop().backward(gradient)
+        if self.loop is None or self.loop.recorded_at != self.revision.count:
+            raise ValueError("call forward() first")
+        self.loop.backward(gradient)
 
     def current_loop(self) -> "Loop":
         if self.loop is None or self.loop.recorded_at != self.revision.count:

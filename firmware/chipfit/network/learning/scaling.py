@@ -43,7 +43,9 @@ def fit_scaling(model: Sequential, data: Dataset) -> None:
             declining.teach(model, inputs, mapping)
 
 
-def set_scaling(model: Sequential, data: Dataset, is_regression: bool, anew: bool, is_new_data: bool = False) -> None:
+def set_scaling(
+    model: Sequential, data: Dataset, is_regression: bool, anew: bool, is_new_data: bool = False
+) -> None:
     """Fits the scaling layers: all `anew`, or those that have never been fitted.
 
     In new data the others look for wild values too, so that training can limit them.

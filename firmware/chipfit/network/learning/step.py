@@ -1,4 +1,4 @@
-"""A step of training or of evaluation: what it computes, the memory that it takes, and the loop over batches."""
+"""A step of training or evaluation: what it computes, the loop over batches, and the memory that it takes."""
 
 from array import array
 
@@ -31,10 +31,10 @@ _TAPE_BYTES = 4000
 
 
 class Step(Recording):
-    """Fetches a batch, runs it forward and takes its loss. With an optimiser it then runs backward and updates.
+    """Fetches a batch, runs it forward and takes its loss; with an optimiser, also runs backward and updates.
 
-    All that is one program. Only a batch that is too large for the memory is split into passes of `rows` rows,
-    whose gradients add up. `data` says how the samples are stored, and `weights` are those of the classes.
+    All that is one program. Only a batch that is too large for the memory is split into passes of `rows`
+    rows, whose gradients add up. `data` says how samples are stored, and `weights` are those of the classes.
     """
 
     def __init__(
@@ -48,15 +48,16 @@ class Step(Recording):
         self._has_targets = data.n_targets > 0
         self._weights = weights
         # The sum of the losses, and the number of right answers.
-        self._totals = zeros(2)
+        self.totals = zeros(2)
         self._parameters = model.collect_params() if optimizer else []
         expect(self._parameters or not optimizer, "model", "a layer that is not frozen", None)
         self.revision = model.revision.count
-        rows = _rows_in_a_pass(model, data, batch, optimizer)
+        # An evaluation within `fit` has the rows, and the buffers, of the training step.
+        rows = batch if pool else rows_in_a_pass(model, data, batch, optimizer)
         self.batch = batch if optimizer else rows
-        self._is_split = rows < self.batch
+        self.is_split = rows < self.batch
         super().__init__(rows, pool)
-        if optimizer and self._is_split:
+        if optimizer and self.is_split:
             optimizer.programs(self._parameters)
 
     def record(self, rows: int) -> tuple[Tape, int]:
@@ -64,22 +65,22 @@ class Step(Recording):
         tape = TrainingTape() if optimizer else Tape()
         x, targets = self._record_fetching(tape, rows)
         outputs = model.record(tape, x)
-        batch = self.batch if self._is_split else rows
+        batch = self.batch if self.is_split else rows
         row_losses, gradient = losses.record(tape, self.loss, model, outputs, targets, batch)
         if self._weights:
             losses.record_weighing(tape, gradient if optimizer else row_losses, targets, self._weights)
-        tape.emit(_kernels.add_losses, self._totals, row_losses, Count(rows))
+        tape.emit(_kernels.add_losses, self.totals, row_losses, Count(rows))
         if optimizer and isinstance(tape, TrainingTape):
-            tape.backward(outputs, gradient, self._parameters, self._is_split)
-            if not self._is_split:
+            tape.backward(outputs, gradient, self._parameters, self.is_split)
+            if not self.is_split:
                 tape.steps += optimizer.update_operations(self._parameters)
         else:
             threshold = 0.0 if losses.output_activation(model, self.loss) else 0.5
-            tape.emit(_kernels.count_correct, outputs, targets, self._totals, Count(rows), width, threshold)
+            tape.emit(_kernels.count_correct, outputs, targets, self.totals, Count(rows), width, threshold)
         return tape, 0
 
     def _record_fetching(self, tape: Tape, rows: int) -> tuple[Tensor, Tensor]:
-        """The program is given a block's order, a place in it, its values, its answers and the class mapping."""
+        """The program is given a block's order, a place in it, its values and answers, and the mapping."""
         width, picked, count = self.model.n_outputs, zeros(rows, "i"), Count(rows)
         x, targets = Tensor((rows,) + self.model.shape), Tensor((rows, width))
         tape.emit(data_kernels.pick, Given("i"), Given(), picked, count)
@@ -92,34 +93,37 @@ class Step(Recording):
 
     def run(self, blocks: "Iterable[Block]", mapping: array | None, total: int) -> float:
         """A step on each batch of the blocks' first `total` rows. Gives their mean loss."""
-        self._totals[0], code, rows = 0, self.programs[0].code, self.rows
+        self.totals[0], code, rows = 0, self.programs[0].code, self.rows
         left, last_batch = total, total % self.batch
         for order, count, values, answers in blocks:
             first = 0
             while first < count and left > 0:
                 if left <= last_batch:
                     code = self.for_rows(rows if rows < left else left, last_batch)[0].code
-                if self._is_split and (total - left) % self.batch == 0:
+                if self.is_split and (total - left) % self.batch == 0:
                     self.optimizer.zero_grad(self._parameters)  # type: ignore
                 if status := run(code, order, first, values, answers, mapping):
-                    raise diverged() if status == NOT_FINITE and self.optimizer else refusal(status)
+                    raise self.failure(status)
                 first += rows
                 left -= rows
-                if self._is_split and (left <= 0 or (total - left) % self.batch == 0):
+                if self.is_split and (left <= 0 or (total - left) % self.batch == 0):
                     self.optimizer.step(self._parameters)  # type: ignore
-        return self._totals[0] / total
+        return self.totals[0] / total
+
+    def failure(self, status: int) -> ValueError:
+        return diverged() if status == NOT_FINITE and self.optimizer else refusal(status)
 
     def over(self, data: Dataset, mapping: array | None) -> "Callable[[int | None], tuple[float, float]]":
-        """A function that runs all of a dataset, shuffled by any seed, and gives the loss and the accuracy."""
+        """A function that runs the whole dataset, shuffled by any seed, and gives the loss and accuracy."""
         total = len(data)
-        cursor = data.cursor(self.rows, POOL_BYTES // (1 if self.optimizer and not self._is_split else 4))
+        cursor = data.cursor(self.rows, POOL_BYTES // (1 if self.optimizer and not self.is_split else 4))
         if last_batch := total % self.batch:
             # Now, so that a lack of memory shows before any weight has changed.
             self.for_rows(last_batch % self.rows or self.rows, last_batch)
 
         def run_all(seed: int | None) -> tuple[float, float]:
-            self._totals[1] = 0
-            return self.run(cursor.blocks(seed), mapping, total), self._totals[1] / total
+            self.totals[1] = 0
+            return self.run(cursor.blocks(seed), mapping, total), self.totals[1] / total
 
         return run_all
 
@@ -138,7 +142,7 @@ def stream_if_too_large(
             val.release()
 
 
-def _rows_in_a_pass(model: "Sequential", data: Dataset, batch: int, optimizer: Optimizer | None) -> int:
+def rows_in_a_pass(model: "Sequential", data: Dataset, batch: int, optimizer: Optimizer | None) -> int:
     """The most that fit ROOM. What is free plays no part, so a result always repeats."""
     row_bytes, mixes_samples = _bytes_of_a_row(model, optimizer is not None)
     if optimizer is None:

@@ -1,12 +1,9 @@
 """Trains a network on a dataset, and evaluates it."""
 
-from array import array
-
 from chipfit import TYPE_CHECKING
 from chipfit.data.dataset import Dataset
 from chipfit.layers.base import Standardize
 from chipfit.learning.sweeping import inputs_of
-from chipfit.memory import shortage, zeros
 from chipfit.network.learning import losses
 from chipfit.network.learning.model import Sequential
 from chipfit.network.learning.optimizers import Optimizer, diverged
@@ -16,7 +13,8 @@ from chipfit.runtime.checks import bad_setting, expect, real, whole
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from chipfit.network.learning.user_batches import Answers, Batch, Intake
+    from chipfit.network.learning.single_step import SingleStep
+    from chipfit.network.learning.user_batches import Answers, Batch
 
 # On standardised inputs a cross-entropy starts near 1. Adam can blow it up without ever overflowing.
 _DIVERGED_CROSS_ENTROPY = 1e4
@@ -62,8 +60,7 @@ class History:
 class Trainer:
     Config = Config
     # What `step` and the evaluations last used, since the next call is usually like it.
-    _step: Step | None = None
-    _intake: "Intake | None" = None
+    single_step: "SingleStep | None" = None
     _evaluation: Step | None = None
 
     def __init__(self, model: Sequential, optimizer: Optimizer, loss: str | None = None) -> None:
@@ -117,10 +114,14 @@ class Trainer:
     def _run_epochs(self, config: Config, loss: str, train: tuple, val: tuple, has_classes: bool) -> History:
         """`train` and `val` are each a dataset, and the mapping of its labels to the model's classes."""
         model, history, step, has_val = self.model, History(), None, val[0] is not None
-        best = _BestWeights(model, config.patience) if config.patience else None
-        if best and config.balance and not has_val:
-            # Patience goes by the balanced loss, and only an evaluation gives that.
-            val = train
+        best = None
+        if config.patience:
+            from chipfit.network.learning.options import BestWeights
+
+            best = BestWeights(model, config.patience)
+            if config.balance and not has_val:
+                # Patience goes by the balanced loss, and only an evaluation gives that.
+                val = train
         is_bounded = loss in losses.OF_LOGITS and isinstance(model.layers[0], Standardize)
         for epoch in range(1, config.epochs + 1):
             # Steps are recorded once, unless a callback freezes a layer or changes the optimiser.
@@ -150,15 +151,19 @@ class Trainer:
         return history
 
     def _record_steps(self, config: Config, loss: str, train: tuple, val: tuple) -> tuple:
-        """Allocates all that the epochs take. Gives the Step, and functions that train and evaluate an epoch."""
+        """Allocates all that the epochs take. Gives the Step, and functions to train and to evaluate."""
         model, batch = self.model, min(config.batch_size, len(train[0]))
+        weights = val_weights = None
+        if config.balance:
+            from chipfit.network.learning.options import class_weights
+
+            weights = class_weights(model, *train)
+            val_weights = None if val[0] is None else class_weights(model, *val)
         try:
-            weights = _class_weights(model, *train) if config.balance else None
             step = Step(model, loss, train[0], batch, self.optimizer, weights)
             if val[0] is None:
                 return step, step.over(*train), None
-            weights = _class_weights(model, *val) if config.balance else None
-            evaluation = Step(model, loss, val[0], step.rows, None, weights, step.pool)
+            evaluation = Step(model, loss, val[0], step.rows, None, val_weights, step.pool)
             return step, step.over(*train), evaluation.over(*val)
         except MemoryError:
             step = evaluation = None
@@ -166,37 +171,14 @@ class Trainer:
 
     def step(self, x: "Batch", y: "Answers") -> float:
         """One update on one batch: rows, or what `next_batch` gave. Returns the loss before it."""
-        if not (
-            self._intake is not None
-            and self._step.is_for(self.model, self.optimizer)  # type: ignore
-            and self.loss is self._loss_of_step
-            and self._intake.take_again(x, y)
-        ):
-            self._take_new_batch(x, y)
-        return self._step.run(self._intake.blocks, None, len(y))  # type: ignore
+        single = self.single_step
+        if single is None or not single.take_again(self, x, y):
+            from chipfit.network.learning.single_step import take_batch
 
-    def _take_new_batch(self, x: "Batch", y: "Answers") -> None:
-        """With every check. It records a new Step, unless the last one serves."""
-        from chipfit.network.learning.user_batches import Intake, are_targets
-
-        model, rows, step, intake = self.model, len(x), self._step, self._intake
-        expect(0 < rows == len(y), "batch", "some samples, and an answer for each", (rows, len(y)))
-        has_targets = are_targets(y, model, self.loss)
-        loss = losses.choose(model, self.loss, has_targets)
-        if not (
-            step and step.is_for(model, self.optimizer) and step.loss == loss and step.batch >= rows
-            and intake and intake.has_targets == has_targets and intake.decliner is model.decliner
-        ):  # fmt: skip
-            # The old buffers go before the new ones come.
-            self._step = self._intake = step = intake = None
-            model.require_scaling()
-            try:
-                intake = Intake(model, rows, has_targets)
-                self._step = Step(model, loss, intake.data, rows, self.optimizer)
-            except MemoryError:
-                raise give_up_training(model, self.optimizer, rows) from None
-        self._loss_of_step, self._intake = self.loss, intake
-        intake.take(x, y, loss)
+            # Not held here, so that its buffers can go before new ones come.
+            single = None
+            single = take_batch(self, x, y)
+        return single.update(len(y))
 
     def evaluate_loss(self, data: Dataset, batch_size: int = 32) -> float:
         return self._evaluate(data, batch_size, False)[0]
@@ -236,38 +218,3 @@ def _refuse_forgetting(lacking: list[str]) -> None:
             f"the data has no samples of {lacking}, so the model would forget them: "
             "add some, or pass allow_forgetting=True",
         )
-
-
-def _class_weights(model: Sequential, data: Dataset, mapping: array) -> array:
-    """For each of the model's classes, the weight of a sample by which all classes count equally."""
-    weights, counts = zeros(max(model.n_outputs, 2)), data.counts()
-    present = sum([count > 0 for count in counts])
-    for label, count in enumerate(counts):
-        if count:
-            weights[mapping[label]] = len(data) / (present * count)
-    return weights
-
-
-class _BestWeights:
-    """Early stopping: a copy of the weights of the epoch with the lowest loss."""
-
-    def __init__(self, model: Sequential, patience: int) -> None:
-        self._patience, self._waited, self._loss = patience, 0, float("inf")
-        try:
-            self._copies = [(x.data, array("f", x.data)) for x in model.tensors]
-        except MemoryError:
-            needed = 4 * sum([x.size for x in model.tensors])
-            raise shortage(needed, "patience keeps a copy of the weights: use none") from None
-
-    def has_stalled(self, loss: float) -> bool:
-        """Takes an epoch's loss, and says whether the best one is now too long ago."""
-        self._waited += 1
-        if loss < self._loss:
-            self._loss, self._waited = loss, 0
-            for values, copy in self._copies:
-                memoryview(copy)[:] = values
-        return self._waited >= self._patience
-
-    def restore(self) -> None:
-        for values, copy in self._copies:
-            values[:] = copy

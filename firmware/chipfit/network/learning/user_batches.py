@@ -8,15 +8,13 @@ from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.data.batches import Labels, Rows
-from chipfit.data.dataset import Dataset
 from chipfit.engine.tape import Count, Tape, Tensor
 from chipfit.learning import matching
 from chipfit.memory import zeros
-from chipfit.network.learning.losses import OF_LOGITS, settle
-from chipfit.network.learning.recording import MOST_SIZES
+from chipfit.network.learning.losses import OF_LOGITS
 from chipfit.network.model import Sequential
 from chipfit.runtime.checks import class_index, expect, refusal, size_of
-from chipfit.runtime.program import WRONG_ARGUMENT, Given, Program, core, load_kernels, run
+from chipfit.runtime.program import WRONG_ARGUMENT, Given, core, load_kernels, run
 from chipfit.runtime.samples import copy_row, is_number
 
 if TYPE_CHECKING:
@@ -188,43 +186,6 @@ def record_declining(model: Sequential, x: array, targets: array, rows: int, sig
     return [(_kernels.labels_of, labels, targets, rows, model.n_outputs, sign)] + record_teaching(
         model, x, labels, rows
     )
-
-
-class Intake:
-    """Makes a batch of up to `rows` samples, in any form, the one block of a dataset of its own."""
-
-    def __init__(self, model: Sequential, rows: int, has_targets: bool) -> None:
-        self._model, self.rows, self.has_targets, self.decliner = model, rows, has_targets, model.decliner
-        self._inputs, self.answers = Inputs(model, rows), (Targets if has_targets else OneHot)(model, rows)
-        values, answers = self._inputs.values, self.answers.values
-        self.data = Dataset.of(model.shape, rows, values=values, answers=answers, n_targets=model.n_outputs)
-        self.blocks = tuple(self.data.blocks(rows))
-        self._programs: dict[int, Program] = {}
-
-    def take_again(self, x: "Batch", y: "Answers") -> bool:
-        """The quick way, for a batch like an earlier one. Says whether this was one."""
-        program = self._programs.get(len(y))
-        if program is None or self._model.decliner is not self.decliner:
-            return False
-        # Further variables would need a frame on the heap.
-        x, y = self._inputs.plain(x), self.answers.plain(y)  # type: ignore
-        return not run(program.code, x, y, self.answers.mapping)
-
-    def take(self, x: "Batch", y: "Answers", loss: str) -> None:
-        """With every check. The model is then set to mean what this batch will teach it."""
-        model, rows, inputs, answers = self._model, len(y), self._inputs, self.answers
-        program = self._programs.pop(rows, None) or Program(
-            inputs.operation(rows * inputs.width),
-            answers.operation_for(rows),
-            *record_declining(model, inputs.values, answers.values, rows, 1.0),
-        )
-        plain_y, classes = answers.checked(y, loss)
-        if status := run(program.code, inputs.plain(x), plain_y, answers.mapping):
-            inputs.retry(status, program.code, x, plain_y, answers.mapping)
-        settle(model, loss, classes, None, answers.taught())
-        if len(self._programs) == MOST_SIZES:
-            self._programs.clear()
-        self._programs[rows] = program
 
 
 def are_targets(y: "Answers", model: Sequential, loss: str | None) -> bool:

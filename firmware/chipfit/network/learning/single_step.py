@@ -1,0 +1,92 @@
+"""`Trainer.step`: a user's batch is copied into a dataset of its own, and the Step of `fit` runs on that."""
+
+from chipfit import TYPE_CHECKING
+from chipfit.data.dataset import Dataset
+from chipfit.network.learning import losses
+from chipfit.network.learning.recording import MOST_SIZES
+from chipfit.network.learning.step import Step, give_up_training
+from chipfit.network.learning.user_batches import Inputs, OneHot, Targets, are_targets, record_declining
+from chipfit.runtime.checks import expect
+from chipfit.runtime.program import Program, run
+
+if TYPE_CHECKING:
+    from chipfit.network.learning.trainer import Trainer
+    from chipfit.network.learning.user_batches import Answers, Batch
+
+
+def take_batch(trainer: "Trainer", x: "Batch", y: "Answers") -> "SingleStep":
+    """With every check. Gives the trainer's SingleStep, which is made anew unless the last one serves."""
+    model, rows, single = trainer.model, len(x), trainer.single_step
+    expect(0 < rows == len(y), "batch", "some samples, and an answer for each", (rows, len(y)))
+    has_targets = are_targets(y, model, trainer.loss)
+    if not (single and single.is_current and single.has_targets == has_targets and single.rows >= rows):
+        trainer.single_step = single = None
+        try:
+            trainer.single_step = single = SingleStep(trainer, rows, has_targets)
+        except MemoryError:
+            raise give_up_training(model, trainer.optimizer, rows) from None
+    single.take(x, y)
+    return single
+
+
+class SingleStep:
+    """For batches of up to `rows` samples. What every step calls has too few variables for a heap frame."""
+
+    is_current = True
+
+    def __init__(self, trainer: "Trainer", rows: int, has_targets: bool) -> None:
+        self._model = model = trainer.model
+        model.require_scaling()
+        self.rows, self.has_targets = rows, has_targets
+        self._loss_setting, self._decliner = trainer.loss, model.decliner
+        self._inputs, self._answers = Inputs(model, rows), (Targets if has_targets else OneHot)(model, rows)
+        values, answers = self._inputs.values, self._answers.values
+        data = Dataset.of(model.shape, rows, values=values, answers=answers, n_targets=model.n_outputs)
+        self._block = next(iter(data.blocks(rows)))
+        self._step = Step(
+            model, losses.choose(model, trainer.loss, has_targets), data, rows, trainer.optimizer
+        )
+        # For each size of batch, the program that copies it in and shows it to the decliner.
+        self._copiers: dict[int, Program] = {}
+
+    def take_again(self, trainer: "Trainer", x: "Batch", y: "Answers") -> bool:
+        """The quick way, for a batch like an earlier one. Says whether this was one."""
+        if not (
+            self._step.is_for(trainer.model, trainer.optimizer)
+            and trainer.loss is self._loss_setting
+            and self._model.decliner is self._decliner
+        ):
+            self.is_current = False
+            return False
+        copier = self._copiers.get(len(y))
+        if copier is None:
+            return False
+        # Further variables would need a frame on the heap.
+        x, y = self._inputs.plain(x), self._answers.plain(y)  # type: ignore
+        return not run(copier.code, x, y, self._answers.mapping)
+
+    def take(self, x: "Batch", y: "Answers") -> None:
+        model, rows, inputs, answers = self._model, len(y), self._inputs, self._answers
+        copier = self._copiers.pop(rows, None) or Program(
+            inputs.operation(rows * inputs.width),
+            answers.operation_for(rows),
+            *record_declining(model, inputs.values, answers.values, rows, 1.0),
+        )
+        plain_y, classes = answers.checked(y, self._step.loss)
+        if status := run(copier.code, inputs.plain(x), plain_y, answers.mapping):
+            inputs.retry(status, copier.code, x, plain_y, answers.mapping)
+        losses.settle(model, self._step.loss, classes, None, answers.taught())
+        if len(self._copiers) == MOST_SIZES:
+            self._copiers.clear()
+        self._copiers[rows] = copier
+
+    def update(self, rows: int) -> float:
+        """The step on the batch that was just taken. Gives its loss."""
+        step, block = self._step, self._block
+        if step.is_split or rows != self.rows:
+            return step.run((block,), None, rows)
+        # A whole batch is one call of the program, and the loop around it would add a tenth to a small step.
+        step.totals[0] = 0
+        if status := run(step.programs[0].code, block[0], 0, block[2], block[3]):
+            raise step.failure(status)
+        return step.totals[0] / rows
