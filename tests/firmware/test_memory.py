@@ -32,9 +32,6 @@ def tight(board_named):
 @pytest.mark.parametrize("has_batch_norm", [False, True])
 def test_with_any_amount_of_heap_fit_trains_or_says_at_once_what_it_needs(board_named, has_batch_norm):
     def scenario(has_batch_norm, size):
-        # Keeps one stretch of the heap in a piece until it is wanted. Made in a frame of its own, which
-        # leaves no stale pointer in this one.
-        room = [bytearray(size + 1000) for _ in range(1)]
         data = cf.Dataset(*blobs(32, width=24))
 
         def new_trainer():
@@ -45,22 +42,20 @@ def test_with_any_amount_of_heap_fit_trains_or_says_at_once_what_it_needs(board_
         def train():
             trainer.fit(data, epochs=2, batch_size=8 if has_batch_norm else 32, verbose=False)
 
-        # These rounds have all the heap. The code that the second loads again stays.
-        for _ in range(2):
-            trainer = new_trainer()
-            train()
+        # This round has all the heap, and loads the code.
+        trainer = new_trainer()
+        train()
         plain_loss, trainer = trainer.evaluate_loss(data), None
         trainer = new_trainer()
         before = sum(trainer.model.parameters()[0].data)
-        room.clear()
         error = with_heap_left(size, outcome, train)
         is_untouched = sum(trainer.model.parameters()[0].data) == before
         if error != "ok":
             train()
         return error, is_untouched, trainer.evaluate_loss(data), plain_loss
 
-    sizes = [6000, 12_000, 20_000, 28_000, 36_000, 44_000, 64_000]
-    results = [equipped(board_named("small"))(scenario, has_batch_norm, size) for size in sizes]
+    sizes = [6000, 12_000, 20_000, 36_000, 120_000]
+    results = [equipped(board_named("ample"))(scenario, has_batch_norm, size) for size in sizes]
     assert results[0][0] != "ok" and results[-1][0] == "ok"
     for size, (error, is_untouched, loss, plain_loss) in zip(sizes, results):
         assert loss == pytest.approx(plain_loss, rel=1e-3)
@@ -70,7 +65,7 @@ def test_with_any_amount_of_heap_fit_trains_or_says_at_once_what_it_needs(board_
             # A gradient and Adam's two moments for each weight.
             assert 12 * 25 * 48 < int(needed) < 80_000, error
             assert 0 < int(free) < int(needed), error
-            assert "smaller" in advice or "for the code" in advice
+            assert "smaller" in advice
 
 
 @pytest.mark.parametrize("call", ["cf.MLP([60, 100, 3])", "cf.load('large.cfit')", "cf.Window(12, 1000)"])

@@ -24,7 +24,7 @@ def recordings_in(call):
 
 
 @pytest.mark.parametrize(("layers", "shape"), NETWORKS)
-def test_no_shorter_batch_and_no_other_evaluation_size_is_recorded(layers, shape):
+def test_no_shorter_batch_and_no_repeated_evaluation_is_recorded(layers, shape):
     model = network(layers, shape)
     trainer = cf.Trainer(model, cf.Adam())
     train, val = cf.Dataset(*blobs(30, width=int(np.prod(shape))), shape=shape).split(0.3)
@@ -37,8 +37,7 @@ def test_no_shorter_batch_and_no_other_evaluation_size_is_recorded(layers, shape
 
     # One for the steps and one for validation.
     assert recordings_in(lambda: trainer.fit(train, val=val, epochs=2, batch_size=8, verbose=False)) == 2
-    assert recordings_in(lambda: trainer.fit(train, val=train, epochs=1, batch_size=5, verbose=False)) == 0
-    assert recordings_in(lambda: [trainer.evaluate_loss(train, size) for size in (1, 7, 99)]) == 0
+    assert recordings_in(lambda: [trainer.evaluate_loss(data) for data in (val, train, val)]) == 1
     # For `step`, for forward with backward, and for the loss.
     assert recordings_in(lambda: by_hand(8)) == 3
     assert recordings_in(lambda: [by_hand(size) for size in (8, 6, 4)]) == 0

@@ -348,6 +348,33 @@ def test_a_short_heap_splits_batches_with_the_same_result(compiled, board_named,
     assert_close(np.frombuffer(split, "f"), np.frombuffer(whole, "f"), 1e-5)
 
 
+@pytest.mark.parametrize("batch", [16, 13, 14])
+def test_step_splits_a_large_batch_with_the_same_result(compiled, board_named, batch):
+    def scenario(batch):
+        model = network("Conv1D(1, 26, 5), Tanh(), GlobalAvgPool(), Dense(26, 3)", (1, 64))
+        data = cf.Dataset(Noise(1).values(64 * 23), [row % 3 for row in range(23)], shape=(1, 64))
+        trainer = cf.Trainer(model, cf.SGD(0.2, 0.9))
+        return [trainer.step(x, y) for x, y in batches(data, batch)], weights_of(model)[0]
+
+    whole, split = (run(board, scenario, batch) for board in (compiled, board_named("small")))
+    for found, expected in zip(split, whole):
+        assert_close(found, expected, 1e-5)
+
+
+def test_a_callback_may_freeze_a_layer(board):
+    def scenario():
+        model, seen = cf.MLP([3, 4, 3]), []
+
+        def on_epoch(epoch, history):
+            model.layers[1].frozen = True
+            seen.append(weights_of(model))
+
+        cf.Trainer(model, cf.Adam(0.1)).fit(cf.Dataset(*blobs()), epochs=2, verbose=False, on_epoch=on_epoch)
+        return [first == second for first, second in zip(*seen)]
+
+    assert run(board, scenario) == [True, True, False, False]
+
+
 def test_a_short_heap_refuses_to_split_batchnorm(board_named):
     message, losses = run(board_named("small"), train_wide_batches, "BatchNorm1D(26)")
     assert "BatchNorm" in message
