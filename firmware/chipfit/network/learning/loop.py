@@ -69,7 +69,9 @@ class Loop:
         # What the last `forward` gave, if it succeeded, and the targets that a loss then compared that with.
         self.outputs: Rows | None = None
         self.targets: array | None = None
+        # The number of rows in the last `forward`, and the forward and backward programs for that many.
         self._rows = -1
+        self._programs: list[Program] = []
         # The model is the class's attribute: as a third of each instance it would slow every `forward`.
         self._lender = Lender(model.n_outputs, type("Outputs", (_Outputs,), {"model": model}))
 
@@ -78,31 +80,30 @@ class Loop:
             self._resize(rows)
         self.outputs = self.targets = None
         outputs = self._lender.lend(rows)
-        if status := run(self._forward.code, self._inputs.plain(x), outputs.values):
-            self._inputs.retry(status, self._forward.code, x, outputs.values)
+        if status := run(self._programs[0].code, self._inputs.plain(x), outputs.values):
+            self._inputs.retry(status, self._programs[0].code, x, outputs.values)
         self.outputs = outputs
         return outputs
 
     def backward(self, gradient: "Table") -> None:
         if self.outputs is None:
             raise ValueError("call forward() first")
-        if status := run(self._backward.code, self._gradient.plain(gradient)):
+        if status := run(self._programs[1].code, self._gradient.plain(gradient)):
             if len(gradient) != self._rows:
                 raise ValueError(f"expected {self._rows} rows, got {len(gradient)}")
-            self._gradient.retry(status, self._backward.code, gradient)
+            self._gradient.retry(status, self._programs[1].code, gradient)
         if self._model.decliner is not None and (self.targets or self._model.n_outputs > 1):
             self._teach_decliner()
 
     def _resize(self, rows: int) -> None:
         if self._recording is None or rows > self._recording.rows:
             # The old buffers go before the new ones come.
-            self._recording = self._forward = self._backward = self.outputs = None  # type: ignore
-            self._rows, self._teaching = -1, {}
+            self._recording = self.outputs = None
+            self._rows, self._programs, self._teaching = -1, [], {}
             self._recording = _ForwardAndBackward(self._model, self._parameters, rows)
             self._inputs, self._gradient = self._recording.inputs, self._recording.gradient
         recording = self._recording
-        programs = recording.programs if rows == recording.rows else recording.for_rows(rows, rows)
-        self._forward, self._backward = programs
+        self._programs = recording.programs if rows == recording.rows else recording.for_rows(rows, rows)
         self._rows = rows
 
     def _teach_decliner(self) -> None:

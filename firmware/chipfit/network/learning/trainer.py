@@ -113,8 +113,8 @@ class Trainer:
 
     def _run_epochs(self, config: Config, loss: str, train: tuple, val: tuple, has_classes: bool) -> History:
         """`train` and `val` are each a dataset, and the mapping of its labels to the model's classes."""
-        model, history, step, has_val = self.model, History(), None, val[0] is not None
-        best = None
+        model, history, has_val = self.model, History(), val[0] is not None
+        best = step = train_epoch = evaluate = None
         if config.patience:
             from chipfit.network.learning.options import BestWeights
 
@@ -125,7 +125,8 @@ class Trainer:
         is_bounded = loss in losses.OF_LOGITS and isinstance(model.layers[0], Standardize)
         for epoch in range(1, config.epochs + 1):
             # Steps are recorded once, unless a callback freezes a layer or changes the optimiser.
-            if step is None or not step.is_for(model, self.optimizer):
+            if step is None or train_epoch is None or not step.is_for(model, self.optimizer):
+                # The old buffers go before the new ones come.
                 step = train_epoch = evaluate = None
                 step, train_epoch, evaluate = self._record_steps(config, loss, train, val)
             self.epochs_done += 1
