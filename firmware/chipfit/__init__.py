@@ -43,7 +43,8 @@ network.model: Sequential=network
 network.presets: MLP CNN1D
 int8.model: Int8Network=int8
 network.backbone: Backbone=backbone
-linear.model: SEFR=sefr LDA=lda
+sefr.model: SEFR=sefr
+lda.model: LDA=lda
 novelty.model: Novelty=novelty
 ridge.model: Ridge=ridge
 forest.model: Forest=forest

@@ -2,7 +2,7 @@
 
 from chipfit.engine.tiles import each_pass, in_vectors, ordered
 from chipfit.kernels.common import advanced, random_bits, random_fraction
-from chipfit.kernels.language import Floats, Ints, each, int32
+from chipfit.kernels.language import Floats, Ints, each, int32, log
 from chipfit.kernels.vectors import HAS_VECTORS, misalignment
 
 # A 2x6 tile fills the FPU's 16 registers: 12 sums, 2 values of a, and 2 of b, so that one loads while
@@ -139,3 +139,12 @@ def standardize(
                 for _ in each(inner):
                     y[at] = (x[at] - centre) * factor
                     at += 1
+
+
+def tails(y: Floats, x: Floats, count: int, start: float) -> None:
+    """Beyond `start` a value grows as a logarithm does, with no kink."""
+    for i in range(count):
+        value = y[i] = x[i]
+        if abs(value) > start:
+            size = start + log(min(abs(value), 1e37) - start + 1.0)
+            y[i] = size if value > 0.0 else -size

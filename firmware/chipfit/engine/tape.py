@@ -80,6 +80,8 @@ def constant(value: float) -> View:
 
 ZERO = constant(0)
 ONE = constant(1)
+# In deviations. Stored models rely on it.
+TAILS_FROM = 4.0
 
 
 network = load_kernels("engine.kernels")
@@ -118,6 +120,16 @@ class Scale(Operation):
         # Where each sample has means of its own, it is the groups that grow with the batch.
         outer = self.x.size // (groups * inner) if self.mean.is_batched else self.x.count(groups * inner)
         return network.standardize, self.y, self.x, self.mean, self.scale, outer, groups, inner
+
+
+class Tails(Operation):
+    """Compresses the values beyond TAILS_FROM logarithmically. It is for inputs, and has no gradient."""
+
+    def __init__(self, x: Tensor) -> None:
+        self.x, self.y = x, x.like()
+
+    def call(self) -> tuple:
+        return network.tails, self.y, self.x, self.y.count(), TAILS_FROM
 
 
 class Product(Operation):

@@ -4,7 +4,7 @@ import math
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.engine.tape import Rectify, Tape, Tensor
+from chipfit.engine.tape import Rectify, Tails, Tape, Tensor
 from chipfit.memory import zeros
 from chipfit.runtime.checks import expect, refusal, whole
 from chipfit.runtime.program import Given, Program, core, run
@@ -164,15 +164,6 @@ class ReLU(Layer):
 class Scaling(Layer):
     """Has a mean and a factor for each feature, or channel, which come from the training data."""
 
-    group = "scaling"
-    # The least and the most that training lets each be, where the data has wild values.
-    limits: tuple[array, array] | None = None
-
-    def set_limits(self, limits: tuple[array, array] | None) -> None:
-        if limits != self.limits:
-            self.limits = limits
-            self.changed()
-
     def scaling(self, x: Tensor) -> tuple:
         self.state = self.state or (Parameter(x.shape[1:2]), Parameter(x.shape[1:2]))
         expect(self.state[0].size == x.shape[1], "features", self.state[0].size, x.shape[1])
@@ -183,10 +174,14 @@ class Scaling(Layer):
 
 
 class Standardize(Scaling):
+    """With `tails`, which fitting gives to the scaling of a network's input, it compresses far values."""
+
+    def __init__(self, tails: bool = False) -> None:
+        self.settings = (True,) if tails else ()
+
     def forward(self, tape: Tape, x: Tensor) -> Tensor:
-        if self.limits and tape.training:
-            x = tape.in_training(self, x)
-        return tape.scaled(x, *self.scaling(x))
+        z = tape.scaled(x, *self.scaling(x))
+        return tape.apply(Tails(z)) if self.settings else z
 
 
 class Rescale(Scaling):

@@ -1,11 +1,13 @@
-"""Linear discriminant analysis in one pass. It keeps a value for each pair of features."""
+"""Linear discriminant analysis in one pass. Beside the sums, it keeps a value for each pair of features."""
 
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.linear.learning import OnePass
-from chipfit.memory import zeros
-from chipfit.runtime.program import load_kernels, small_zeros
+from chipfit.lda import model
+from chipfit.linear.learning import OnePassClassifier
+from chipfit.linear.model import TRAINED
+from chipfit.memory import ROOM, zeros
+from chipfit.runtime.program import execute, load_kernels
 
 if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
@@ -13,37 +15,28 @@ if TYPE_CHECKING:
 _kernels = load_kernels("lda.learning_kernels")
 
 
-class LDA(OnePass):
-    kind = "lda"
+class LDA(OnePassClassifier, model.LDA):
+    def record_adding(self) -> list[tuple]:
+        deviations, features = self.row_and_label()[0], self.statistics.sizes[0]
+        self.scatter = self.scatter or zeros(model.triangle(features))
+        return super().record_adding() + [(_kernels.add_scatter, self.scatter, deviations, features)]
 
-    def record_learning(self, x: array, label: array, total: int = 0) -> list[tuple]:
-        features = len(x) - 1
-        self.scatter = self.scatter or zeros(features * (features + 1) // 2)
-        return super().record_learning(x, label, total) + [(_kernels.add_scatter, self.scatter, x, features)]
+    def summed(self) -> tuple[array, ...]:
+        return self.statistics.arrays + ((self.scatter,) if self.scatter else ())
 
-    def record_training(self, balance: bool) -> list[tuple]:
-        sums, features = self.statistics, self.statistics.sizes[0]
-        samples = sums.counts[-1]
-        # Few samples cannot show how features go together, nor all of a variance: the range stands in.
-        doubt = min(features / samples, 1) ** 2
-        own, ranged = (1e-4 + doubt) / samples, 1e-7 + doubt / 100
-        ridge = small_zeros(features)
-        for i in range(features):
-            reach = sums.high[i] - sums.low[i]
-            ridge[i] = own * sums.spread[i] + ranged * reach * reach if reach > 1e-12 else 1
-        assert self.scatter
-        try:
-            factor, undoing = zeros(len(self.scatter)), []
-        except MemoryError:
-            # This costs the scatter a digit or so.
-            factor, undoing = (
-                self.scatter,
-                [(_kernels.unfactorize, self.scatter, 1 / samples, ridge, features)],
-            )
-        system = (factor, self.scatter, 1 / samples, ridge, sums.sums, sums.counts)
-        return [
-            (_kernels.solve, self.matrix, self.biases) + system + sums.sizes + (int(bool(balance)),)
-        ] + undoing
+    def train(self, balance: bool = False) -> None:
+        """Makes weights from all samples so far. With `balance`, every class counts the same."""
+        self.require_two_classes("train()", self.classes)
+        self.judge_waiting()
+        sums, scatter, ridge = self.statistics, self.scatter, self._ridge()
+        assert scatter
+        # A large scatter has no room beside its factor. It is factorised in place, and loses a digit or so.
+        is_in_place = 4 * len(scatter) > ROOM // 8
+        factor, share = scatter if is_in_place else zeros(len(scatter)), 1 / sums.counts[-1]
+        system = (factor, scatter, share, ridge, sums.sums, sums.counts) + sums.sizes + (int(bool(balance)),)
+        restoring = [(_kernels.unfactorize, scatter, share, ridge, len(ridge))] if is_in_place else []
+        execute((_kernels.solve, self.matrix, self.biases) + system, *restoring)
+        self.set_stage(TRAINED)
 
     def fit(self, data: "Dataset", balance: bool = False) -> None:
         """Learns every sample, on top of earlier ones, and trains."""
@@ -51,5 +44,16 @@ class LDA(OnePass):
 
         mapping = self.match(data)
         with inputs_of(self, data) as inputs:
-            self.learn_all(inputs, mapping, balance)
-            self.review(inputs, mapping)
+            self.learn_all(inputs, mapping)
+        self.train(balance)
+
+    def _ridge(self) -> array:
+        """What is added to each variance. Few samples cannot show how features go together, and get more."""
+        sums, features = self.statistics, self.statistics.sizes[0]
+        samples, ridge = sums.counts[-1], zeros(features)
+        doubt = min(features / samples, 1) ** 2
+        of_spread, of_range = (1e-4 + doubt) / samples, 1e-7 + doubt / 100
+        for i in range(features):
+            reach = sums.high[i] - sums.low[i]
+            ridge[i] = of_spread * sums.spread[i] + of_range * reach * reach if reach > 1e-12 else 1
+        return ridge

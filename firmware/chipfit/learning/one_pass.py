@@ -3,7 +3,6 @@
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.runtime.program import execute, load_kernels, typecode_of
 
 if TYPE_CHECKING:
     from chipfit.model import Model
@@ -17,7 +16,7 @@ def fit_front_end(model: "Model", x: "Sample") -> None:
 
 
 def clear(arrays: "tuple[array, ...]") -> None:
-    kernels = load_kernels("learning.clearing_kernels")
-    execute(
-        *[(kernels.clear_shorts if typecode_of(x) == "H" else kernels.clear_words, x, len(x)) for x in arrays]
-    )
+    """In place, since a second set of large arrays might not fit."""
+    for values in arrays:
+        for i in range(len(values)):
+            values[i] = 0

@@ -8,29 +8,26 @@ from chipfit.runtime.checks import refusal
 from chipfit.runtime.program import Program, run
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from chipfit.data.dataset import Dataset
     from chipfit.learning.extraction import extracted
     from chipfit.model import Model
 
 
 def sweep(
-    data: "Dataset", operations: list, mapping: array | None = None,
-    on_status: "Callable[[int], None] | None" = None
-) -> None:  # fmt: skip
-    """The operations are given a sample, and then its label as `mapping` turns it; or else 0."""
-    x = zeros(data.n_features)
+    data: "Dataset", operations: list, mapping: array | None = None, gives_targets: bool = False
+) -> None:
+    """The operations are given each sample, and then its targets, its label as `mapping` turns it, or 0."""
+    x, width = zeros(data.n_features), data.n_targets
     program = Program(*data.fetching(x, 1)[0] + operations)
-    code = program.code
+    code, answer = program.code, 0
     for order, count, values, answers in data.blocks(1):
         for place in range(count):
-            label = mapping[answers[order[place]]] if mapping and answers else 0
-            if status := run(code, order, place, values, x, label):
-                if status < 0:
-                    raise refusal(status)
-                if on_status:
-                    on_status(status)
+            if answers and mapping:
+                answer = mapping[answers[order[place]]]
+            elif answers and gives_targets:
+                answer = answers[order[place] * width : (order[place] + 1) * width]
+            if (status := run(code, order, place, values, x, answer)) < 0:
+                raise refusal(status)
 
 
 class _AsItIs:

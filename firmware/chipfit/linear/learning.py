@@ -1,15 +1,16 @@
-"""What SEFR and LDA share: they read each sample once, keep only sums, and make weights from those."""
+"""What SEFR, LDA and Ridge share in learning: they add each sample to some sums, and make weights from those.
+
+These classes are mixed in before a kind's own model. MicroPython looks through bases depth first, so they
+have no base at run time, and `super()` does not lead from them to the model.
+"""
 
 from array import array
 
-from chipfit import TYPE_CHECKING
-from chipfit.declining import learning as declining
-from chipfit.learning.one_pass import clear, fit_front_end
-from chipfit.learning.screening import FULL, Screen
-from chipfit.linear.model import TRAINED, UNTRAINED, LinearClassifier
-from chipfit.linear.statistics import Statistics
+from chipfit import TYPE_CHECKING, module
+from chipfit.linear.model import UNTRAINED, LinearClassifier, LinearModel, Statistics
+from chipfit.memory import zeros
 from chipfit.runtime.checks import expect
-from chipfit.runtime.program import Given, execute, load_kernels, run, small_zeros
+from chipfit.runtime.program import Given, execute, load_kernels, run
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -17,123 +18,154 @@ if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
     from chipfit.runtime.samples import Sample
 
-_kernels = load_kernels("linear.learning_kernels")
+    _Model = LinearModel
+    _Classifier = LinearClassifier
+else:
+    _Model = _Classifier = object
+
+kernels = load_kernels("linear.learning_kernels")
+_MOST_WAITING = 8
 
 
-def observation(statistics: Statistics, x: array, label: array, anchor: float = 1.0) -> tuple:
-    """An operation that adds x to the sums. x is left with its deviations, and then their weight."""
-    return (_kernels.observe, x, label) + statistics.arrays + statistics.sizes + (anchor, x)
+class OnePass(_Model):
+    """Nothing can be taken out of a sum again. So a sample with an error code waits until it is judged."""
 
+    _buffers: tuple[array, array] | None = None
 
-class OnePass(LinearClassifier):
-    _screen: Screen | None = None
-
-    def forget_programs(self) -> None:
-        super().forget_programs()
-        self._learn = self._predict
-
-    def record_training(self, balance: bool) -> list[tuple]:
+    def summed(self) -> tuple[array, ...]:
+        """All that it keeps of its samples."""
         raise NotImplementedError
 
-    def screening(self) -> tuple[Screen, tuple[array, array, array]]:
-        """The screen, and what it judges by."""
-        sums = self.statistics
-        self._screen = self._screen or Screen(sums.sizes[0])
-        return self._screen, (sums.low, sums.high, sums.counts)
+    def ranges(self) -> tuple[array, array, array]:
+        """Of those, each value's least and greatest; and the count of each class, and then of all."""
+        raise NotImplementedError
 
-    def record_learning(self, x: array, label: array, total: int = 0) -> list[tuple]:
-        """Operations on a sample that has passed the screen: one of `total`, if that is known."""
-        return declining.record_teaching(self, x, label, 1, True, total) + [
-            observation(self.statistics, x, label)
-        ]
+    def record_adding(self) -> list[tuple]:
+        """Operations that add the admitted row to the sums."""
+        raise NotImplementedError
 
-    def _record_screened(self, x: tuple, total: int = 0) -> list[tuple]:
-        screen, known = self.screening()
-        return [screen.record(x, Given(), known)] + self.record_learning(screen.sample, screen.label, total)
+    def record_learning(self, x: tuple, doubts: bool) -> list[tuple]:
+        """Operations that take the arguments x and a given answer, admit them, and learn them."""
+        raise NotImplementedError
+
+    def record_believing(self) -> list[tuple]:
+        """Operations that learn all there is to learn from the admitted row."""
+        return self.record_adding()
+
+    def row_and_label(self) -> tuple[array, array]:
+        """Where the admitted sample is. The row has a place to spare at its end."""
+        self._buffers = self._buffers or (zeros(len(self.ranges()[0]) + 1), zeros(1, "i"))
+        return self._buffers
+
+    def record_admitting(self, x: tuple, label: Given | int, doubts: bool) -> tuple:
+        """If it `doubts`, a sample that may be an error ends the program with the status 1."""
+        low, _, counts = ranges = self.ranges()
+        sizes = (len(low), len(counts) - 1, int(doubts))
+        return (kernels.admit,) + x + (label,) + self.row_and_label() + ranges + sizes
 
     def record_answer(self, answer: str) -> list:
         if answer != "learn":
-            return super().record_answer(answer)
+            return LinearModel.record_answer(self, answer)
         operations, x = self.record_input()
-        return operations + self._record_screened(x)
+        return operations + self.record_learning(x, True)
 
-    def settle(self, status: int | None = None) -> None:
-        """Learns the samples that were waiting, but for the wild ones: now, or if a program's status asks."""
-        if (status is None or status == FULL) and self._screen and self._screen.is_occupied():
-            screen, known = self.screening()
-            screen.release(known, self.record_learning(screen.sample, screen.label), status is None)
+    def forget_programs(self) -> None:
+        LinearModel.forget_programs(self)
+        self._learn = self._predict
 
+    def learn_slowly(self, x: "Sample", answer: array | int) -> int:
+        """For the first sample, and any that the program does not take as it is."""
+        if self.features:
+            module("learning.one_pass").fit_front_end(self, x)
+        status = self.answer("learn", x, answer)
+        if not self.is_signal:
+            self._learn = self._programs["learn"].code
+        return status
+
+    def set_aside(self) -> None:
+        row, label = self.row_and_label()
+        self.waiting.append((row[:-1], label[0]))
+        if len(self.waiting) >= _MOST_WAITING:
+            self.judge_waiting()
+
+    def judge_waiting(self) -> None:
+        """Leaves out the waiting samples that are errors, and learns the others."""
+        if self.waiting:
+            from chipfit.learning import error_codes
+
+            errors, learning = error_codes.errors_among(self.waiting, self.ranges()), self.record_believing()
+            waiting, self.waiting = self.waiting, []
+            for place, (row, label) in enumerate(waiting):
+                if place not in errors:
+                    execute(self.record_admitting((row, len(row)), label, False), *learning)
+            self.left_out += error_codes.reported(len(errors))
+
+    def reset(self) -> None:
+        """Forgets all samples and weights. The classes keep their names."""
+        self.set_stage(UNTRAINED)
+        self.waiting, self.left_out, self.decliner = [], 0, None
+        module("learning.one_pass").clear(self.summed())
+
+
+class OnePassClassifier(OnePass, _Classifier):
     def learn(self, x: "Sample", label: int | str) -> None:
         """Takes one sample. The weights change only with `train`."""
         if status := run(self._learn, x, label):
             names = self.naming.names or ()
             if status < 0 and label in names:
                 status = run(self._learn, x, names.index(label))  # type: ignore
+            if status < 0:
+                status = self.learn_slowly(x, self.output_index(label))
+                self.naming.settle(self.classes)
             if status:
-                self.settle(self._learn_checked(x, label) if status < 0 else status)
+                self.set_aside()
 
-    def _learn_checked(self, x: "Sample", label: int | str) -> int:
-        index = self.output_index(label)
-        fit_front_end(self, x)
-        if self._screen and self._screen.is_full():
-            self.settle(FULL)
-        status = self.answer("learn", x, index)
-        self.naming.settle(self.classes)
-        if not self.is_signal:
-            self._learn = self._programs["learn"].code
-        return status
+    def summed(self) -> tuple[array, ...]:
+        return self.statistics.arrays
 
-    def count(self, label: int | str) -> int:
-        self.settle()
-        return super().count(label)
+    def ranges(self) -> tuple[array, array, array]:
+        return self.statistics.low, self.statistics.high, self.statistics.counts
 
-    def stored(self) -> dict:
-        self.settle()
-        return super().stored()
+    def record_adding(self) -> list[tuple]:
+        return [observation(self.statistics, *self.row_and_label())]
 
-    def train(self, balance: bool = False) -> None:
-        """Makes weights from all samples so far. With `balance`, every class counts the same."""
-        self.settle()
-        seen = [name for name, count in zip(self.classes or (), self.statistics.counts) if count]
-        expect(len(seen) > 1, "train()", "samples of two classes", seen)
-        execute(*self.record_training(balance))
-        self.set_stage(TRAINED)
+    def record_believing(self) -> list[tuple]:
+        from chipfit.declining.learning import record_teaching
+
+        return record_teaching(self, *self.row_and_label()) + self.record_adding()
+
+    def record_learning(self, x: tuple, doubts: bool) -> list[tuple]:
+        return [self.record_admitting(x, Given(), doubts)] + self.record_believing()
+
+    def require_two_classes(self, call: str, names: list[str] | None, coming: "Sequence[int]" = ()) -> None:
+        seen = [name for c, name in enumerate(names or ()) if c in coming or self.count(c)]
+        expect(len(seen) > 1, call, "samples of two classes", seen)
 
     def match(self, data: "Dataset") -> array:
-        """Checks a dataset, and takes its names. Returns how its labels map to the model's."""
+        """Checks a dataset, and takes its names. Returns how its labels map to the model's classes."""
         from chipfit.learning import matching
 
         matching.check_dataset(self, data)
         expect(data.has_labels(), "dataset", "labels", "targets")
-        self.settle()
         classes, counts = matching.names_for(self, data.classes), data.counts()
         mapping = matching.mapping(data.classes, classes, counts)
-        seen = {mapping[label] for label, count in enumerate(counts) if count}
-        seen.update(c for c in range(self.n_outputs) if self.statistics.counts[c])
-        expect(len(seen) > 1, "fit()", "samples of two classes", [classes[c] for c in seen])
+        self.require_two_classes("fit()", classes, [c for c, count in zip(mapping, counts) if count])
         data.check_values()
         matching.adopt(self, classes, data)
         return mapping
 
-    def learn_all(self, inputs: "Dataset", mapping: array, balance: bool) -> None:
-        """Learns and trains. A `review` must follow."""
+    def learn_all(self, inputs: "Dataset", mapping: array) -> "Dataset":
+        """Learns the samples that are no errors, and returns those."""
+        from chipfit.declining.learning import teach
+        from chipfit.learning import error_codes
         from chipfit.learning.sweeping import sweep
 
-        if self.features:
-            declining.teach_signals(self, inputs, mapping)
-        learning = self._record_screened((Given("f"),), len(inputs))
-        with declining.Rehearsal(self.decliner):
-            sweep(inputs, learning, mapping, self.settle)
-            self.train(balance)
-
-    def review(self, inputs: "Dataset", mapping: array, operations: "Sequence[tuple]" = ()) -> None:
-        """Another pass, which sets the limit for declining, and runs operations on the screen's sample."""
-        from chipfit.learning.sweeping import sweep
-
-        screen, known = self.screening()
-        measuring = declining.record_teaching(self, screen.sample, screen.label, 1, False, len(inputs))
-        if steps := measuring + list(operations):
-            sweep(inputs, [screen.record((Given("f"),), Given(), known, False)] + steps, mapping)
+        believed = error_codes.without_errors(inputs, self.ranges(), mapping)
+        learning = [self.record_admitting((Given("f"),), Given(), False)] + self.record_adding()
+        teach(self, believed, mapping)
+        sweep(believed, learning, mapping)
+        self.left_out += error_codes.reported(len(inputs) - len(believed))
+        return believed
 
     def add_class(self, name: str) -> int:
         """Adds a class that wins nothing until it has samples. Returns its index."""
@@ -144,13 +176,12 @@ class OnePass(LinearClassifier):
         for source, target in zip(old.arrays, statistics.arrays):
             memoryview(target)[: len(source)] = source
         statistics.counts[-2], statistics.counts[-1] = 0, old.counts[-1]
-        matrix = growing.extended(self.matrix, small_zeros(self.n_features))
+        matrix = growing.extended(self.matrix, zeros(self.n_features))
         self.biases = growing.extended(self.biases, array("f", (-1e30,)))
         self.matrix, self.statistics = matrix, statistics
         return growing.grow(self, classes, decliner)
 
-    def reset(self) -> None:
-        """Forgets all samples and weights. The classes keep their names."""
-        self.set_stage(UNTRAINED)
-        self._screen = self.decliner = None
-        clear(self.statistics.arrays + ((self.scatter,) if self.scatter else ()))
+
+def observation(statistics: Statistics, x: array, label: array, anchor: float = 1.0) -> tuple:
+    """An operation that adds x to the sums. x is left with its deviations, and then their weight."""
+    return (kernels.observe, x, label) + statistics.arrays + statistics.sizes + (anchor, x)

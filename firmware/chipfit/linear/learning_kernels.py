@@ -1,6 +1,29 @@
-"""One sample's part in the sums that SEFR and LDA are made from."""
+"""Takes a sample in, and adds it to the sums that SEFR and LDA are made from."""
 
+from chipfit.kernels.common import too_large_to_learn
 from chipfit.kernels.language import Floats, Ints, Shorts, bits, from_bits
+from chipfit.learning.error_code_kernels import _is_error_code
+from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
+
+_MOST_SAMPLES = 1 << 29
+
+
+def admit(
+    x: Floats, size: int, label: int, row: Floats, labels: Ints, low: Floats, high: Floats, counts: Ints,
+    width: int, classes: int, doubts: int,
+) -> int | None:  # fmt: skip
+    """Copies a sample in. If it `doubts`, a new extreme that is an error code ends the program with 1."""
+    if size != width or not 0 <= label < classes or counts[classes] > _MOST_SAMPLES:
+        return WRONG_ARGUMENT
+    if too_large_to_learn(x, width):
+        return NOT_FINITE
+    labels[0] = label
+    has_code = 0
+    for i in range(width):
+        value = row[i] = x[i]
+        if not low[i] <= value <= high[i]:
+            has_code |= _is_error_code(value)
+    return has_code & doubts
 
 
 def observe(

@@ -1,12 +1,11 @@
-"""The linear models. Their learning is in train/."""
+"""How SEFR, LDA and Ridge predict, and what they keep of their samples."""
 
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.linear.statistics import Statistics
 from chipfit.memory import zeros
 from chipfit.model import Model
-from chipfit.runtime.checks import class_index, class_names, refusal, size_of, whole
+from chipfit.runtime.checks import MOST_CLASSES, class_index, class_names, expect, refusal, size_of, whole
 from chipfit.runtime.program import core, execute, load_kernels
 from chipfit.runtime.samples import floats
 
@@ -14,6 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from chipfit.signal.front_end import FrontEnd
+    from chipfit.storage.reading import Extent
 
 kernels = load_kernels("linear.kernels")
 # Where the weights came from.
@@ -26,13 +26,20 @@ class LinearModel(Model):
     origin: array
 
     def __init__(
-        self, n_features: int, n_outputs: int, features: "FrontEnd | None", stored: dict | None
+        self, n_features: int, n_outputs: int, features: "FrontEnd | None", stored: dict | None, width: int
     ) -> None:
+        """`width` is the number of values that it learns from in each sample."""
         super().__init__((n_features,), n_outputs, features)
         cells = size_of((n_outputs, n_features))
         self.matrix = stored["weights"].read(cells) if stored else zeros(cells)
         self.biases = stored["biases"].read(n_outputs) if stored else zeros(n_outputs)
         self.stage = whole("stage", stored["stage"], UNTRAINED, TRAINED) if stored else UNTRAINED
+        # Samples that may be a sensor's errors, each with its class; and the number that proved to be.
+        self.waiting: list[tuple[array, int]] = []
+        self.left_out = whole("left_out", stored.get("left_out", 0), 0, 1 << 29) if stored else 0
+        last_class = 0 if self.can_regress else n_outputs - 1
+        for row, label in stored.get("waiting", ()) if stored else ():
+            self.waiting.append((row.read(width), whole("class", label, 0, last_class)))
 
     def stored(self) -> dict:
         return {
@@ -40,6 +47,8 @@ class LinearModel(Model):
             "stage": self.stage,
             "weights": self.matrix,
             "biases": self.biases,
+            "waiting": self.waiting,
+            "left_out": self.left_out,
         }
 
     def summary_rows(self) -> list[tuple[str, tuple, int]]:
@@ -91,53 +100,49 @@ class LinearModel(Model):
         self.set_model(*arrays)
 
 
+def stored_or_zeros(
+    sizes: tuple[int, ...], typecodes: str, stored: "list[Extent] | None"
+) -> tuple[array, ...]:
+    if stored is None:
+        return tuple([zeros(size, typecode) for size, typecode in zip(sizes, typecodes)])
+    expect(len(stored) == len(sizes), "arrays", len(sizes), len(stored))
+    return tuple([values.read(size, typecode) for values, size, typecode in zip(stored, sizes, typecodes)])
+
+
+class Statistics:
+    """What a pass over labelled samples leaves behind: sums by class, and each feature's range and spread."""
+
+    def __init__(self, features: int, classes: int, stored: "list[Extent] | None" = None) -> None:
+        cells = size_of((whole("n_classes", classes, 1, MOST_CLASSES), whole("n_features", features)))
+        self.sizes = (features, classes)
+        self.arrays = stored_or_zeros((features,) * 4 + (cells, cells, classes + 1), "fffffHi", stored)
+        # The last count is the total. `errors` is what rounding took from each sum.
+        self.origin, self.low, self.high, self.spread, self.sums, self.errors, self.counts = self.arrays
+        if min(self.counts) < 0 or sum(self.counts) != 2 * self.counts[classes]:
+            raise ValueError("the counts of samples do not add up")
+
+
 class LinearClassifier(LinearModel):
-    # LDA's alone, once it has learnt: a packed triangle.
-    scatter: array | None = None
+    # Whether the weights come from a second pass.
+    refined = False
 
     def __init__(
         self, n_features: int, n_classes: int, classes: list[str] | None = None,
         features: "FrontEnd | None" = None, stored: dict | None = None,
     ) -> None:  # fmt: skip
-        self.statistics = Statistics(
-            n_features, whole("n_classes", n_classes, 2), list(stored["statistics"]) if stored else None
-        )
-        super().__init__(n_features, n_classes, features, stored)
+        whole("n_classes", n_classes, 2)
+        self.statistics = Statistics(n_features, n_classes, list(stored["statistics"]) if stored else None)
+        super().__init__(n_features, n_classes, features, stored, n_features)
         if classes is not None:
             self.classes = class_names(classes, n_classes)
-        self.refined = bool(stored and stored["refined"])
-        if self.kind == "lda":
-            size = whole("size", n_features**2) + n_features >> 1
-            if stored and "decliner" not in stored:
-                from chipfit.storage.upgrading import packed_scatter
-
-                self.scatter = packed_scatter(stored["scatter"], n_features)
-            elif stored and (stored["scatter"] or self.statistics.counts[-1]):
-                self.scatter = stored["scatter"].read(size)
-
-    @classmethod
-    def restore(cls, stored: dict, features: "FrontEnd | None") -> "LinearClassifier":
-        return cls(stored["n_features"], stored["n_classes"], None, features, stored)
 
     def stored(self) -> dict:
-        sums = {"statistics": self.statistics.arrays, "scatter": self.scatter}
-        return dict(super().stored(), n_classes=self.n_outputs, refined=self.refined, **sums)
+        return dict(super().stored(), n_classes=self.n_outputs, statistics=self.statistics.arrays)
 
     @property
     def origin(self) -> array:  # type: ignore
         return self.statistics.origin if self.stage == TRAINED else zeros(self.statistics.sizes[0])
 
-    def set_stage(self, stage: int) -> None:
-        super().set_stage(stage)
-        self.refined = False
-
     def count(self, label: int | str) -> int:
-        return self.statistics.counts[self.output_index(label)]
-
-
-class SEFR(LinearClassifier):
-    kind = "sefr"
-
-
-class LDA(LinearClassifier):
-    kind = "lda"
+        index = self.output_index(label)
+        return self.statistics.counts[index] + [own for _, own in self.waiting].count(index)

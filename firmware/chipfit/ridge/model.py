@@ -1,9 +1,7 @@
-"""Linear regression. Its learning is in train/."""
-
-from array import array
+"""Linear regression, as far as predicting and saving go."""
 
 from chipfit import TYPE_CHECKING
-from chipfit.linear.model import GIVEN, LinearModel
+from chipfit.linear.model import GIVEN, LinearModel, stored_or_zeros
 from chipfit.memory import zeros
 from chipfit.runtime.checks import MOST_CLASSES, class_index, expect, real, whole
 
@@ -12,8 +10,6 @@ if TYPE_CHECKING:
 
 
 class Ridge(LinearModel):
-    """`moments` are as train/kernels/ridge.py takes them."""
-
     kind = "ridge"
     can_regress = True
 
@@ -28,20 +24,13 @@ class Ridge(LinearModel):
         expect(0 < real("forget", forget, 0, 2) <= 1, "forget", "above 0, and at most 1", forget)
         self.forget, self.alpha = float(forget), None if alpha is None else real("alpha", alpha, 0, 1e30)
         width = whole("n_features", n_features) + whole("n_targets", n_targets, 1, MOST_CLASSES)
-        self.moments = self.make_moments(n_features, width, list(stored["moments"]) if stored else None)
-        super().__init__(n_features, n_targets, features, stored)
+        pairs = whole("size", (n_features + 1) * (2 * width - n_features) // 2)
+        # As the kernel `update` takes them: low, high, means, covariances, their errors, weight and counts.
+        sizes = (width, width, width, pairs, width, pairs, 2, 2)
+        self.moments = stored_or_zeros(sizes, "fffffffi", list(stored["moments"]) if stored else None)
+        super().__init__(n_features, n_targets, features, stored, width)
         self.origin = stored["origin"].read(n_features) if stored else zeros(n_features)
         self.classes = None
-
-    @staticmethod
-    def make_moments(features: int, width: int, stored: list | None = None) -> tuple[array, ...]:
-        pairs = whole("size", (features + 1) * (2 * width - features) // 2)
-        sizes = (width, width, width, pairs, width, pairs, 2, 2)
-        expect(stored is None or len(stored) == len(sizes), "moments", len(sizes), stored and len(stored))
-        return tuple([
-            zeros(sizes[place], typecode) if stored is None else stored[place].read(sizes[place], typecode)
-            for place, typecode in enumerate("fffffffi")
-        ])  # fmt: skip
 
     @classmethod
     def restore(cls, stored: dict, features: "FrontEnd | None") -> "Ridge":
@@ -65,4 +54,4 @@ class Ridge(LinearModel):
         return whole("target", output, 0, self.n_outputs - 1)
 
     def count(self) -> int:
-        return self.moments[-1][0]
+        return self.moments[-1][0] + len(self.waiting)

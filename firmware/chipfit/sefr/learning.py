@@ -1,9 +1,16 @@
-"""SEFR (Keshavarz, Saniee Abadeh and Rawassizadeh, arXiv:2006.04620), one class against the rest."""
+"""SEFR (Keshavarz, Saniee Abadeh and Rawassizadeh, arXiv:2006.04620), one class against the rest.
+
+`learn`, which LDA shares, adds a sample to its class's count and sums, and to each feature's range.
+`train` weighs each feature by how a class's mean differs from that of all others.
+`refine` is a second pass: discriminant analysis of the scores, folded back into the weights.
+"""
 
 from chipfit import TYPE_CHECKING
-from chipfit.linear.learning import OnePass
+from chipfit.linear.learning import OnePassClassifier
+from chipfit.linear.model import TRAINED
 from chipfit.runtime.checks import expect
-from chipfit.runtime.program import Given, load_kernels, run
+from chipfit.runtime.program import Given, execute, load_kernels, run
+from chipfit.sefr import model
 
 if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
@@ -13,24 +20,17 @@ if TYPE_CHECKING:
 _kernels = load_kernels("sefr.learning_kernels")
 
 
-class SEFR(OnePass):
-    kind = "sefr"
+class SEFR(OnePassClassifier, model.SEFR):
     _refinement: "Refinement | None" = None
 
-    def forget_programs(self) -> None:
-        super().forget_programs()
-        self._refine, self._refinement = self._predict, None
-
-    def set_stage(self, stage: int) -> None:
-        """New weights discard any refinement, done or begun."""
-        super().set_stage(stage)
-        if self._refinement:
-            self.forget_programs()
-
-    def record_training(self, balance: bool) -> list[tuple]:
+    def train(self, balance: bool = False) -> None:
+        """Makes weights from all samples so far. With `balance`, every class counts the same."""
+        self.require_two_classes("train()", self.classes)
+        self.judge_waiting()
         sums = self.statistics
         arrays = (self.matrix, self.biases, sums.origin, sums.low, sums.high, sums.sums, sums.counts)
-        return [(_kernels.sefr,) + arrays + sums.sizes + (int(bool(balance)),)]
+        execute((_kernels.sefr,) + arrays + sums.sizes + (int(bool(balance)),))
+        self.set_stage(TRAINED)
 
     def begin_refine(self) -> None:
         from chipfit.sefr.learning_refinement import Refinement
@@ -39,7 +39,41 @@ class SEFR(OnePass):
         counts = list(self.statistics.counts)[:-1]
         expect(min(self.biases) > -1e29, "refinement", "a model trained on every class", counts)
         self.forget_programs()
-        self._refinement = Refinement(self).from_weights()
+        self._refinement = Refinement(self)
+
+    def refine(self, x: "Sample", label: int | str) -> None:
+        """Adds a sample's scores to their means and scatter, unless it is an error that `learn` left out."""
+        if run(self._refine, x, label) < 0:
+            self.answer("refine", x, self.output_index(label))
+            if not self.is_signal:
+                self._refine = self._programs["refine"].code
+
+    def end_refine(self, balance: bool = False) -> None:
+        refinement = self._begun()
+        counts = refinement.scores.counts
+        expect(min(counts), "refinement", "samples of every class", list(counts)[:-1])
+        refinement.fold(refinement.scores.sums, counts, counts[-1], balance)
+        self.forget_programs()
+        self.refined = True
+
+    def fit(self, data: "Dataset", refine: bool = True, balance: bool = False, eagerly: bool = False) -> None:
+        """Learns and trains; then refines, unless that makes it worse on this data.
+
+        Refining takes every class, with five samples a class, or a model that was refined already. `eagerly`
+        tries it on fewer, where it does harm as a rule, and keeps it only if it helps.
+        """
+        from chipfit.learning.sweeping import inputs_of
+
+        mapping, sums = self.match(data), self.statistics
+        was_refined = refine and self.refined
+        earlier = [values[:] for values in (self.matrix, self.biases, sums.sums, sums.counts) if was_refined]
+        with inputs_of(self, data) as inputs:
+            believed = self.learn_all(inputs, mapping)
+            self.train(balance)
+            if refine:
+                from chipfit.sefr.learning_refinement import refine_if_better
+
+                refine_if_better(self, believed, mapping, earlier, balance, eagerly)
 
     def _begun(self) -> "Refinement":
         if not self._refinement:
@@ -50,30 +84,14 @@ class SEFR(OnePass):
         if answer != "refine":
             return super().record_answer(answer)
         operations, x = self.record_input()
-        screen, known = self.screening()
-        operations.append(screen.record(x, Given(), known, False))
-        return operations + self._begun().record(screen.sample, screen.label)
+        return operations + [self.record_admitting(x, Given(), True)] + self._begun().record_adding()
 
-    def refine(self, x: "Sample", label: int | str) -> None:
-        if run(self._refine, x, label) < 0:
-            self.answer("refine", x, self.output_index(label))
-            if not self.is_signal:
-                self._refine = self._programs["refine"].code
+    def forget_programs(self) -> None:
+        super().forget_programs()
+        self._refine, self._refinement = self._predict, None
 
-    def end_refine(self, balance: bool = False) -> None:
-        refinement = self._begun()
-        counts = refinement.statistics.counts
-        expect(min(counts), "refinement", "samples of every class", list(counts)[:-1])
-        refinement.fold(refinement.statistics.sums, counts, counts[-1], balance)
-        self.forget_programs()
-        self.refined = True
-
-    def fit(self, data: "Dataset", refine: bool = True, balance: bool = False, eagerly: bool = False) -> None:
-        """Learns and trains; then refines, unless that makes it worse on this data.
-
-        Refining takes every class, with five samples a class, or a model that was refined already. `eagerly`
-        tries it on fewer, where it does harm as a rule, and keeps it only if it helps.
-        """
-        from chipfit.sefr.learning_fit import fit
-
-        fit(self, data, refine, balance, eagerly)
+    def set_stage(self, stage: int) -> None:
+        """New weights discard a refinement that was begun, too."""
+        super().set_stage(stage)
+        if self._refinement:
+            self.forget_programs()

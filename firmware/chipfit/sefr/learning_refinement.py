@@ -7,67 +7,133 @@ solve for such. So the analysis takes an orthogonal basis of the weights, which 
 from array import array
 
 from chipfit import TYPE_CHECKING
+from chipfit.learning.sweeping import sweep
 from chipfit.linear import model as linear
 from chipfit.linear.learning import observation
-from chipfit.linear.statistics import Statistics
 from chipfit.memory import zeros
 from chipfit.runtime.checks import refusal
-from chipfit.runtime.program import core, execute, load_kernels
+from chipfit.runtime.program import Given, core, execute, load_kernels
 
 if TYPE_CHECKING:
-    from chipfit.linear.model import LinearClassifier
+    from collections.abc import Sequence
 
-kernels = load_kernels("sefr.learning_refinement_kernels")
+    from chipfit.data.dataset import Dataset
+    from chipfit.sefr.learning import SEFR
+
+_kernels = load_kernels("sefr.learning_refinement_kernels")
 _discriminant = load_kernels("lda.learning_kernels")
+# With fewer samples a class, refinement does harm. Its scatter is pooled, so only the mean count matters.
+_ENOUGH_TO_REFINE = 5
 
 
 class Refinement:
-    def __init__(self, model: "LinearClassifier") -> None:
+    """It may carry on from an `earlier` one: that model's weights, biases, sums and counts."""
+
+    def __init__(self, model: "SEFR", earlier: "Sequence[array]" = ()) -> None:
         sums = model.statistics
-        self.model, (features, classes) = model, sums.sizes
-        self.rank = rank = min(features, classes)
-        self.basis, self.lengths, self.variances = zeros(rank * features), zeros(rank), zeros(features)
-        self.statistics, self.scatter = Statistics(rank, classes), zeros(rank * (rank + 1) // 2)
+        self._model, (features, classes) = model, sums.sizes
+        self._rank = rank = min(features, classes)
+        self._basis, self._lengths, self._variances = zeros(rank * features), zeros(rank), zeros(features)
+        # Each class's summed scores in that basis, and their scatter about its mean.
+        self.scores, self._scatter = linear.Statistics(rank, classes), zeros(rank * (rank + 1) // 2)
         share = 1 / max(sums.counts[-1], 1)
-        execute((kernels.variances, self.variances, sums.low, sums.high, sums.spread, features, share))
+        execute((_kernels.variances, self._variances, sums.low, sums.high, sums.spread, features, share))
+        if earlier:
+            self._carry_on(*earlier)
+        else:
+            self._extend_basis(model.matrix[:], None, 1e-10, 1e-30)
 
-    def extend_basis(self, rows: array, duals: array | None, tolerance: float, least: float) -> None:
-        """Without duals, rows are orthogonal if they would be uncorrelated for independent features."""
-        features, classes = self.model.statistics.sizes
-        metric = array("f", [1] * features) if duals else self.variances
-        given = (rows, duals or rows, int(bool(duals)), metric, classes, features, tolerance, least)
-        execute((kernels.orthogonalize, self.basis, self.lengths, self.rank) + given)
-
-    def from_weights(self) -> "Refinement":
-        self.extend_basis(self.model.matrix[:], None, 1e-10, 1e-30)
-        return self
-
-    def record(self, x: array, label: array) -> list[tuple]:
-        rank, origin = self.rank, self.model.origin
+    def record_adding(self) -> list[tuple]:
+        """Operations that add the scores of the model's admitted sample to the sums and the scatter."""
+        (x, label), origin, rank = self._model.row_and_label(), self._model.origin, self._rank
         y, features = zeros(rank + 1), len(origin)
         return [
-            (linear.kernels.scores, x, features, y, self.basis, zeros(rank), origin, features, rank),
-            observation(self.statistics, y, label, 0.0),
-            (_discriminant.add_scatter, self.scatter, y, rank),
+            (linear.kernels.scores, x, features, y, self._basis, zeros(rank), origin, features, rank),
+            observation(self.scores, y, label, 0.0),
+            (_discriminant.add_scatter, self._scatter, y, rank),
         ]
 
     def fold(self, sums: array, counts: array, scattered: int, balance: bool) -> None:
-        """Gives the model the weights for classes with these sums in the basis.
+        """Solves scatter @ a = mean for each class, and gives the model `a @ basis` as its weights.
 
-        `scattered` is the number of samples that the scatter stands for.
+        `sums` and `counts` make the means, and the scatter stands for `scattered` samples.
         """
-        model, rank = self.model, self.rank
+        model, rank = self._model, self._rank
         features, classes = model.statistics.sizes
         # A millionth of the scores' mean variance, as each direction has its part in them.
-        trace = sum([length * spread for length, spread in zip(self.lengths, self.statistics.spread)])
+        trace = sum([length * spread for length, spread in zip(self._lengths, self.scores.spread)])
         penalty = 1e-6 * trace / (scattered * classes) + 1e-12
-        ridge = array("f", [min(penalty / length, 1e30) if length else 1 for length in self.lengths])
+        ridge = array("f", [min(penalty / length, 1e30) if length else 1 for length in self._lengths])
         mixing, biases = zeros(classes * rank), zeros(classes)
-        system = (self.scatter[:], self.scatter, 1 / scattered, ridge, sums, counts, rank, classes)
+        system = (self._scatter[:], self._scatter, 1 / scattered, ridge, sums, counts, rank, classes)
         if status := execute(
             (_discriminant.solve, mixing, biases) + system + (int(bool(balance)),),
             (core.check, biases, classes, classes),
             (core.take, biases, classes, model.biases, classes),
-            (kernels.multiply, model.matrix, mixing, self.basis, classes, features, rank, 1, features),
+            (_kernels.multiply, model.matrix, mixing, self._basis, classes, features, rank, 1, features),
         ):
             raise refusal(status)
+
+    def sums_of_all(self) -> array:
+        """Each class's summed scores over all that the model has learnt, not only this pass."""
+        sums, rank = self._model.statistics, self._rank
+        features, classes = sums.sizes
+        scores = zeros(classes * rank)
+        execute((_kernels.multiply, scores, sums.sums, self._basis, classes, rank, features, features, 1))
+        return scores
+
+    def _extend_basis(self, rows: array, duals: array | None, tolerance: float, least: float) -> None:
+        """Without duals, rows are orthogonal if they would be uncorrelated for independent features."""
+        features, classes = self._model.statistics.sizes
+        metric = array("f", [1] * features) if duals else self._variances
+        given = (rows, duals or rows, int(bool(duals)), metric, classes, features, tolerance, least)
+        execute((_kernels.orthogonalize, self._basis, self._lengths, self._rank) + given)
+
+    def _carry_on(self, weights: array, biases: array, sums: array, counts: array) -> None:
+        """Starts with the earlier samples' scatter, although they are gone.
+
+        Refined weights are the classes' means divided by that scatter. So weights times means is the scatter
+        of the refined scores, and in a basis that is orthonormal by that product, it is the identity.
+        """
+        now = self._model.statistics
+        arrays = (weights, sums, biases, counts, now.sums, now.counts, self._variances)
+        execute((_kernels.contrast,) + arrays + now.sizes)
+        self._extend_basis(weights, sums, 1e-5, 1e-2)
+        # What is left belongs to new classes. There, the features have to pass for independent.
+        self._extend_basis(weights, None, 0.0, 1e-2)
+        for row in range(self._rank):
+            self._scatter[row * (row + 3) // 2] = counts[-1]
+            self._lengths[row] = 1
+
+
+def refine_if_better(
+    model: "SEFR", data: "Dataset", mapping: array, earlier: list[array], balance: bool, eagerly: bool
+) -> None:
+    """Refines a model that has just learnt this data and been trained. `earlier` is as for a Refinement."""
+    sizes = {c: count for c, count in zip(mapping, data.counts()) if count}
+    has_all = len(sizes) == model.n_outputs
+    has_enough = has_all and len(data) >= _ENOUGH_TO_REFINE * len(sizes)
+    n_earlier = earlier[3][-1] if earlier else 0
+    # A few new samples say less about the scatter than the earlier refinement does.
+    carries_on = n_earlier > 0 and not (has_enough and len(data) >= n_earlier)
+    if not (carries_on or has_enough or (has_all and eagerly)):
+        return
+
+    def count_right(more: list[tuple]) -> float:
+        """How many of the samples the model gets right, with any balance. The pass runs `more` too."""
+        (x, label), right = model.row_and_label(), zeros(model.n_outputs, "i")
+        scoring, scores = model.record_scores((x, model.n_features))
+        scoring.append((_kernels.tally, scores, label, right, len(right)))
+        sweep(data, [model.record_admitting((Given("f"),), Given(), False)] + scoring + more, mapping)
+        return sum([right[c] * (len(data) / (len(sizes) * sizes[c]) if balance else 1) for c in sizes])
+
+    refinement = Refinement(model, earlier if carries_on else ())
+    plain = count_right(refinement.record_adding())
+    scattered = n_earlier + len(data) - len(sizes) if carries_on else len(data)
+    refinement.fold(refinement.sums_of_all(), model.statistics.counts, scattered, balance)
+    # The earlier samples spoke for refining, so it takes more than chance among the new ones to drop it.
+    least = plain - len(data) ** 0.5 if carries_on else plain if has_enough else plain + 1e-3
+    if count_right([]) >= least:
+        model.refined = True
+    else:
+        model.train(balance)

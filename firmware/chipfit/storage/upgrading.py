@@ -1,12 +1,11 @@
 """Opens what version 0.1.0 stored of the taught samples, so that its files answer as they did."""
 
 import math
-from array import array
 from binascii import crc32
 
 from chipfit import TYPE_CHECKING
 from chipfit.declining.model import Clusters
-from chipfit.linear.statistics import Statistics
+from chipfit.linear.model import Statistics
 from chipfit.memory import zeros
 from chipfit.runtime.program import execute, load_kernels
 
@@ -65,13 +64,3 @@ def novelty_from(stored: dict, kind: "type[Novelty]", features: "FrontEnd | None
         steps[0] = math.sqrt(min(steps[0], 2.0**119))
         scales[i] = 1 / steps[0]
     return model
-
-
-def packed_scatter(stored: "Extent", size: int) -> array:
-    """That version kept LDA's scatter above the diagonal of a square."""
-    square, packed, at = stored.read(size * size), zeros(size * (size + 1) // 2), 0
-    for row in range(size):
-        for column in range(row + 1):
-            packed[at] = square[column * size + row]
-            at += 1
-    return packed

@@ -9,7 +9,7 @@ from chipfit.int8 import layers as int8
 from chipfit.int8.learning.flow import Flow
 from chipfit.int8.learning.weights import Weights
 from chipfit.int8.model import Int8Network
-from chipfit.layers.base import Layer
+from chipfit.layers.base import Layer, Standardize
 from chipfit.layers.reshaping import Flatten, Reshape
 from chipfit.layers.sliding import Sliding
 from chipfit.layers.transposing import ChannelsFirst
@@ -64,6 +64,9 @@ def converted(model: "Sequential", layers: "Sequence[Layer]", plan: Plan) -> Int
 def name_of(layer: Layer) -> str:
     """That of one of chipfit's own layers. A user's, even a subclass, may compute anything, and has ""."""
     kind = type(layer)
+    if kind is Standardize and layer.settings:
+        # Its tails cannot be folded into weights, so it is treated as a user's layer.
+        return ""
     if kind not in _names:
         # On a board the table of names is in flash.
         _names[kind] = kind.__name__ if home_of(kind.__name__) and named(kind.__name__) is kind else ""

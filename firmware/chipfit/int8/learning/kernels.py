@@ -31,19 +31,12 @@ def pack(
                 at += tap_step
 
 
-def keep_extremes(kept: Floats, depth: int, x: Floats, count: int) -> None:
-    """Lets a sample's reach above and below zero join two lists of the largest so far, each in order."""
-    above = 0.0
-    below = 0.0
+def keep_extremes(reach: Floats, x: Floats, count: int) -> None:
+    """Widens a reach above zero, and one below it, to take in x."""
+    above = reach[0]
+    below = reach[1]
     for i in range(count):
-        value = x[i]
-        above = max(above, value)
-        below = max(below, -value)
-    at = 0
-    for side in (0, 1):
-        reach = below if side else above
-        for _ in range(depth):
-            held = kept[at]
-            kept[at] = max(held, reach)
-            reach = min(held, reach)
-            at += 1
+        above = max(above, x[i])
+        below = max(below, -x[i])
+    reach[0] = above
+    reach[1] = below

@@ -5,7 +5,7 @@ from chipfit.declining import learning as declining
 from chipfit.engine.linking import Layout
 from chipfit.engine.tape import Tape, Tensor
 from chipfit.int8.learning.conversion import WEIGHTED, Plan, converted, name_of
-from chipfit.layers.base import Layer, Rescale
+from chipfit.layers.base import Layer, Rescale, Standardize
 from chipfit.memory import zeros
 from chipfit.network.copying import copied
 from chipfit.runtime.checks import NOTES, expect, refusal
@@ -20,11 +20,6 @@ if TYPE_CHECKING:
     from chipfit.network.model import Sequential
 
 _kernels = load_kernels("int8.learning.kernels")
-# A wild sample would leave the others few steps. So a range is at most a few times what all samples reach
-# but these, which are one in so many.
-_MOST_WILD = 15
-_WILD_ONE_IN = 20
-_WILDNESS = 2
 
 
 def quantize(model: "Sequential", data: "Dataset") -> "Int8Network":
@@ -36,6 +31,13 @@ def quantize(model: "Sequential", data: "Dataset") -> "Int8Network":
     model.require_scaling()
     data.check_fits(model)
     layers = _distinct(model.layers)
+    # Without tails to compress it, a sensor's error would leave all other samples a step or two.
+    if not (model.features or any([isinstance(x, Standardize) and x.settings for x in layers])):
+        from chipfit.learning import error_codes
+
+        believed = error_codes.without_errors(data)
+        error_codes.reported(len(data) - len(believed))
+        data = believed
     network = converted(model, layers, _measured(model, layers, data))
     network.set_layers(copied(network.layers))
     for name in NOTES + ("output_activation", "taught"):
@@ -68,7 +70,7 @@ def _measured(model: "Sequential", layers: tuple[Layer, ...], data: "Dataset") -
             break
         within += (layer,)
 
-    gauge = _Gauge(min(len(data) // _WILD_ONE_IN, _MOST_WILD) + 1)
+    gauge = _Gauge()
     operations, sample = model.record_input()
     x = Tensor((1,) + model.shape)
     gauge.tape.emit(*(core.take,) + sample + (x, x.size))
@@ -92,15 +94,14 @@ def _has_weights(layer: Layer) -> bool:
 
 
 class _Gauge:
-    """Records layers, and keeps how far their results reach on the `depth` samples that reach furthest."""
+    """Records layers, and keeps how far their results reach above and below zero."""
 
-    def __init__(self, depth: int) -> None:
-        self.tape, self.depth, self.reaches = Tape(), depth, {}
+    def __init__(self) -> None:
+        self.tape, self.reaches = Tape(), {}
 
     def watch(self, layer: Layer | None, y: Tensor) -> None:
         # A layer that is used twice gets one range for both results.
-        kept = self.reaches.setdefault(layer, zeros(2 * self.depth))
-        self.tape.emit(_kernels.keep_extremes, kept, self.depth, y, y.size)
+        self.tape.emit(_kernels.keep_extremes, self.reaches.setdefault(layer, zeros(2)), y, y.size)
 
     def through(self, layers: "Sequence[Layer]", x: Tensor) -> Tensor:
         for layer in layers:
@@ -112,9 +113,7 @@ class _Gauge:
         return x
 
     def grid(self, layer: Layer | None) -> "Grid":
-        kept, depth = self.reaches[layer], self.depth
-        most = _WILDNESS * max(kept[depth - 1], kept[-1]) or 1e30
-        above, below = min(kept[0], most), min(kept[depth], most)
+        above, below = self.reaches[layer]
         expect(above + below < 1e30, "data", "values that the model can take", above + below)
         scale = max((above + below) / 255, 1e-20)
         return scale, round(below / scale) - 128

@@ -1,61 +1,63 @@
-"""The mean and deviation of each feature, or channel, leaving out values beyond its fences."""
+"""The mean and deviation of each feature, or channel, and how they shed their few farthest values.
+
+Each has a row of `sums` for the pass that is under way, and a count of the values within its fence.
+"""
 
 from chipfit.kernels.language import Floats, Ints, sqrt
+from chipfit.learning.error_code_kernels import _is_error_code
 from chipfit.runtime.operations import NOT_FINITE
 
-_HUGE = 3e38
-
-
-def begin(counts: Ints, sums: Floats, squares: Floats, low: Floats, high: Floats, groups: int) -> None:
-    for group in range(groups):
-        counts[group] = 0
-        sums[group] = squares[group] = 0.0
-        low[group] = _HUGE
-        high[group] = -_HUGE
+# Sums are relative to the first value, so that a large offset costs no digits. The fence is a distance from
+# the last pass's mean, or 0 for none.
+_FIRST, _TOTAL, _SQUARES, _LOW, _HIGH, _FENCE, _ROW = 0, 1, 2, 3, 4, 5, 6
+_HAS_FAR_VALUES, _HAS_CODES = 1, 2
 
 
 def add_values(
-    x: Floats, outer: int, inner: int, means: Floats, lower: Floats, upper: Floats,
-    counts: Ints, sums: Floats, squares: Floats, low: Floats, high: Floats, groups: int,
-) -> None:  # fmt: skip
-    """Sums are of distances from `means`. x is laid out (outer, groups, inner)."""
+    x: Floats, size: int, means: Floats, sums: Floats, counts: Ints, groups: int, inner: int
+) -> None:
+    """x is laid out (groups, inner)."""
     for group in range(groups):
-        total = squared = 0.0
-        at = group * inner
-        for _ in range(outer):
-            for _ in range(inner):
-                value = x[at]
-                at += 1
-                if min(max(value, lower[group]), upper[group]) == value:
-                    deviation = value - means[group]
-                    total += deviation
-                    squared += deviation * deviation
-                    counts[group] += 1
-                    low[group] = min(low[group], value)
-                    high[group] = max(high[group], value)
-            at += (groups - 1) * inner
-        sums[group] += total
-        squares[group] += squared
+        at = _ROW * group
+        total = squares = 0.0
+        for i in range(inner):
+            value = x[group * inner + i]
+            if sums[at + _FENCE] == 0.0 or abs(value - means[group]) <= sums[at + _FENCE]:
+                if counts[group] == 0:
+                    sums[at + _FIRST] = sums[at + _LOW] = sums[at + _HIGH] = value
+                relative = value - sums[at + _FIRST]
+                total += relative
+                squares += relative * relative
+                counts[group] += 1
+                sums[at + _LOW] = min(sums[at + _LOW], value)
+                sums[at + _HIGH] = max(sums[at + _HIGH], value)
+        sums[at + _TOTAL] += total
+        sums[at + _SQUARES] += squares
 
 
 def conclude(
-    means: Floats, deviations: Floats, far: float,
-    counts: Ints, sums: Floats, squares: Floats, low: Floats, high: Floats, groups: int,
-) -> int:  # fmt: skip
-    """Gives 1 if any value is more than `far` deviations from its mean."""
+    means: Floats, deviations: Floats, sums: Floats, counts: Ints, groups: int, fewest: int, far: float
+) -> int:
+    """Takes a pass's results where it kept the `fewest` values and some spread, and fences the next pass.
+
+    Says whether that would shed values beyond `far` deviations, and whether any extreme is an error code.
+    """
     status = 0
     for group in range(groups):
-        if counts[group] == 0:
+        at = _ROW * group
+        if not sums[at + _SQUARES] < 1e37:
             return NOT_FINITE
-        if squares[group] > 1e37:
-            return NOT_FINITE
-        share = 1.0 / float(counts[group])
-        shift = sums[group] * share
-        mean = min(max(means[group] + shift, low[group]), high[group])
-        variance = squares[group] * share - shift * shift
-        # What is left of a constant is rounding.
-        deviation = sqrt(variance) if min(variance - 1e-36, high[group] - low[group]) > 0.0 else 0.0
-        status = 1 if max(high[group] - mean, mean - low[group]) > far * deviation else status
-        means[group] = mean
-        deviations[group] = deviation
+        share = 1.0 / float(max(counts[group], 1))
+        shift = sums[at + _TOTAL] * share
+        variance = sums[at + _SQUARES] * share - shift * shift
+        if sums[at + _FENCE] == 0.0 or (counts[group] >= fewest and variance > 1e-36):
+            mean = means[group] = sums[at + _FIRST] + shift
+            deviations[group] = sqrt(variance) if variance > 1e-36 else 0.0
+            fence = sums[at + _FENCE] = far * deviations[group]
+            if max(sums[at + _HIGH] - mean, mean - sums[at + _LOW]) > fence > 0.0:
+                status |= _HAS_FAR_VALUES
+        for end in range(at + _LOW, at + _HIGH + 1):
+            status |= _HAS_CODES * _is_error_code(sums[end])
+        counts[group] = 0
+        sums[at + _TOTAL] = sums[at + _SQUARES] = 0.0
     return status

@@ -1,0 +1,64 @@
+"""The evidence that a sample is a sensor's error. error_codes.py states the rule."""
+
+from chipfit.kernels.language import Floats
+
+# What sensors give when they have no reading. Drivers often divide 16-bit readings by 10 or 100.
+_CODES = (
+    65535.0,
+    6553.5,
+    655.35,
+    32767.0,
+    3276.7,
+    327.67,
+    -32768.0,
+    -3276.8,
+    -327.68,
+    -127.0,
+    -999.0,
+    -9999.0,
+)
+
+
+def _is_error_code(value: float) -> int:
+    """To within the rounding of a float32."""
+    found = 0
+    # Most readings are smaller than any code.
+    if abs(value) > 100.0:
+        for code in _CODES:
+            found |= 1 if abs(value - code) < 2e-7 * abs(code) else 0
+    return found
+
+
+def _has_code(x: Floats, first: int, size: int) -> int:
+    found = 0
+    for i in range(first, size):
+        found |= _is_error_code(x[i])
+    return found
+
+
+def find_code(x: Floats, size: int) -> int:
+    return _has_code(x, 0, size)
+
+
+def widen(row: Floats, size: int, low: Floats, high: Floats, first: int) -> int | None:
+    """Widens the ranges to take in a row, unless it has a code from `first` on. Then it gives 1."""
+    if _has_code(row, first, size):
+        return 1
+    for i in range(size):
+        low[i] = min(low[i], row[i])
+        high[i] = max(high[i], row[i])
+
+
+def is_error(row: Floats, size: int, low: Floats, high: Floats, first: int, leeway: float) -> int:
+    """Whether the row has a far code from `first` on, and no far value that is not a code.
+
+    A far value is beyond its range by `leeway` times that range.
+    """
+    has_far_code = has_far_reading = 0
+    for i in range(size):
+        if max(low[i] - row[i], row[i] - high[i]) > leeway * (high[i] - low[i]):
+            if not _is_error_code(row[i]):
+                has_far_reading = 1
+            elif i >= first:
+                has_far_code = 1
+    return 0 if has_far_reading else has_far_code

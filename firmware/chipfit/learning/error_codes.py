@@ -1,0 +1,87 @@
+"""The one rule by which a sample is left out. Size alone never is a reason, since rare events are large too.
+
+A sample is a sensor's error if all of these hold:
+- It has an error code, such as 65535 or -127, far beyond the range of the ordinary samples.
+- None of its other values is far. A far input with a far target is a real event.
+- Such samples do not outnumber the ordinary ones of their class. Otherwise that is what the class is like.
+"""
+
+from array import array
+
+from chipfit import TYPE_CHECKING
+from chipfit.memory import zeros
+from chipfit.runtime.program import Given, Program, load_kernels, run
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from chipfit.data.dataset import Dataset
+
+    # Of the ordinary samples: each value's least and greatest, and the count of each class and then of all.
+    Ranges = tuple[array, array, array]
+
+_kernels = load_kernels("learning.error_code_kernels")
+# `chipfit train` knows the report by this.
+REPORT = "Samples left out for a sensor's error code: "
+
+
+def errors_among(rows: "Iterable[tuple[array, int]]", ordinary: "Ranges", first: int = 0) -> set[int]:
+    """The places of the errors among rows with their classes. Only codes from value `first` on count."""
+    low, high, counts = ordinary
+    # The range of a few samples may be narrow by chance.
+    leeway = 1 + 30 / max(counts[-1], 1) ** 2
+    judging, by_class = Program((_kernels.is_error, Given("f"), low, high, first, leeway)), {}
+    for place, (row, label) in enumerate(rows):
+        if run(judging.code, row):
+            by_class.setdefault(label, []).append(place)
+    return {place for label, places in by_class.items() if len(places) <= counts[label] for place in places}
+
+
+def without_errors(
+    data: "Dataset", earlier: "Ranges | None" = None, mapping: array | None = None, first: int = 0
+) -> "Dataset":
+    """The dataset's other samples. A row is a sample and then its targets.
+
+    What a model learnt `earlier` counts as evidence too, and `mapping` turns the labels into its classes.
+    """
+    if not _may_have_codes(data, first):
+        return data
+    width = data.n_features + data.n_targets
+    counts = earlier[2][:] if earlier else zeros(max(data.n_classes, 1) + 1, "i")
+    if earlier and counts[-1]:
+        low, high = earlier[0][:], earlier[1][:]
+    else:
+        low, high = array("f", [1e30] * width), array("f", [-1e30] * width)
+    widening, has_codes = Program((_kernels.widen, Given("f"), low, high, first)), False
+    for row, label in _rows(data, mapping):
+        if run(widening.code, row):
+            has_codes = True
+        else:
+            counts[label] += 1
+            counts[-1] += 1
+    errors = has_codes and errors_among(_rows(data, mapping), (low, high, counts), first)
+    return data.subset(place for place in range(len(data)) if place not in errors) if errors else data
+
+
+def with_true_targets(data: "Dataset") -> "Dataset":
+    """What a network is to learn from. Errors among its inputs stay, as its scaling makes them harmless."""
+    return without_errors(data, first=data.n_features)
+
+
+def reported(count: int) -> int:
+    if count:
+        print(REPORT + str(count))
+    return count
+
+
+def _may_have_codes(data: "Dataset", first: int) -> bool:
+    """A quick look at the floats that are in RAM, which spares most datasets a pass."""
+    finding = Program((_kernels.find_code, Given("f")))
+    if data.n_targets and run(finding.code, data.answers):
+        return True
+    return not first and (data.typecode != "f" or not data.values or run(finding.code, data.values) != 0)
+
+
+def _rows(data: "Dataset", mapping: array | None) -> "Iterator[tuple[array, int]]":
+    for x, answer in data.samples():
+        yield (x + answer, 0) if data.n_targets else (x, mapping[answer] if mapping else answer or 0)
