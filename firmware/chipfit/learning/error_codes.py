@@ -63,9 +63,16 @@ def without_errors(
     return data.subset(place for place in range(len(data)) if place not in errors) if errors else data
 
 
-def with_true_targets(data: "Dataset") -> "Dataset":
-    """What a network is to learn from. Errors among its inputs stay, as its scaling makes them harmless."""
-    return without_errors(data, first=data.n_features)
+def with_true_targets(train: "Dataset", val: "Dataset | None") -> "tuple[Dataset, Dataset | None]":
+    """What a network learns from. Errors among its inputs stay, as its scaling makes them harmless."""
+    believed = without_errors(train, first=train.n_features)
+    reported(len(train) - len(believed))
+    if val is None:
+        return believed, None
+    believed_val = without_errors(val, first=val.n_features)
+    if believed_val is not val:
+        print("Validation leaves out", len(val) - len(believed_val), "for an error code in a target")
+    return believed, believed_val
 
 
 def reported(count: int) -> int:
