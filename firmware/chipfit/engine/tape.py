@@ -80,8 +80,6 @@ def constant(value: float) -> View:
 
 ZERO = constant(0)
 ONE = constant(1)
-# In deviations. Stored models rely on it.
-TAILS_FROM = 4.0
 
 
 network = load_kernels("engine.kernels")
@@ -123,13 +121,13 @@ class Scale(Operation):
 
 
 class Tails(Operation):
-    """Compresses the values beyond TAILS_FROM logarithmically. It is for inputs, and has no gradient."""
+    """Compresses the values beyond `start` logarithmically. It is for inputs, and has no gradient."""
 
-    def __init__(self, x: Tensor) -> None:
-        self.x, self.y = x, x.like()
+    def __init__(self, x: Tensor, start: float) -> None:
+        self.x, self.y, self.start = x, x.like(), start
 
     def call(self) -> tuple:
-        return network.tails, self.y, self.x, self.y.count(), TAILS_FROM
+        return network.tails, self.y, self.x, self.y.count(), self.start
 
 
 class Product(Operation):

@@ -6,7 +6,7 @@ from array import array
 from chipfit import TYPE_CHECKING
 from chipfit.engine.tape import Rectify, Tails, Tape, Tensor
 from chipfit.memory import zeros
-from chipfit.runtime.checks import expect, refusal, whole
+from chipfit.runtime.checks import expect, real, refusal, whole
 from chipfit.runtime.program import Given, Program, core, run
 
 if TYPE_CHECKING:
@@ -174,14 +174,14 @@ class Scaling(Layer):
 
 
 class Standardize(Scaling):
-    """With `tails`, which fitting gives to the scaling of a network's input, it compresses far values."""
+    """It compresses values beyond `tails` deviations. Fitting sets that, if it scales the input."""
 
-    def __init__(self, tails: bool = False) -> None:
-        self.settings = (True,) if tails else ()
+    def __init__(self, tails: float | None = None) -> None:
+        self.settings = () if tails is None else (real("tails", tails, 1),)
 
     def forward(self, tape: Tape, x: Tensor) -> Tensor:
         z = tape.scaled(x, *self.scaling(x))
-        return tape.apply(Tails(z)) if self.settings else z
+        return tape.apply(Tails(z, *self.settings)) if self.settings else z
 
 
 class Rescale(Scaling):

@@ -3,7 +3,7 @@
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.engine.tape import TAILS_FROM, Tape, Tensor
+from chipfit.engine.tape import Tape, Tensor
 from chipfit.int8.layers import Dequantize, Quantize
 from chipfit.layers.base import Layer, Standardize
 from chipfit.layers.reshaping import Flatten, Reshape
@@ -71,9 +71,9 @@ class Flow:
         layers, first, is_planar = self.layers, self.shape[0], True
         means, factors = zeros(planes), array("f", [1] * planes)
         if planes == first or first in (1, size_of(shape)):
-            # Tails matter only if the bytes reach as far as they start.
-            is_linear = grid[0] * max(127 - grid[1], grid[1] + 128) <= TAILS_FROM
-            if layers and type(layers[-1]) is Standardize and (is_linear or not layers[-1].settings):
+            # Tails matter only if the bytes reach beyond their start.
+            reach = grid[0] * max(127 - grid[1], grid[1] + 128)
+            if layers and type(layers[-1]) is Standardize and all([reach <= x for x in layers[-1].settings]):
                 means, factors = [array("f", x.data) for x in layers.pop().state]
             if layers and type(layers[-1]) is ChannelsFirst:
                 layers.pop()

@@ -81,6 +81,7 @@ TERMS: "dict[str, Callable[..., Terms]]" = {
     "fill": _elementwise,
     "relu": _elementwise,
     "standardize": _standardize,
+    "tails": lambda count: (count,),
     "scores": lambda features, classes: tiles(classes, (5, 2, 1), 1, features),
     "band_powers": _band_powers,
     # As if no silence were trimmed.

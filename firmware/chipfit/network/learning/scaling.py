@@ -19,7 +19,13 @@ _kernels = load_kernels("network.learning.scaling_kernels")
 _ROW = 6
 _HAS_FAR_VALUES = 1
 _HAS_CODES = 2
-_MOST_PASSES = 6
+_MOST_PASSES = 8
+# Far values are shed only if the deviation of the rest is smaller by this factor.
+_SQUEEZED = 3
+# For a network's input: one in how many samples may shed values, and the deviations at which the tails start.
+_USUAL = (20, 4.0)
+# Rare large targets come of rare large inputs, which the network must then see in proportion.
+_FOR_RARE_TARGETS = (500, 16.0)
 
 
 def fit_scaling(model: "Sequential", data: "Dataset") -> None:
@@ -50,28 +56,38 @@ def set_scaling(model: "Sequential", data: "Dataset", is_regression: bool, anew:
         is_input = is_input and not layer.parameters
 
 
-def _scale_inputs(model: "Sequential", layer: Standardize, data: "Dataset", has_tails: bool) -> None:
+def _scale_inputs(model: "Sequential", layer: Standardize, data: "Dataset", is_input: bool) -> None:
     operations, x, size = [], (Given("f"),), model.n_features
     if layer is not model.layers[0]:
         operations, x = _record_up_to(model, layer)
         size = x[1]
-    means, deviations = moments(data, operations, x, layer.state[0].size, size, has_tails)
-    layer.state[0].buffer[:] = means
-    layer.state[1].buffer[:] = array("f", [1 / (value or 1) for value in deviations])
-    if has_tails and not layer.settings:
-        layer.settings = (True,)
+    one_in = 0
+    if is_input:
+        one_in, tails = _FOR_RARE_TARGETS if data.n_targets and _has_rare_targets(data) else _USUAL
+        layer.settings = (tails,)
         layer.changed()
         model.forget_programs()
+    means, deviations = moments(data, operations, x, layer.state[0].size, size, one_in)
+    layer.state[0].buffer[:] = means
+    layer.state[1].buffer[:] = array("f", [1 / (value or 1) for value in deviations])
+
+
+def _has_rare_targets(data: "Dataset") -> bool:
+    return list(_target_moments(data, _USUAL[0])[1]) != list(_target_moments(data)[1])
+
+
+def _target_moments(data: "Dataset", one_in: int = 0) -> tuple[array, array]:
+    # The sample is given before its targets, and only checked.
+    skipping = [(core.check, Given("f"), data.n_features)]
+    return moments(data, skipping, (Given("f"),), data.n_targets, data.n_targets, one_in)
 
 
 def _scale_targets(model: "Sequential", data: "Dataset") -> None:
-    # The sample is given before its targets, and only checked.
-    skipping, width = [(core.check, Given("f"), data.n_features)], model.n_outputs
-    means, deviations = moments(data, skipping, (Given("f"),), width, width)
+    means, deviations = _target_moments(data)
     rescale = model.layers[-1]
     if not isinstance(rescale, Rescale):
         rescale = Rescale()
-        rescale.scaling(Tensor((1, width)))
+        rescale.scaling(Tensor((1, len(means))))
         model.set_layers(model.layers + (rescale,))
         model.forget_programs()
     rescale.state[0].buffer[:] = means
@@ -94,27 +110,36 @@ def _record_up_to(model: "Sequential", layer: Standardize) -> tuple[list, tuple]
 
 
 def moments(
-    data: "Dataset", operations: list, x: tuple, groups: int, size: int, sheds: bool = False,
-    doubts: bool = True,
-) -> tuple[array, array]:  # fmt: skip
+    data: "Dataset", operations: list, x: tuple, groups: int, size: int, one_in: int = 0, doubts: bool = True
+) -> tuple[array, array]:
     """The mean and deviation of each group of the `size` values x, which operations make of each sample.
 
-    If it `doubts`, a sensor's errors do not count. If it `sheds`, neither do the farthest values, up to one
-    in a hundred, which would squeeze all others together.
+    If it `doubts`, a sensor's errors do not count. Nor do far values that would squeeze all others together,
+    as long as only `one_in` so many samples have them.
     """
     means, deviations, inner = zeros(groups), zeros(groups), size // groups
-    sums, total = (zeros(_ROW * groups), zeros(groups, "i"), groups), len(data) * inner
+    sums = (zeros(_ROW * groups), zeros(2 * groups, "i"), groups)
     adding = operations + [(_kernels.add_values,) + x + (means,) + sums + (inner,)]
-    # Far is eight deviations, or fewer among few values: none can be beyond sqrt(total) of them.
-    limits = (total - max(total // 100, 2), max(min(0.6 * total**0.5, 8.0), 3.0))
-    for done in range(_MOST_PASSES):
+    # Far is four deviations; or three among few values, as none of n can be beyond the root of n.
+    limits = (max(len(data) // (one_in or 1), 2), 4.0 if len(data) * inner > 50 else 3.0)
+
+    def measure() -> int:
         sweep(data, adding, gives_targets=data.n_targets > 0)
         if (status := execute((_kernels.conclude, means, deviations) + sums + limits)) < 0:
             raise refusal(status)
-        if status & _HAS_CODES and doubts and not done:
-            believed = module("learning.error_codes").without_errors(data)
-            if believed is not data:
-                return moments(believed, operations, x, groups, size, sheds, False)
-        if not (sheds and status & _HAS_FAR_VALUES):
-            break
+        return status
+
+    status = measure()
+    if doubts and status & _HAS_CODES:
+        believed = module("learning.error_codes").without_errors(data)
+        if believed is not data:
+            return moments(believed, operations, x, groups, size, one_in, False)
+    if one_in and status & _HAS_FAR_VALUES:
+        plain_means, plain_deviations = means[:], deviations[:]
+        for _ in range(_MOST_PASSES):
+            if not measure() & _HAS_FAR_VALUES:
+                break
+        for i in range(groups):
+            if plain_deviations[i] < _SQUEEZED * deviations[i]:
+                means[i], deviations[i] = plain_means[i], plain_deviations[i]
     return means, deviations
