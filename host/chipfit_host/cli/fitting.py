@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from chipfit.learning.error_codes import REPORT
 from chipfit_host.cli.output import note, progress
 from chipfit_host.device import jobs
 from chipfit_host.device.jobs import Settings
@@ -31,6 +32,8 @@ class Fitting:
     trials: dict[str, jobs.Trial] = field(default_factory=dict)
     history: list[jobs.Epoch] = field(default_factory=list)
     backend: str = ""
+    left_out: int = 0
+    """How many training samples the board took for a sensor's errors."""
 
     def search(self, keywords: dict[str, object], has_backbone: bool) -> tuple[jobs.Trial, Settings]:
         """The winner, which is left untrained in `jobs.MODEL`, and how to train it."""
@@ -61,12 +64,19 @@ class Fitting:
             if done * _LOSS_LINES % total < _LOSS_LINES:
                 self.tell("  " + state)
 
+        def on_notice(line: str) -> None:
+            if line.startswith(REPORT):
+                self.left_out += int(line.removeprefix(REPORT))
+            else:
+                note(line)
+
         self.history.clear()
+        self.left_out = 0
         tests_epochs = self.has_test and "epochs" in settings
         try:
             with progress("Training") as show:
                 self.backend = jobs.train(
-                    self.link, recipe, settings, tests_epochs, self.path, self.has_learnt, on_epoch, note
+                    self.link, recipe, settings, tests_epochs, self.path, self.has_learnt, on_epoch, on_notice
                 )
         except jobs.TooLittleMemory:
             if not tests_epochs:

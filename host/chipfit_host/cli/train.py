@@ -103,6 +103,10 @@ def train(
     history, trials = fitting.history, list(fitting.trials.values())
     write_plot(plot, result, predicted, history, trials)
     lines = [f"Trained in {seconds:.2f} s on {fitting.backend} kernels."]
+    if fitting.left_out:
+        lines.append(
+            f"Left out of training: {counted(fitting.left_out, 'sample')} with a sensor's error code."
+        )
     if result:
         where = f"in {test}" if test else "left out of this run" if material.caveat else "held out"
         if material.caveat:
@@ -127,6 +131,7 @@ def train(
         split=material.split.kind,
         held_out=bool(result) and not material.caveat,
         training_samples=len(training),
+        left_out_samples=fitting.left_out,
         test_samples=len(held),
         tried=[trial._asdict() for trial in trials],
         epochs=len(history) or None,
