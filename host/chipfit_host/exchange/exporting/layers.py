@@ -52,7 +52,16 @@ def _dense(graph: Writer, x: str, layer: cf.Layer, given: Tracer) -> str:
 
 def _standardize(graph: Writer, x: str, layer: cf.Layer, given: Tracer) -> str:
     mean, factor = (_per_channel(values, given) for values in values_of(layer))
-    return graph.add("Mul", graph.add("Sub", x, mean), factor)
+    z = graph.add("Mul", graph.add("Sub", x, mean), factor)
+    return write_tails(graph, z, *layer.settings) if layer.settings else z
+
+
+def write_tails(graph: Writer, z: str, start: float) -> str:
+    """z up to `start`, and start + ln(|z| - start + 1) with its sign beyond."""
+    within = graph.add("Clip", z, -start, start)
+    beyond = graph.add("Sub", z, within)
+    size = graph.add("Log", graph.add("Add", graph.add("Abs", beyond), 1.0))
+    return graph.add("Add", within, graph.add("Mul", graph.add("Sign", beyond), size))
 
 
 def _rescale(graph: Writer, x: str, layer: cf.Layer, given: Tracer) -> str:

@@ -211,7 +211,7 @@ class Chain:
             raise node.refusal("scaling by zero")
         step = self.last(cf.Standardize)
         # Two shifts stay apart, since a small one would lose its digits in a large one.
-        if step and not (step.values[1].any() and addends.any()):
+        if step and not (step.layer.settings or (step.values[1].any() and addends.any())):
             step.values = [step.values[0] * factors, step.values[1] * factors + addends]
         else:
             self._append(cf.Standardize(), factors, addends)

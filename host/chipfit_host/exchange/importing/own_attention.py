@@ -1,10 +1,10 @@
-"""Attention as `chipfit export` writes it. It is known by writing it anew and comparing."""
+"""Attention and scaling's tails as `chipfit export` writes them, known by writing them anew and comparing."""
 
 import numpy as np
 from onnx import numpy_helper
 
 import chipfit as cf
-from chipfit_host.exchange.exporting.layers import write_attention
+from chipfit_host.exchange.exporting.layers import write_attention, write_tails
 from chipfit_host.exchange.exporting.writer import Writer
 from chipfit_host.exchange.importing.chain import Chain
 from chipfit_host.exchange.importing.graph import Node
@@ -36,6 +36,19 @@ def read_attention(chain: Chain, nodes: list[Node]) -> int:
     if not _start_alike(chain, nodes, written):
         return 0
     chain.add(nodes[0], layer, *values)
+    return len(written.nodes)
+
+
+def read_tails(chain: Chain, nodes: list[Node]) -> int:
+    """Gives them to the scaling before them. The number of nodes that they take, or 0."""
+    step, written = chain.last(cf.Standardize), Writer()
+    if not step or [node.operator for node in nodes[:3]] != ["Clip", "Sub", "Abs"]:
+        return 0
+    start = float(chain.graph.constant(nodes[0], 2))
+    write_tails(written, Writer.INPUT, start)
+    if not _start_alike(chain, nodes, written):
+        return 0
+    step.layer.settings = cf.Standardize(start).settings
     return len(written.nodes)
 
 

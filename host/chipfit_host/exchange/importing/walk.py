@@ -94,6 +94,6 @@ def _read(chain: Chain, nodes: list[Node], seeks_head: bool = False) -> Head | N
 def _read_own_attention(chain: Chain, nodes: list[Node]) -> int:
     if chain.graph.notes is None:
         return 0
-    from chipfit_host.exchange.importing.own_attention import read_attention
+    from chipfit_host.exchange.importing.own_attention import read_attention, read_tails
 
-    return read_attention(chain, nodes)
+    return read_attention(chain, nodes) or read_tails(chain, nodes)
