@@ -94,8 +94,8 @@ class OnePass(_Model):
             from chipfit.learning import error_codes
 
             errors, learning = error_codes.errors_among(self.waiting, self.ranges()), self.record_believing()
-            waiting, self.waiting = self.waiting, []
-            for place, (row, label) in enumerate(waiting):
+            for place in range(len(self.waiting)):
+                row, label = self.waiting.pop(0)
                 if place not in errors:
                     execute(self.record_admitting((row, len(row)), label, False), *learning)
             self.left_out += error_codes.reported(len(errors))

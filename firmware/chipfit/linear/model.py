@@ -137,7 +137,8 @@ class LinearClassifier(LinearModel):
             self.classes = class_names(classes, n_classes)
 
     def stored(self) -> dict:
-        return dict(super().stored(), n_classes=self.n_outputs, statistics=self.statistics.arrays)
+        sums = {"statistics": self.statistics.arrays, "scatter": None}
+        return dict(super().stored(), n_classes=self.n_outputs, refined=self.refined, **sums)
 
     @property
     def origin(self) -> array:  # type: ignore

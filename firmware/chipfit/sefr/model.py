@@ -16,9 +16,6 @@ class SEFR(LinearClassifier):
         model.refined = bool(stored["refined"])
         return model
 
-    def stored(self) -> dict:
-        return dict(super().stored(), refined=self.refined)
-
     def set_stage(self, stage: int) -> None:
         super().set_stage(stage)
         self.refined = False

@@ -22,10 +22,12 @@ _HAS_CODES = 2
 _MOST_PASSES = 8
 # Far values are shed only if the deviation of the rest is smaller by this factor.
 _SQUEEZED = 3
-# For a network's input: one in how many samples may shed values, and the deviations at which the tails start.
-_USUAL = (20, 4.0)
-# Rare large targets come of rare large inputs, which the network must then see in proportion.
-_FOR_RARE_TARGETS = (500, 16.0)
+# Of a network's inputs, one sample in so many may shed values, and the tails start at so many deviations.
+_ONE_IN = 20
+_TAILS = 4.0
+# A signal's peaks, and the rare inputs that rare large targets come of, must be seen in proportion.
+_ONE_IN_FOR_RARE_TARGETS = 500
+_LATE_TAILS = 16.0
 
 
 def fit_scaling(model: "Sequential", data: "Dataset") -> None:
@@ -63,8 +65,9 @@ def _scale_inputs(model: "Sequential", layer: Standardize, data: "Dataset", is_i
         size = x[1]
     one_in = 0
     if is_input:
-        one_in, tails = _FOR_RARE_TARGETS if data.n_targets and _has_rare_targets(data) else _USUAL
-        layer.settings = (tails,)
+        has_rare_targets = data.n_targets and _has_rare_targets(data)
+        one_in = _ONE_IN_FOR_RARE_TARGETS if has_rare_targets else _ONE_IN
+        layer.settings = (_LATE_TAILS if has_rare_targets or len(model.shape) > 1 else _TAILS,)
         layer.changed()
         model.forget_programs()
     means, deviations = moments(data, operations, x, layer.state[0].size, size, one_in)
@@ -73,7 +76,7 @@ def _scale_inputs(model: "Sequential", layer: Standardize, data: "Dataset", is_i
 
 
 def _has_rare_targets(data: "Dataset") -> bool:
-    return list(_target_moments(data, _USUAL[0])[1]) != list(_target_moments(data)[1])
+    return list(_target_moments(data, _ONE_IN)[1]) != list(_target_moments(data)[1])
 
 
 def _target_moments(data: "Dataset", one_in: int = 0) -> tuple[array, array]:
