@@ -117,6 +117,19 @@ def test_an_export_and_its_import_give_the_boards_scores(board, imported, name, 
         assert getattr(again, fact) == getattr(model, fact)
 
 
+@pytest.mark.parametrize("ending", ["", "\nmodel = cf.quantize(model, data)"], ids=["float", "int8"])
+def test_far_inputs_get_the_boards_scores(board, imported, ending):
+    x = samples(72, 5).astype(np.float32)
+    x[0, 0], x[60:, 0] = 5000, np.logspace(0, 4, 12) * np.resize([1, -1], 12)
+    board.put(x[:60])
+    path = board.make(f"data = cf.Dataset(x, {LABELS}, shape=5)\nmodel = cf.MLP([5, 8, 3]){CLASSIFY}{ending}")
+    file, scores = read_as_onnx(path)[1], board.answers(path, x[60:])
+    # In int8, the two round differently by a step or so.
+    tolerance = {"atol": 0.02 * np.ptp(scores)} if ending else TOLERANCE
+    np.testing.assert_allclose(run(file, x[60:])[0], scores, **tolerance)
+    np.testing.assert_allclose(board.answers(imported(file)[1], x[60:]), scores, **tolerance)
+
+
 def test_every_layer_is_among_those_exported():
     names = " ".join(line.partition(":")[2] for line in TABLE.split("\n") if line.startswith("layers"))
     sources = " ".join(source for _, _, source in OTHERS.values())

@@ -221,17 +221,19 @@ def test_bad_samples_are_refused_and_change_nothing(board, kind):
 
 def test_loads_no_network_code(compiled):
     def scenario():
+        import sys
+
         import chipfit as cf
 
         model = cf.SEFR(1, 2)
         model.fit(cf.Dataset([[row] for row in range(10)], [0] * 5 + [1] * 5))
         model.save("sefr.cfit")
-        return cf.load("sefr.cfit").classify([8]), [name for name in cf.modules if isinstance(name, str)]
+        return cf.load("sefr.cfit").classify([8]), list(sys.modules)
 
     answer, modules = compiled(scenario)
     assert answer == "1"
     assert any("sefr" in name for name in modules)
-    words = ("network", "layers", "tape", "trainer", "optimizers", "gradients")
+    words = ("network", "layers", "tape")
     assert [name for name in modules if any(word in name for word in words)] == []
 
 

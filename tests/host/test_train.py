@@ -452,3 +452,13 @@ def test_a_novelty_detectors_scores(train, board_port):
     assert result["predictions"] == ["novel" if score > model.threshold else "normal" for score in expected]
     assert read_csv("scores.csv")[0] == ["line", "prediction", "score"]
     assert "threshold" in Path("scores.svg").read_text()
+
+
+@pytest.mark.parametrize("kind", ["ridge", "mlp"])
+def test_samples_with_an_error_code_are_reported(train, board_port, kind):
+    write_csv(
+        "level.csv", [("x", "y"), *((row / 100, 65535 if row == 7 else row / 50) for row in range(100))]
+    )
+    arguments = "level.csv", "--target", "y", "--model", kind, "--split", "none"
+    assert train(*arguments)["left_out_samples"] == 1
+    assert "1 sample with a sensor's error code" in output("train", *arguments, "--port", board_port)

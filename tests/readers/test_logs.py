@@ -199,6 +199,7 @@ def test_wild_values_are_pointed_out(read):
     content = lines("{},{}", "a,b\n")
     assert "Wild" not in read(content).describe()
     assert "Wild values: 65535 in b (1 cell, from line 62)" in read(content + "0.5,65535\n").describe()
+    assert "Wild" not in read(content + "0.5,2340\n").describe()
     assert "--missing -9" in read(content + "-9,0.5\n0.25,1\n" * 20).describe()
 
 

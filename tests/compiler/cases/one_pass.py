@@ -1,5 +1,6 @@
 """The models that learn in one pass, and declining."""
 
+from array import array
 from pathlib import Path
 
 import pytest
@@ -22,11 +23,16 @@ def linear_classifiers(twin):
             model.reset()
 
 
-def wild_samples(twin):
+def error_codes(twin):
+    rows = [[65535, 0.5] if row % 24 == 3 else values(2) for row in range(60)]
     model = cf.SEFR(2, 2)
-    for row in range(225):
-        model.learn([1e4, row] if row % 24 == 3 else values(2), row % 2)
+    for place, row in enumerate(rows):
+        model.learn(row, place % 2)
     model.train()
+    cf.LDA(2, 2).fit(cf.Dataset(rows, [0, 1] * 30))
+    network = cf.MLP([2, 2])
+    network.fit_scaling(cf.Dataset([*rows, [0.5, -1e4]]))
+    network.scores([1e3, -1e3])
 
 
 def many_samples(twin):
@@ -39,13 +45,19 @@ def many_samples(twin):
 
 
 def factorizing_in_place(twin):
-    model = cf.LDA(5, 2)
+    model, kernels = cf.LDA(5, 2), load_kernels("lda.learning_kernels")
     model.fit(labelled(20, (5,), 2))
-    solve = list(model.record_training(False)[0])
-    solve[3], share, ridge = model.scatter, solve[5], solve[6]
-    before = list(model.scatter)
-    twin([tuple(solve), (load_kernels("lda.learning_kernels").unfactorize, model.scatter, share, ridge, 5)])
-    assert list(model.scatter) == pytest.approx(before, abs=1e-5)
+    sums, scatter, before, ridge = (
+        model.statistics,
+        model.scatter,
+        list(model.scatter),
+        array("f", [0.25] * 5),
+    )
+    system = (scatter, scatter, 0.05, ridge, sums.sums, sums.counts, 5, 2, 0)
+    twin(
+        [(kernels.solve, model.matrix, model.biases, *system), (kernels.unfactorize, scatter, 0.05, ridge, 5)]
+    )
+    assert list(scatter) == pytest.approx(before, abs=1e-5)
 
 
 def refinement(twin):
