@@ -82,11 +82,14 @@ def reported(count: int) -> int:
 
 
 def _may_have_codes(data: "Dataset", first: int) -> bool:
-    """A quick look at the floats that are in RAM, which spares most datasets a pass."""
+    """A quick look, which spares most datasets a pass."""
     finding = Program((_kernels.find_code, Given("f")))
     if data.n_targets and run(finding.code, data.answers):
         return True
-    return not first and (data.typecode != "f" or not data.values or run(finding.code, data.values) != 0)
+    # Bytes near zero cannot hold any code.
+    if first or (data.typecode == "B" and abs(data.offset) < 100):
+        return False
+    return data.typecode != "f" or not data.values or run(finding.code, data.values) != 0
 
 
 def _rows(data: "Dataset", mapping: array | None) -> "Iterator[tuple[array, int]]":

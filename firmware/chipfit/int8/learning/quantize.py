@@ -32,7 +32,11 @@ def quantize(model: "Sequential", data: "Dataset") -> "Int8Network":
     data.check_fits(model)
     layers = _distinct(model.layers)
     # Without tails to compress it, a sensor's error would leave all other samples a step or two.
-    if not (model.features or any([isinstance(x, Standardize) and x.settings for x in layers])):
+    has_tails, is_image = (
+        any([isinstance(x, Standardize) and x.settings for x in layers]),
+        len(model.shape) > 2,
+    )
+    if not (has_tails or is_image or model.features):
         from chipfit.learning import error_codes
 
         believed = error_codes.without_errors(data)
