@@ -148,8 +148,8 @@ def test_sefrs_buffers_stay_near_the_arduino_librarys(features, classes):
         model.refine(*sample)
     model.predict(samples[0][0])
     arduino = 4 * (2 * classes * features + 2 * features + 2 * classes**2 + 4 * classes)
-    # That library neither declines nor sets wild samples aside.
-    own = array_bytes([model.decliner, model.screening()[0]])
+    # That library does not decline.
+    own = array_bytes([model.decliner, model.row_and_label()])
     assert own <= max(16_000, 20 * classes * features) + 48 * features
     assert 4 * classes * features < array_bytes(model) - own <= 2 * arduino + 256
 

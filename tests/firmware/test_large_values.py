@@ -189,7 +189,7 @@ def test_an_error_among_the_targets_does_not_limit_later_steps(compiled):
     x = np.linspace(0, 1, 160)[:, None]
     y = 2 * x[:, 0]
     y[7] = 65535
-    assert run(compiled, scenario, x, y, 3 * x) == pytest.approx((1, 5.8), rel=0.03)
+    assert run(compiled, scenario, x, y, 3 * x) == pytest.approx((1, 5.8), rel=0.02)
 
 
 def test_tails_are_logarithmic_and_stored(board):

@@ -29,36 +29,32 @@ def _is_error_code(value: float) -> int:
     return found
 
 
-def _has_code(x: Floats, first: int, size: int) -> int:
+def _has_code(x: Floats, size: int) -> int:
     found = 0
-    for i in range(first, size):
+    for i in range(size):
         found |= _is_error_code(x[i])
     return found
 
 
 def find_code(x: Floats, size: int) -> int:
-    return _has_code(x, 0, size)
+    return _has_code(x, size)
 
 
-def widen(row: Floats, size: int, low: Floats, high: Floats, first: int) -> int | None:
-    """Widens the ranges to take in a row, unless it has a code from `first` on. Then it gives 1."""
-    if _has_code(row, first, size):
+def widen(row: Floats, size: int, low: Floats, high: Floats) -> int | None:
+    """Widens the ranges to take in a row, unless it has a code. Then it gives 1."""
+    if _has_code(row, size):
         return 1
     for i in range(size):
         low[i] = min(low[i], row[i])
         high[i] = max(high[i], row[i])
 
 
-def is_error(row: Floats, size: int, low: Floats, high: Floats, first: int, leeway: float) -> int:
-    """Whether the row has a far code from `first` on, and no far value that is not a code.
-
-    A far value is beyond its range by `leeway` times that range.
-    """
-    has_far_code = has_far_reading = 0
+def is_error(row: Floats, size: int, low: Floats, high: Floats, leeway: float) -> int:
+    """Whether the row has values that are beyond their range by `leeway` times it, and all are codes."""
+    has_far_value = 0
+    are_codes = 1
     for i in range(size):
         if max(low[i] - row[i], row[i] - high[i]) > leeway * (high[i] - low[i]):
-            if not _is_error_code(row[i]):
-                has_far_reading = 1
-            elif i >= first:
-                has_far_code = 1
-    return 0 if has_far_reading else has_far_code
+            has_far_value = 1
+            are_codes &= _is_error_code(row[i])
+    return has_far_value & are_codes

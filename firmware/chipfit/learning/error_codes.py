@@ -25,12 +25,12 @@ _kernels = load_kernels("learning.error_code_kernels")
 REPORT = "Samples left out for a sensor's error code: "
 
 
-def errors_among(rows: "Iterable[tuple[array, int]]", ordinary: "Ranges", first: int = 0) -> set[int]:
-    """The places of the errors among rows with their classes. Only codes from value `first` on count."""
+def errors_among(rows: "Iterable[tuple[array, int]]", ordinary: "Ranges") -> set[int]:
+    """The places of the errors among rows with their classes."""
     low, high, counts = ordinary
     # The range of a few samples may be narrow by chance.
     leeway = 1 + 30 / max(counts[-1], 1) ** 2
-    judging, by_class = Program((_kernels.is_error, Given("f"), low, high, first, leeway)), {}
+    judging, by_class = Program((_kernels.is_error, Given("f"), low, high, leeway)), {}
     for place, (row, label) in enumerate(rows):
         if run(judging.code, row):
             by_class.setdefault(label, []).append(place)
@@ -38,13 +38,13 @@ def errors_among(rows: "Iterable[tuple[array, int]]", ordinary: "Ranges", first:
 
 
 def without_errors(
-    data: "Dataset", earlier: "Ranges | None" = None, mapping: array | None = None, first: int = 0
+    data: "Dataset", earlier: "Ranges | None" = None, mapping: array | None = None
 ) -> "Dataset":
     """The dataset's other samples. A row is a sample and then its targets.
 
     What a model learnt `earlier` counts as evidence too, and `mapping` turns the labels into its classes.
     """
-    if not _may_have_codes(data, first):
+    if not _may_have_codes(data):
         return data
     width = data.n_features + data.n_targets
     counts = earlier[2][:] if earlier else zeros(max(data.n_classes, 1) + 1, "i")
@@ -52,26 +52,26 @@ def without_errors(
         low, high = earlier[0][:], earlier[1][:]
     else:
         low, high = array("f", [1e30] * width), array("f", [-1e30] * width)
-    widening, has_codes = Program((_kernels.widen, Given("f"), low, high, first)), False
+    widening, has_codes = Program((_kernels.widen, Given("f"), low, high)), False
     for row, label in _rows(data, mapping):
         if run(widening.code, row):
             has_codes = True
         else:
             counts[label] += 1
             counts[-1] += 1
-    errors = has_codes and errors_among(_rows(data, mapping), (low, high, counts), first)
+    errors = has_codes and errors_among(_rows(data, mapping), (low, high, counts))
     return data.subset(place for place in range(len(data)) if place not in errors) if errors else data
 
 
-def with_true_targets(train: "Dataset", val: "Dataset | None") -> "tuple[Dataset, Dataset | None]":
-    """What a network learns from. Errors among its inputs stay, as its scaling makes them harmless."""
-    believed = without_errors(train, first=train.n_features)
+def for_regression(train: "Dataset", val: "Dataset | None") -> "tuple[Dataset, Dataset | None]":
+    """What a network learns amounts from. One that learns classes keeps all, as its tails are enough."""
+    believed = without_errors(train)
     reported(len(train) - len(believed))
     if val is None:
         return believed, None
-    believed_val = without_errors(val, first=val.n_features)
+    believed_val = without_errors(val)
     if believed_val is not val:
-        print("Validation leaves out", len(val) - len(believed_val), "for an error code in a target")
+        print("Validation samples left out for a sensor's error code:", len(val) - len(believed_val))
     return believed, believed_val
 
 
@@ -81,13 +81,13 @@ def reported(count: int) -> int:
     return count
 
 
-def _may_have_codes(data: "Dataset", first: int) -> bool:
+def _may_have_codes(data: "Dataset") -> bool:
     """A quick look, which spares most datasets a pass."""
     finding = Program((_kernels.find_code, Given("f")))
     if data.n_targets and run(finding.code, data.answers):
         return True
     # Bytes near zero cannot hold any code.
-    if first or (data.typecode == "B" and abs(data.offset) < 100):
+    if data.typecode == "B" and abs(data.offset) < 100:
         return False
     return data.typecode != "f" or not data.values or run(finding.code, data.values) != 0
 

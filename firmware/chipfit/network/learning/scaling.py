@@ -22,11 +22,11 @@ _HAS_CODES = 2
 _MOST_PASSES = 8
 # Far values are shed only if the deviation of the rest is smaller by this factor.
 _SQUEEZED = 3
-# Of a network's inputs, one sample in so many may shed values, and the tails start at so many deviations.
+# One sample in so many may shed far inputs. With rare large targets, such inputs are their cause.
 _ONE_IN = 20
-_TAILS = 4.0
-# A signal's peaks, and the rare inputs that rare large targets come of, must be seen in proportion.
 _ONE_IN_FOR_RARE_TARGETS = 500
+# In deviations. A regression's inputs and a signal's peaks must be seen in proportion for longer.
+_TAILS = 4.0
 _LATE_TAILS = 16.0
 
 
@@ -67,7 +67,7 @@ def _scale_inputs(model: "Sequential", layer: Standardize, data: "Dataset", is_i
     if is_input:
         has_rare_targets = data.n_targets and _has_rare_targets(data)
         one_in = _ONE_IN_FOR_RARE_TARGETS if has_rare_targets else _ONE_IN
-        layer.settings = (_LATE_TAILS if has_rare_targets or len(model.shape) > 1 else _TAILS,)
+        layer.settings = (_LATE_TAILS if data.n_targets or len(model.shape) > 1 else _TAILS,)
         layer.changed()
         model.forget_programs()
     means, deviations = moments(data, operations, x, layer.state[0].size, size, one_in)
