@@ -31,6 +31,9 @@ class OnePass(_Model):
     """Nothing can be taken out of a sum again. So a sample with an error code waits until it is judged."""
 
     _buffers: tuple[array, array] | None = None
+    # MicroPython searches the bases at every call, so those that a live loop makes are named early.
+    predict = LinearModel.predict
+    classify = LinearModel.classify
 
     def summed(self) -> tuple[array, ...]:
         """All that it keeps of its samples."""

@@ -35,7 +35,8 @@ class Ridge(OnePass, model.Ridge):
 
     def train(self) -> None:
         """Makes weights from all samples so far."""
-        expect(self.count() > 1, "train()", "two samples at least", self.count())
+        count = self.count()
+        expect(count > 1, "train()", "two samples at least", count)
         self.judge_waiting()
         features, samples, unexplained = len(self.origin), self.moments[-2][0], zeros(1)
         results = (self.matrix, self.biases, self.origin)
