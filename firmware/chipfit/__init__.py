@@ -25,18 +25,15 @@ runtime.program: backend preload
 storage.reading: load
 data.dataset: Dataset=dataset
 signal.window: Window
-signal.summary: Features=summary
-signal.spectrum: Spectrum=spectrum
+signal.spectrum: Features=summary Spectrum=spectrum
 signal.mfcc: MFCC=mfcc
 signal.rocket: MiniRocket=rocket
 layers.base: Layer Parameter Dense ReLU Standardize
-layers.reshaping: Flatten Reshape
-layers.activations: LeakyReLU Sigmoid Tanh GELU Softmax Dropout
+layers.reshaping: Flatten Reshape ChannelsFirst ChannelsLast
+layers.activations: LeakyReLU ReLU6 HardSwish Sigmoid Tanh GELU Softmax Dropout
 layers.spatial: Conv1D Conv2D MaxPool1D MaxPool2D AvgPool1D AvgPool2D GlobalAvgPool
 layers.spatial: DepthwiseConv1D DepthwiseConv2D
-layers.transposing: ChannelsFirst ChannelsLast
-layers.clipped: ReLU6 HardSwish
-layers.residual: Residual
+layers.nesting: Residual
 layers.normalization: BatchNorm1D BatchNorm2D LayerNorm
 layers.attention: Attention
 network.model: Sequential=network
@@ -59,7 +56,7 @@ network.learning.optimizers: SGD Adam
 network.learning.two_layer: train_step
 network.learning.loop: cross_entropy cross_entropy_backward binary_ce binary_ce_backward
 network.learning.loop: mse mse_backward mae mae_backward
-signal.rocket_learning: _fit_rocket
+signal.rocket_learning: MiniRocket
 model_search.search: search
 int8.learning.quantize: quantize
 console.teach: teach

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from chipfit.signal.front_end import FrontEnd
 
+# An input of so many values is taken for a camera's frame.
 _LEAST_FRAME = 2048
 
 
@@ -89,7 +90,7 @@ class Int8Network(Sequential):
         first = self.layers[0]
         if isinstance(first, Quantize):
             # No copy of the sample in floats, which would be the largest buffer of all.
-            return record(self.layers[1:], tape, first.take(tape, x))
+            return record(self.layers[1:], tape, first.take(tape, x, self.byte_scaling))
         inputs = Tensor((1,) + self.shape)
         tape.emit(*(core.take,) + x + (inputs, inputs.size))
         return self.record(tape, inputs)

@@ -90,8 +90,6 @@ class Layer(Watched):
     settings: tuple = ()
     # Whether its two-dimensional input is a signal (True), something else (False) or either (None).
     takes_signal: bool | None = None
-    # As an Operation's: where training finds what `tape.in_training` does with it.
-    group = ""
     _frozen = False
 
     @property

@@ -10,6 +10,7 @@ from chipfit.runtime.samples import floats, signal
 
 if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
+    from chipfit.network.model import Sequential
     from chipfit.runtime.program import Code
 
     # A dataset, or flat samples.
@@ -27,6 +28,8 @@ class FrontEnd:
     needs_fitting = False
     # Whether adding a constant to a sample changes nothing, so that it can take packed samples as they are.
     ignores_offset = False
+    # The network that a backbone is made of.
+    network: "Sequential | None" = None
 
     def __init__(self, shape: tuple[int, ...], n_features: int, settings: tuple = ()) -> None:
         """`settings` are the arguments that make the subclass again."""
@@ -37,7 +40,7 @@ class FrontEnd:
         self.release()
 
     def release(self) -> None:
-        """Frees what can be made again. A model's programs keep what they use."""
+        """Frees its program, tables and working arrays, which are made again if it is called again."""
         self._program = self._code = None
         self._scratch: dict[tuple, tuple] = {}
         self.tables: dict[str, tuple] = {}

@@ -111,7 +111,7 @@ def _remembered(note: dict) -> dict[str, object]:
 
 def encode(samples: "Samples", *, name_columns: bool = True) -> bytes:
     """Samples that are already in a model's order can spare a small heap the notes on how they were read."""
-    from chipfit.data.saving import write
+    from chipfit.data.packing import write
     from chipfit_host.readers.samples.holdout import split_samples
 
     if name_columns and not samples.is_split:
@@ -127,6 +127,9 @@ def encode(samples: "Samples", *, name_columns: bool = True) -> bytes:
     if samples.groups is not None:
         data.groups = array("H", (samples.groups % _MOST_GROUPS).astype("H").tobytes())
     notes = {name: getattr(inputs, name) for name in _WINDOW_NOTES}
+    if inputs.pixels:
+        # It tells a board that the images are scaled already.
+        notes["reading"] = {"pixels": array("f", inputs.pixels)}
     for name, note in (notes | _notes(inputs) if name_columns else notes).items():
         setattr(data, name, note)
     with tempfile.TemporaryDirectory() as folder:

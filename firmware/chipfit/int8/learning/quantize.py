@@ -32,17 +32,15 @@ def quantize(model: "Sequential", data: "Dataset") -> "Int8Network":
     data.check_fits(model)
     layers = _distinct(model.layers)
     # Without tails to compress it, a sensor's error would leave all other samples a step or two.
-    has_tails, is_image = (
-        any([isinstance(x, Standardize) and x.settings for x in layers]),
-        len(model.shape) > 2,
-    )
+    has_tails = any([isinstance(x, Standardize) and x.settings for x in layers])
+    is_image = len(model.shape) > 2
     if not (has_tails or is_image or model.features):
         from chipfit.learning import error_codes
 
         believed = error_codes.without_errors(data)
         error_codes.reported(len(data) - len(believed))
         data = believed
-    network = converted(model, layers, _measured(model, layers, data))
+    network = converted(model, layers, _measured(model, layers, data.scaled_for(model)))
     network.set_layers(copied(network.layers))
     for name in NOTES + ("output_activation", "taught"):
         setattr(network, name, getattr(model, name))

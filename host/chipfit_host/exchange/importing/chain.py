@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike
 
 import chipfit as cf
 from chipfit_host.errors import ChipfitError
-from chipfit_host.exchange.importing.graph import Graph, Node
+from chipfit_host.exchange.importing.graph import Graph, Node, is_same_grid
 from chipfit_host.exchange.importing.limits import MOST_NESTING, MOST_WEIGHTS, Allowance, check_count
 from chipfit_host.exchange.internals import Grid, Plan, Rescale, Shape, Tracer, set_values
 
-_PADDING = "padding but of zeros before a convolution"
+OTHER_PADDING = "padding but of zeros before a convolution"
 
 
 @dataclass
@@ -43,6 +43,8 @@ class Chain:
         # Zeros before and after each axis, which `shape` counts, and which a window has yet to take.
         self.margins: np.ndarray | None = None
         self.steps: list[Step] = []
+        # The grid that the result is on, where the file has int8.
+        self.grid: Grid | None = None
         self.channels_last = False
         self.plan = Plan()
         self._depth, self._weights = 0, Allowance("weights", MOST_WEIGHTS)
@@ -76,23 +78,29 @@ class Chain:
                 f"sum of results of different shapes, {main.shape[1:]} and {shortcut.shape[1:]}"
             )
         if (main.transposed, main.tracer.shape) != (shortcut.transposed, shortcut.tracer.shape):
-            main.settle(node)
-            shortcut.settle(node)
+            main.arrange(node)
+            shortcut.arrange(node)
         self._append(cf.Residual(main.layers(), shortcut.layers()))
         self.shape, self.transposed, self.margins = main.shape, main.transposed, None
 
     def reached(self, result: str) -> None:
         self.result, self.graph.shapes[result] = result, self.shape
-        if grid := self.graph.grids.get(result):
-            if self.steps:
-                self.steps[-1].grid = grid
-            elif not self._depth:
-                self.plan.input_grid = grid
+        grid = self.graph.grids.get(result)
+        if not grid or (self.grid and is_same_grid(grid, self.grid)):
+            return
+        if self.grid or (self._depth and not self.steps):
+            # Every grid rounds and clips, so each needs a layer. This one is the identity.
+            self._append(cf.LeakyReLU(1.0))
+        if self.steps:
+            self.steps[-1].grid = grid
+        else:
+            self.plan.input_grid = grid
+        self.grid = grid
 
     def sample(self, node: Node) -> Shape:
         """The shape of a sample. The file may have squeezed away a batch of one, or a lone value's axis."""
         if self.margins is not None:
-            raise node.refusal(_PADDING)
+            raise node.refusal(OTHER_PADDING)
         if self.shape[:1] == (self.batch,):
             return self.shape[1:] or (1,)
         if self.batch == 1 and len(self.shape) < 2:
@@ -107,7 +115,7 @@ class Chain:
         if self.margins is not None:
             old, new = np.array(self.shape), np.array(shape)
             if not np.array_equal(old[old > 1], new[new > 1]):
-                raise node.refusal(_PADDING)
+                raise node.refusal(OTHER_PADDING)
             margins = np.zeros((len(shape), 2), int)
             margins[new > 1] = self.margins[old > 1]
             self.margins = margins
@@ -124,7 +132,7 @@ class Chain:
             rows = math.prod(sizes[axis] for axis in before[:cut])
             matrix = (rows, self.sample_size // rows)
             if self.transposed not in (None, matrix[::-1]):
-                self.settle(node)
+                self.arrange(node)
             self.transposed = None if self.transposed else matrix
         self.shape = tuple(self.shape[axis] for axis in order)
         self.margins = None if self.margins is None else self.margins[order]
@@ -140,10 +148,10 @@ class Chain:
         self.shape, self.margins = tuple(np.subtract(self.shape, margins.sum(1)).tolist()), None
         return margins
 
-    def is_settled(self, node: Node) -> bool:
+    def is_arranged(self, node: Node) -> bool:
         return not self.transposed and self.sample(node) == self.tracer.shape
 
-    def settle(self, node: Node) -> None:
+    def arrange(self, node: Node) -> None:
         """Adds the layers that arrange the values as the file has them."""
         sample = self.sample(node)
         if self.transposed:
@@ -172,7 +180,7 @@ class Chain:
         return step if step and isinstance(step.layer, kinds) and not step.grid else None
 
     def add(self, node: Node, layer: cf.Layer, *values: np.ndarray) -> None:
-        self.settle(node)
+        self.arrange(node)
         self._append(layer, *values)
         self.steps[-1].weight_scales = self.graph.weight_scales.get("".join(node.inputs[1:2]))
         if len(self.shape) > 1:
@@ -183,20 +191,22 @@ class Chain:
     def add_activation(self, node: Node, layer: cf.Layer) -> None:
         """One that treats each value alike, however they are arranged."""
         if self.margins is not None:
-            raise node.refusal(_PADDING)
+            raise node.refusal(OTHER_PADDING)
         self._append(layer)
 
     def _append(self, layer: cf.Layer, *values: np.ndarray) -> None:
         for x in values:
             self._weights.take(x.shape)
         self.tracer.through(layer)
+        if not isinstance(layer, cf.Dropout):
+            self.grid = None
         self.steps.append(Step(layer, [np.asarray(x, np.float64) for x in values]))
 
     def add_bias(self, node: Node, addend: np.ndarray) -> None:
         """x + addend: as the bias of the layer before, if that has none, or else as scaling."""
         step = self.last(cf.Dense, cf.Conv1D, cf.Conv2D, cf.DepthwiseConv1D, cf.DepthwiseConv2D)
         is_dense = step and isinstance(step.layer, cf.Dense)
-        bias = self._along(node, addend, -1 if is_dense else 0)
+        bias = self._values_along(node, addend, -1 if is_dense else 0)
         if not step or bias is None or np.any(step.values[1:]):
             self.scale(node, addend=addend)
             return
@@ -220,17 +230,17 @@ class Chain:
         """A value for each channel: as the layers have them, or else the file, first or last."""
         for attempt in ("as it is", "first", "last"):
             if attempt == "first":
-                self.settle(node)
+                self.arrange(node)
             elif attempt == "last" and len(self.shape) > 2:
                 self.turn_channels_first(node)
-                self.settle(node)
+                self.arrange(node)
                 self.turn_channels_last(node)
-            found = [x for constant in constants if (x := self._along(node, constant, 0)) is not None]
+            found = [x for constant in constants if (x := self._values_along(node, constant, 0)) is not None]
             if len(found) == len(constants):
                 return found
         raise node.refusal("scaling of each place in a signal or image, only of features or channels")
 
-    def _along(self, node: Node, constant: ArrayLike, axis: int) -> np.ndarray | None:
+    def _values_along(self, node: Node, constant: ArrayLike, axis: int) -> np.ndarray | None:
         """A constant as a value for each place on a layer's axis; None if it varies along another."""
         shape, values = (1, *self.sample(node)), np.asarray(constant)
         if np.broadcast_shapes(values.shape, shape) != shape:
@@ -260,7 +270,15 @@ class Chain:
                 set_values(layer, values)
             if step.grid:
                 self.plan.grids[layer] = step.grid
-            if step.weight_scales is not None:
+            if step.weight_scales is not None and _are_bytes(values[0], step.weight_scales):
                 self.plan.weight_scales[layer] = np.broadcast_to(step.weight_scales, len(values[0])).tolist()
             layers.append(layer)
         return layers
+
+
+def _are_bytes(weights: np.ndarray, scales: np.ndarray) -> bool:
+    """Whether each output's weights are bytes times its scale. A file's scales may go along another axis."""
+    if scales.ndim > 1 or scales.size not in (1, len(weights)):
+        return False
+    steps = weights.reshape(len(weights), -1) / scales.reshape(-1, 1)
+    return np.allclose(steps, steps.round().clip(-128, 127), rtol=0, atol=1e-3)

@@ -69,6 +69,8 @@ def _softmax(chain: Chain, node: Node) -> None:
 
 
 def _dropout(chain: Chain, node: Node) -> None:
+    if chain.graph.setting(node, "training_mode", 2):
+        raise node.refusal("Dropout that stays on in a prediction: export after model.eval()")
     chain.add_activation(node, cf.Dropout(chain.graph.setting(node, "ratio", 1, 0.5)))
 
 
@@ -77,10 +79,10 @@ def _batch_norm(chain: Chain, node: Node) -> None:
         raise node.refusal("prediction by a batch's own statistics: export after model.eval()")
     gain, shift, mean, variance = (chain.graph.constant(node, place) for place in range(1, 5))
     # Export takes the mean away beforehand.
-    if (before := chain.last(cf.Standardize)) and chain.is_settled(node) and np.all(before.values[0] == 1):
+    if (before := chain.last(cf.Standardize)) and chain.is_arranged(node) and np.all(before.values[0] == 1):
         mean = mean - chain.steps.pop().values[1]
     eps, kept = node.attributes.get("epsilon", 1e-5), node.attributes.get("momentum", 0.9)
-    with spatial.places(chain, list(range(2, len(chain.shape)))) as axes:
+    with spatial.window_axes(chain, list(range(2, len(chain.shape)))) as axes:
         kind = cf.BatchNorm2D if len(axes) == 2 else cf.BatchNorm1D
         chain.add(node, kind(len(gain), eps, 1 - kept), gain, shift, mean, variance)
 
@@ -109,7 +111,8 @@ def _shaped(chain: Chain) -> np.ndarray:
 
 def _reshape(chain: Chain, node: Node) -> None:
     sizes = chain.graph.setting(node, "shape", 1)
-    sizes = [size or chain.shape[axis] for axis, size in enumerate(sizes)]
+    if not node.attributes.get("allowzero"):
+        sizes = [size or chain.shape[axis] for axis, size in enumerate(sizes)]
     chain.reshape(node, _shaped(chain).reshape(sizes).shape)
 
 
@@ -134,7 +137,7 @@ def _transpose(chain: Chain, node: Node) -> None:
 def _gather(chain: Chain, node: Node) -> None:
     """Indexing an axis of one place, as in x[:, 0], only drops that axis."""
     axis, index = node.attributes.get("axis", 0) % len(chain.shape), chain.graph.constant(node, 1)
-    if index.ndim or axis == 0 or chain.shape[axis] > 1:
+    if index.ndim or index not in (0, -1) or axis == 0 or chain.shape[axis] > 1:
         raise node.refusal("indexing")
     chain.reshape(node, chain.shape[:axis] + chain.shape[axis + 1 :])
 
