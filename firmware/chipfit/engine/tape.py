@@ -121,6 +121,16 @@ class Scale(Operation):
         return network.standardize, self.y, self.x, self.mean, self.scale, outer, groups, inner
 
 
+class Tails(Operation):
+    """Compresses the values beyond `start` logarithmically. It is for inputs, and has no gradient."""
+
+    def __init__(self, x: Tensor, start: float) -> None:
+        self.x, self.y, self.start = x, x.like(), start
+
+    def call(self) -> tuple:
+        return network.tails, self.y, self.x, self.y.count(), self.start
+
+
 class Product(Operation):
     """result = start + a * b, summed over the axes in `sizes` that the result does not vary along.
 

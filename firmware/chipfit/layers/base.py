@@ -4,9 +4,9 @@ import math
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.engine.tape import Rectify, Tape, Tensor
+from chipfit.engine.tape import Rectify, Tails, Tape, Tensor
 from chipfit.memory import zeros
-from chipfit.runtime.checks import expect, refusal, whole
+from chipfit.runtime.checks import expect, real, refusal, whole
 from chipfit.runtime.program import Given, Program, core, run
 
 if TYPE_CHECKING:
@@ -162,14 +162,6 @@ class ReLU(Layer):
 class Scaling(Layer):
     """Has a mean and a factor for each feature, or channel, which come from the training data."""
 
-    # The least and the most that training lets each be, where the data has wild values.
-    limits: tuple[array, array] | None = None
-
-    def set_limits(self, limits: tuple[array, array] | None) -> None:
-        if limits != self.limits:
-            self.limits = limits
-            self.changed()
-
     def scaling(self, x: Tensor) -> tuple:
         self.state = self.state or (Parameter(x.shape[1:2]), Parameter(x.shape[1:2]))
         expect(self.state[0].size == x.shape[1], "features", self.state[0].size, x.shape[1])
@@ -180,10 +172,14 @@ class Scaling(Layer):
 
 
 class Standardize(Scaling):
+    """It compresses values beyond `tails` deviations. Fitting sets that, if it scales the input."""
+
+    def __init__(self, tails: float | None = None) -> None:
+        self.settings = () if tails is None else (real("tails", tails, 1),)
+
     def forward(self, tape: Tape, x: Tensor) -> Tensor:
-        if self.limits and tape.training:
-            x = tape.in_training(self, x)
-        return tape.scaled(x, *self.scaling(x))
+        z = tape.scaled(x, *self.scaling(x))
+        return tape.apply(Tails(z, *self.settings)) if self.settings else z
 
 
 class Rescale(Scaling):

@@ -8,7 +8,7 @@ from chipfit.engine.tape import Tape, Tensor, holding
 from chipfit.int8 import layers as int8
 from chipfit.int8.learning.flow import Flow
 from chipfit.int8.model import Int8Network
-from chipfit.layers.base import Layer
+from chipfit.layers.base import Layer, Standardize
 from chipfit.layers.reshaping import ChannelsFirst, Flatten, Reshape
 from chipfit.layers.sliding import Sliding
 from chipfit.memory import zeros
@@ -65,6 +65,9 @@ def converted(model: "Sequential", layers: "Sequence[Layer]", plan: Plan) -> Int
 def name_of(layer: Layer) -> str:
     """That of one of chipfit's own layers. A user's, even a subclass, may compute anything, and has ""."""
     kind = type(layer)
+    if kind is Standardize and layer.settings:
+        # Its tails cannot be folded into weights, so it is treated as a user's layer.
+        return ""
     return kind.__name__ if home_of(kind.__name__) and named(kind.__name__) is kind else ""
 
 

@@ -70,7 +70,9 @@ class Flow:
         layers, first, is_planar = self.layers, self.shape[0], True
         means, factors = zeros(planes), array("f", [1] * planes)
         if planes == first or first in (1, size_of(shape)):
-            if layers and type(layers[-1]) is Standardize:
+            # Tails matter only if the bytes reach beyond their start.
+            reach = grid[0] * max(127 - grid[1], grid[1] + 128)
+            if layers and type(layers[-1]) is Standardize and all([reach <= x for x in layers[-1].settings]):
                 means, factors = [array("f", x.data) for x in layers.pop().state]
             if layers and type(layers[-1]) is ChannelsFirst:
                 layers.pop()

@@ -1,177 +1,148 @@
-"""What a network learns about its data before any step: its scaling, and what its inputs look like."""
+"""What a network learns about its data before any step: the scaling of its inputs and its targets."""
 
 from array import array
 
-from chipfit import TYPE_CHECKING
-from chipfit.data.dataset import POOL_BYTES, Dataset
-from chipfit.declining import learning as declining
-from chipfit.engine.tape import Operation, Scale, Tensor
-from chipfit.layers.base import Rescale, Scaling, Standardize
-from chipfit.learning import matching
-from chipfit.learning.sweeping import inputs_of
+from chipfit import TYPE_CHECKING, module
+from chipfit.engine.tape import Tape, Tensor
+from chipfit.layers.base import Rescale, Standardize
+from chipfit.learning.sweeping import inputs_of, sweep
 from chipfit.memory import zeros
-from chipfit.network.learning.recording import Recording
-from chipfit.network.model import Sequential
 from chipfit.runtime.checks import expect, refusal
-from chipfit.runtime.program import NOT_FINITE, Program, load_kernels, run
+from chipfit.runtime.program import Given, core, execute, load_kernels
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from chipfit.engine.tape import Tape
-
-    # Records what is to be measured, from a batch's inputs and targets.
-    Select = Callable[[Tape, Tensor, Tensor], Tensor]
+    from chipfit.data.dataset import Dataset
+    from chipfit.network.model import Sequential
 
 _kernels = load_kernels("network.learning.scaling_kernels")
-_NO_FENCE = 3e38
-_VALUES_A_PASS = 512
+# As the kernels have them: the sums of a feature, and the statuses of a pass.
+_ROW = 6
+_HAS_FAR_VALUES = 1
+_HAS_CODES = 2
+_MOST_PASSES = 8
+# Far values are shed only if the deviation of the rest is smaller by this factor.
+_SQUEEZED = 3
+# One sample in so many may shed far inputs. With rare large targets, such inputs are their cause.
+_ONE_IN = 20
+_ONE_IN_FOR_RARE_TARGETS = 500
+# In deviations. A regression's inputs and a signal's peaks must be seen in proportion for longer.
+_TAILS = 4.0
+_LATE_TAILS = 16.0
 
 
-def fit_scaling(model: Sequential, data: Dataset) -> None:
+def fit_scaling(model: "Sequential", data: "Dataset") -> None:
+    from chipfit.declining.learning import teach
+    from chipfit.learning import matching
+
     matching.check_dataset(model, data, False)
     expect(data.n_targets in (0, model.n_outputs), "dataset", f"{model.n_outputs} targets", data.n_targets)
     classes = matching.names_for(model, data.classes) if data.has_labels() else None
     mapping = matching.mapping(data.classes, classes, data.counts()) if classes else None
     data.check_values()
     with inputs_of(model, data) as inputs:
-        set_scaling(model, inputs, data.n_targets > 0, True, True)
+        set_scaling(model, inputs, data.n_targets > 0, True)
         if data.answers:
             matching.adopt(model, classes, data)
         if mapping:
-            declining.teach(model, inputs, mapping)
+            teach(model, inputs, mapping)
 
 
-def set_scaling(model: Sequential, data: Dataset, is_regression: bool, anew: bool, is_new_data: bool) -> None:
-    """Fits the scaling layers: all `anew`, or those that have never been fitted.
-
-    In new data the others look for wild values too, so that training can limit them.
-    """
-    if is_regression:
-        _scale_targets(model, data, anew, is_new_data)
+def set_scaling(model: "Sequential", data: "Dataset", is_regression: bool, anew: bool) -> None:
+    """Fits the scaling layers: all `anew`, or those that have never been fitted."""
+    if is_regression and model.scales_targets and (anew or not model.is_scaled()):
+        _scale_targets(model, data)
+    is_input = True
     for layer in model.members:
-        if isinstance(layer, Standardize) and layer.state and (anew or is_new_data or not layer.is_fitted()):
-            select = (
-                _inputs
-                if layer is model.layers[0]
-                else lambda tape, x, _, at=layer: _input_of(model, at, tape, x)
-            )
-            moments = Moments(model, data, select, True)
-            if anew or not layer.is_fitted():
-                _set(layer, moments, [1 / (deviation or 1) for deviation in moments.deviations])
-            layer.set_limits(moments.limits)
+        if isinstance(layer, Standardize) and layer.state and (anew or not layer.is_fitted()):
+            _scale_inputs(model, layer, data, is_input and layer in model.layers)
+        is_input = is_input and not layer.parameters
 
 
-def _scale_targets(model: Sequential, data: Dataset, anew: bool, is_new_data: bool) -> None:
+def _scale_inputs(model: "Sequential", layer: Standardize, data: "Dataset", is_input: bool) -> None:
+    operations, x, size = [], (Given("f"),), model.n_features
+    if layer is not model.layers[0]:
+        operations, x = _record_up_to(model, layer)
+        size = x[1]
+    one_in = 0
+    if is_input:
+        has_rare_targets = data.n_targets and _has_rare_targets(data)
+        one_in = _ONE_IN_FOR_RARE_TARGETS if has_rare_targets else _ONE_IN
+        layer.settings = (_LATE_TAILS if data.n_targets or len(model.shape) > 1 else _TAILS,)
+        layer.changed()
+        model.forget_programs()
+    means, deviations = moments(data, operations, x, layer.state[0].size, size, one_in)
+    layer.state[0].buffer[:] = means
+    layer.state[1].buffer[:] = array("f", [1 / (value or 1) for value in deviations])
+
+
+def _has_rare_targets(data: "Dataset") -> bool:
+    return list(_target_moments(data, _ONE_IN)[1]) != list(_target_moments(data)[1])
+
+
+def _target_moments(data: "Dataset", one_in: int = 0) -> tuple[array, array]:
+    # The sample is given before its targets, and only checked.
+    skipping = [(core.check, Given("f"), data.n_features)]
+    return moments(data, skipping, (Given("f"),), data.n_targets, data.n_targets, one_in)
+
+
+def _scale_targets(model: "Sequential", data: "Dataset") -> None:
+    means, deviations = _target_moments(data)
     rescale = model.layers[-1]
-    if model.scales_targets and (anew or not model.is_scaled()):
-        moments = Moments(model, data, _targets, True)
-        if not isinstance(rescale, Rescale):
-            rescale = Rescale()
-            rescale.scaling(Tensor((1, model.n_outputs)))
-            model.set_layers(model.layers + (rescale,))
-            model.forget_programs()
-        _set(rescale, moments, [deviation or 1 for deviation in moments.deviations])
-    elif is_new_data and isinstance(rescale, Rescale):
-        rescale.set_limits(Moments(model, data, _targets, True).limits)
+    if not isinstance(rescale, Rescale):
+        rescale = Rescale()
+        rescale.scaling(Tensor((1, len(means))))
+        model.set_layers(model.layers + (rescale,))
+        model.forget_programs()
+    rescale.state[0].buffer[:] = means
+    rescale.state[1].buffer[:] = array("f", [value or 1 for value in deviations])
 
 
-def limits_of(model: Sequential, data: Dataset) -> tuple:
-    """The limits of a dataset's inputs and those of its targets; or nothing, if it has no wild values."""
-    inputs = Moments(model, data, _inputs, True).limits
-    targets = Moments(model, data, _targets, True).limits if data.n_targets else None
-    return (inputs, targets) if inputs or targets else ()
+def _record_up_to(model: "Sequential", layer: Standardize) -> tuple[list, tuple]:
+    """Operations that take a given sample as far as a layer, which may be within another; and its input."""
+    from chipfit.engine.linking import Layout
+
+    tape, x = Tape(), Tensor((1,) + model.shape)
+    tape.emit(core.take, Given("f"), x, x.size)
+    model.record(tape, x)
+    for place, step in enumerate(tape.steps):
+        # The kernel of a Scale takes its result, its input and then its means.
+        if isinstance(step, tuple) and layer.state[0] in step:
+            x, tape.steps = step[2], tape.steps[:place]
+            break
+    return Layout(tape, (x,)).link(), (x.base.buffer, x.size)
 
 
-def _set(layer: Scaling, moments: "Moments", factors: list[float]) -> None:
-    layer.state[0].buffer[:], layer.state[1].buffer[:] = moments.means, array("f", factors)
-    layer.set_limits(moments.limits)
+def moments(
+    data: "Dataset", operations: list, x: tuple, groups: int, size: int, one_in: int = 0, doubts: bool = True
+) -> tuple[array, array]:
+    """The mean and deviation of each group of the `size` values x, which operations make of each sample.
 
-
-def _inputs(tape: "Tape", x: Tensor, targets: Tensor) -> Tensor:
-    return x
-
-
-def _targets(tape: "Tape", x: Tensor, targets: Tensor) -> Tensor:
-    return targets
-
-
-def _input_of(model: Sequential, layer: Scaling, tape: "Tape", x: Tensor) -> Tensor:
-    """Records what comes before a layer, which may be within another."""
-    from chipfit.engine.tape import Tape
-
-    found = []
-
-    class UpToIt(Tape):
-        def apply(self, operation: Operation) -> Tensor:
-            if isinstance(operation, Scale) and operation.mean is layer.state[0]:
-                found.append(operation.x)
-                self.steps = []
-            return Tape.apply(self, operation)
-
-    watching = UpToIt()
-    watching.steps = tape.steps
-    model.record(watching, x)
-    return found[0]
-
-
-class Moments:
-    """Over a dataset, the mean and deviation of each feature, or channel, of what `select` gives.
-
-    If it `is_robust`, a few wild values count for neither, and training is to keep within its `limits`.
+    If it `doubts`, a sensor's errors do not count. Nor do far values that would squeeze all others together,
+    as long as only `one_in` so many samples have them.
     """
+    means, deviations, inner = zeros(groups), zeros(groups), size // groups
+    sums = (zeros(_ROW * groups), zeros(2 * groups, "i"), groups)
+    adding = operations + [(_kernels.add_values,) + x + (means,) + sums + (inner,)]
+    # Far is four deviations; or three among few values, as none of n can be beyond the root of n.
+    limits = (max(len(data) // (one_in or 1), 2), 4.0 if len(data) * inner > 50 else 3.0)
 
-    limits: tuple[array, array] | None = None
+    def measure() -> int:
+        sweep(data, adding, gives_targets=data.n_targets > 0)
+        if (status := execute((_kernels.conclude, means, deviations) + sums + limits)) < 0:
+            raise refusal(status)
+        return status
 
-    def __init__(self, model: Sequential, data: Dataset, select: "Select", is_robust: bool = False) -> None:
-        # Not at the top, or a stale pointer to this module would keep all the code that records.
-        from chipfit.engine.tape import Tape
-        from chipfit.network.learning.recorder import fetch
-
-        values = select(Tape(), Tensor((1,) + model.shape), Tensor((1, model.n_outputs)))
-        groups = values.shape[1]
-        self.inner = inner = values.size // groups
-        self.means, self.deviations, self.low, self.high = [zeros(groups) for _ in range(4)]
-        # Only values between these count.
-        self.lower, self.upper = array("f", [-_NO_FENCE] * groups), array("f", [_NO_FENCE] * groups)
-        self.counts = zeros(groups, "i")
-        sums = (self.counts, zeros(groups), zeros(groups), self.low, self.high, groups)
-
-        def record(rows: int) -> Tape:
-            tape = Tape()
-            x = select(tape, *fetch(tape, model, data, rows, data.n_targets > 0))
-            tape.emit(
-                _kernels.add_values,
-                x,
-                x.count(groups * inner),
-                inner,
-                self.means,
-                self.lower,
-                self.upper,
-                *sums,
-            )
-            return tape
-
-        rows = min(max(_VALUES_A_PASS // data.n_features, 1), len(data))
-        self._adding, self._cursor = Recording(record, rows, {}), data.cursor(rows, POOL_BYTES // 4)
-        self._cursor.keeps_open = True
-        # One of n values can be no more than sqrt(n) deviations from their mean.
-        far = min(4.0, 0.6 * (len(data) * inner) ** 0.5)
-        self._begin = Program((_kernels.begin,) + sums)
-        self._conclude = Program((_kernels.conclude, self.means, self.deviations, far) + sums)
-        if self.measure() and is_robust:
-            from chipfit.network.learning.wild_values import leave_out
-
-            self.limits = leave_out(self, data, select is _targets)
-
-    def measure(self) -> bool:
-        """Says whether any value is far from its mean."""
-        status = 0
-        # The second pass measures from the first one's mean, so that a large offset costs no digits.
-        for _ in range(2):
-            run(self._begin.code)
-            if status := self._adding.sweep(self._cursor.blocks(), None, self._adding.rows):
-                raise refusal(status)
-            status = run(self._conclude.code)
-            expect(status != NOT_FINITE, "data", "finite values below 1e18", max(self.high))
-        return status > 0
+    status = measure()
+    if doubts and status & _HAS_CODES:
+        believed = module("learning.error_codes").without_errors(data)
+        if believed is not data:
+            return moments(believed, operations, x, groups, size, one_in, False)
+    if one_in and status & _HAS_FAR_VALUES:
+        plain_means, plain_deviations = means[:], deviations[:]
+        for _ in range(_MOST_PASSES):
+            if not measure() & _HAS_FAR_VALUES:
+                break
+        for i in range(groups):
+            if plain_deviations[i] < _SQUEEZED * deviations[i]:
+                means[i], deviations[i] = plain_means[i], plain_deviations[i]
+    return means, deviations

@@ -1,130 +1,92 @@
-"""`Trainer.step`: a user's batch becomes a dataset of its own, for programs like those that `fit` runs."""
+"""`Trainer.step`: a user's batch is copied into a dataset of its own, and the Step of `fit` runs on that."""
 
 from chipfit import TYPE_CHECKING
-from chipfit.data.dataset import Dataset, Order
+from chipfit.data.dataset import Dataset
 from chipfit.network.learning import losses
-from chipfit.network.learning.recording import Recording
-from chipfit.network.learning.steps import Steps, failure
-from chipfit.network.learning.user_batches import Inputs, OneHot, Targets, are_targets, teaching
-from chipfit.runtime.checks import LARGEST, expect
+from chipfit.network.learning.recording import MOST_SIZES
+from chipfit.network.learning.step import Step, give_up_training
+from chipfit.network.learning.user_batches import Inputs, OneHot, Targets, are_targets, record_declining
+from chipfit.runtime.checks import expect
 from chipfit.runtime.program import Program, run
 
 if TYPE_CHECKING:
-    from chipfit.data.dataset import Block
     from chipfit.network.learning.trainer import Trainer
     from chipfit.network.learning.user_batches import Answers, Batch
 
-_MOST_SIZES = 4
-# A batch size that takes the whole block as one.
-_ALL = LARGEST + 1
 
-
-def take_step(trainer: "Trainer", x: "Batch", y: "Answers") -> float:
-    """With every check, and whatever recording it takes."""
-    model, rows, last = trainer.model, len(x), trainer.single_step
-    if not rows or len(y) != rows:
-        expect(False, "batch", "some samples, and an answer for each", (rows, len(y)))
+def take_batch(trainer: "Trainer", x: "Batch", y: "Answers") -> "SingleStep":
+    """With every check. Gives the trainer's SingleStep, which is made anew unless the last one serves."""
+    model, rows, single = trainer.model, len(x), trainer.single_step
+    expect(0 < rows == len(y), "batch", "some samples, and an answer for each", (rows, len(y)))
     has_targets = are_targets(y, model, trainer.loss)
-    if not (last and not last.is_outdated and last.has_targets == has_targets and last.rows >= rows):
-        trainer.single_step = last = None
-        last = SingleStep(trainer, rows, has_targets)
-    loss = last.checked_step(trainer, x, y)
-    trainer.single_step = last
-    return loss
+    if not (single and single.is_current and single.has_targets == has_targets and single.rows >= rows):
+        trainer.single_step = single = None
+        try:
+            trainer.single_step = single = SingleStep(trainer, rows, has_targets)
+        except MemoryError:
+            raise give_up_training(model, trainer.optimizer, rows) from None
+    single.take(x, y)
+    return single
 
 
 class SingleStep:
-    """For batches of up to `rows` samples."""
+    """For batches of up to `rows` samples. What every step calls has too few variables for a heap frame."""
 
-    is_outdated = False
+    is_current = True
 
     def __init__(self, trainer: "Trainer", rows: int, has_targets: bool) -> None:
         self._model = model = trainer.model
         model.require_scaling()
         self.rows, self.has_targets = rows, has_targets
-        self._loss = losses.choose(model, trainer.loss, has_targets)
-        self._inputs = Inputs(model, rows)
-        self._answers = (Targets if has_targets else OneHot)(model, rows)
-        self._data = Dataset.of(
-            model.shape,
-            rows,
-            values=self._inputs.values,
-            answers=self._answers.values,
-            n_targets=model.n_outputs,
+        self._loss_setting, self._decliner = trainer.loss, model.decliner
+        self._inputs, self._answers = Inputs(model, rows), (Targets if has_targets else OneHot)(model, rows)
+        values, answers = self._inputs.values, self._answers.values
+        data = Dataset.of(model.shape, rows, values=values, answers=answers, n_targets=model.n_outputs)
+        self._block = next(iter(data.blocks(rows)))
+        self._step = Step(
+            model, losses.choose(model, trainer.loss, has_targets), data, rows, trainer.optimizer
         )
-        self._order = Order(rows).arranged()
-        self._optimizer, self._asked, self._decliner = trainer.optimizer, trainer.loss, model.decliner
-        self._steps = self._recording = None
-        self._plans: dict[int, _Plan | _PlanInPasses] = {}
+        # For each size of batch, the program that copies it in and shows it to the decliner.
+        self._copiers: dict[int, Program] = {}
 
-    def repeat(self, trainer: "Trainer", x: "Batch", y: "Answers") -> float | None:
-        """A step on a batch like an earlier one; or None, with nothing done, for any other."""
-        model = self._model
-        if (
-            model is not trainer.model
-            or model.revision.count != self._revision
-            or model.decliner is not self._decliner
-            or trainer.optimizer is not self._optimizer
-            or trainer.loss is not self._asked
+    def take_again(self, trainer: "Trainer", x: "Batch", y: "Answers") -> bool:
+        """The quick way, for a batch like an earlier one. Says whether this was one."""
+        if not (
+            self._step.is_for(trainer.model, trainer.optimizer)
+            and trainer.loss is self._loss_setting
+            and self._model.decliner is self._decliner
         ):
-            self.is_outdated = True
-            return None
-        plan = self._plans.get(len(y))
-        if plan is None:
-            return None
+            self.is_current = False
+            return False
+        copier = self._copiers.get(len(y))
+        if copier is None:
+            return False
         # Further variables would need a frame on the heap.
         x, y = self._inputs.plain(x), self._answers.plain(y)  # type: ignore
-        return None if run(plan.intake.code, x, y, self._answers.mapping) else plan.update()
+        return not run(copier.code, x, y, self._answers.mapping)
 
-    def checked_step(self, trainer: "Trainer", x: "Batch", y: "Answers") -> float:
+    def take(self, x: "Batch", y: "Answers") -> None:
         model, rows, inputs, answers = self._model, len(y), self._inputs, self._answers
-        intake = self._plans.pop(rows).intake if rows in self._plans else self._intake(rows)
-        plain_y, classes = answers.checked(y, self._loss)
-        if status := run(intake.code, inputs.plain(x), plain_y, answers.mapping):
-            inputs.retry(status, intake.code, x, plain_y, answers.mapping)
-        if self._steps is None:
-            steps = trainer.steps(self._loss)
-            steps.reserve(self.rows, self._data)
-            self._steps, self._recording = steps, steps.training(self._data, self.rows)
-            self._revision = steps.revision
-        losses.settle(model, self._loss, classes, None, answers.taught())
-        if len(self._plans) == _MOST_SIZES:
-            self._plans.clear()
-        assert self._recording
-        kind = _PlanInPasses if self._steps.is_in_passes(self.rows) else _Plan
-        plan = self._plans[rows] = kind(
-            intake, self._steps, self._recording, (self._order, rows, inputs.values, answers.values)
+        copier = self._copiers.pop(rows, None) or Program(
+            inputs.operation(rows * inputs.width),
+            answers.operation_for(rows),
+            *record_declining(model, inputs.values, answers.values, rows, 1.0),
         )
-        return plan.update()
+        plain_y, classes = answers.checked(y, self._step.loss)
+        if status := run(copier.code, inputs.plain(x), plain_y, answers.mapping):
+            inputs.retry(status, copier.code, x, plain_y, answers.mapping)
+        losses.settle(model, self._step.loss, classes, None, answers.taught())
+        if len(self._copiers) == MOST_SIZES:
+            self._copiers.clear()
+        self._copiers[rows] = copier
 
-    def _intake(self, rows: int) -> Program:
-        inputs, answers = self._inputs, self._answers
-        lesson = teaching(self._model, inputs.values, answers.values, rows, 1.0)
-        return Program(inputs.operation(rows * inputs.width), answers.operation_for(rows), *lesson)
-
-
-class _Plan:
-    """For one number of rows: the program that takes them into a block, and the step on that.
-
-    Its method, like the others that every step calls, has few enough variables to need no frame on the heap.
-    """
-
-    def __init__(self, intake: Program, steps: Steps, recording: Recording, block: "Block") -> None:
-        self.intake, self._totals = intake, steps.totals
-        self._order, self._rows, self._values, self._targets = block
-        self._step = recording.for_rows(self._rows)
-
-    def update(self) -> float:
-        totals = self._totals
-        totals[0] = 0
-        if status := run(self._step.code, self._order, 0, self._values, self._targets):
-            raise failure(status)
-        return totals[0] / self._rows
-
-
-class _PlanInPasses:
-    def __init__(self, intake: Program, steps: Steps, recording: Recording, block: "Block") -> None:
-        self.intake, self._steps, self._recording, self._block = intake, steps, recording, block
-
-    def update(self) -> float:
-        return self._steps.train(self._recording, (self._block,), None, _ALL, self._block[1])
+    def update(self, rows: int) -> float:
+        """The step on the batch that was just taken. Gives its loss."""
+        step, block = self._step, self._block
+        if step.is_split or rows != self.rows:
+            return step.run((block,), None, rows)
+        # A whole batch is one call of the program, and the loop around it would add a tenth to a small step.
+        step.totals[0] = 0
+        if status := run(step.programs[0].code, block[0], 0, block[2], block[3]):
+            raise step.failure(status)
+        return step.totals[0] / rows

@@ -1,4 +1,4 @@
-"""Takes in the batches that a user hands over.
+"""Takes in the batches that a user hands to `trainer.step` or to a hand-written loop.
 
 Each class has an `operation` that is given a batch in any plain form, which the native entry reads; and a
 slow way, which brings any other form into a plain one or says what is wrong with it.
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     Answers = Table | Sequence[int | str]
     Form = TypeVar("Form", bound=Sequence | Rows)
 
-kernels = load_kernels("network.learning.batch_kernels")
+_kernels = load_kernels("network.learning.option_kernels")
 
 
 class Matrix:
@@ -143,14 +143,8 @@ class OneHot(Targets):
         self._are_names = False
 
     def operation_for(self, rows: int, count: "Callable[[int], int | Count]" = int) -> tuple:
-        return (
-            kernels.take_labels,
-            Given("i", self._scratch),
-            Given("i"),
-            self.values,
-            count(rows),
-            self.width,
-        )
+        labels = Given("i", self._scratch)
+        return _kernels.take_labels, labels, Given("i"), self.values, count(rows), self.width
 
     def plain(self, x: "Form") -> "Form | Sequence[float] | None":
         if self._naming.names != self._classes and not self._naming.is_open:
@@ -182,14 +176,14 @@ class OneHot(Targets):
         return [label for label in self.mapping if label >= 0]
 
 
-def teaching(model: Sequential, x: array, targets: array, rows: int, sign: float) -> list[tuple]:
+def record_declining(model: Sequential, x: array, targets: array, rows: int, sign: float) -> list[tuple]:
     """Operations that show a batch to the decliner, if there is one. A row's top target is its class."""
     if model.decliner is None:
         return []
     from chipfit.declining.learning import record_teaching
 
     labels = zeros(rows, "i")
-    return [(kernels.labels_of, labels, targets, rows, model.n_outputs, sign)] + record_teaching(
+    return [(_kernels.labels_of, labels, targets, rows, model.n_outputs, sign)] + record_teaching(
         model, x, labels, rows
     )
 
