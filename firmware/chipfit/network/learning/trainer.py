@@ -103,6 +103,10 @@ class Trainer:
                 from chipfit.network.learning.scaling import set_scaling
 
                 stream_if_too_large(model, self.optimizer, inputs, val_inputs)
+                if not classes:
+                    from chipfit.learning.error_codes import for_regression
+
+                    inputs, val_inputs = for_regression(inputs, val_inputs)
                 set_scaling(model, inputs, not classes, False)
                 losses.settle(model, loss, classes, train, taught if config.epochs else ())
                 if mapping:
