@@ -1,8 +1,8 @@
 """Mounts a build's two archives as one read-only file system, so that imports are ordinary.
 
 On littlefs each import would take four look-ups, each dearer than reading the module.
-An archive has a tag; each member's size, checksum and bytes; and a hash table, whose slots hold a key and
-a member's offset. The table comes last, where littlefs seeks fastest.
+An archive has a tag; each member's size, checksum and bytes; an index of each member's key and offset; and the
+number of members.
 """
 
 import struct
@@ -20,22 +20,19 @@ if TYPE_CHECKING:
 
 # The build sets these three. Its number is part of every key, so the files of two builds cannot be mixed.
 BUILD = 0
-_FOLDERS = ("/",)
+_FOLDERS = "/"
 # Whether to run the kernels that use the S3's vector unit. `chipfit deploy` checks them first.
 USES_VECTORS = False
 
-# A key is in one of RUN slots, from the one that it points to.
-SLOTS = 1024
-RUN = 16
-_PIECE_BYTES = 512
+_PIECE_BYTES = 256
 _MOUNT = "/.chipfit"
 _REMEDY = ": run `chipfit deploy` again"
 # What `os.stat` gives for a file, and for a folder.
 _STATS = ((0x8000, 0, 0, 0, 0, 0, 0, 0, 0, 0), (0x4000, 0, 0, 0, 0, 0, 0, 0, 0, 0))
 
 _wide_view: "VfsLfs2 | None" = None
-# Opening is a look-up too, so they stay open.
-_open_archives: "dict[str, BinaryIO]" = {}
+# Each with its index and a buffer. Opening is a look-up too, so they stay open.
+_open_archives: "dict[str, tuple[BinaryIO, bytes, memoryview]]" = {}
 
 
 def is_training(path: str) -> bool:
@@ -47,52 +44,47 @@ def archive_of(path: str) -> str:
     return "chipfit_train.bin" if is_training(path) else "chipfit_run.bin"
 
 
+def key_of(path: str, build: int) -> bytes:
+    return struct.pack("<I", crc32(path.encode(), build))
+
+
 def machine_code_name(group: str, target: str) -> str:
     """That of the module, within this one, that holds a group of kernels as compiled for a target."""
     return group.replace(".", "-") + " for " + target
 
 
-def key_of(path: str, build: int) -> tuple[int, bytes]:
-    """The first slot that a member may be in, and what marks it there."""
-    key = struct.pack("<I", crc32(path.encode(), build))
-    return (key[0] | key[1] << 8) % SLOTS, key
-
-
-def member(path: str) -> bytes:
-    return _read_member(path).read()
-
-
-def _read_member(path: str) -> "BinaryIO":
+def open_member(path: str) -> "BinaryIO":
     name = archive_of(path)
     # It is taken out meanwhile, so that a callback which imports opens a file of its own.
-    archive = _open_archives.pop(name, None) or _open_archive(name)
-    slot, key = key_of(path, BUILD)
-    table_bytes = 8 * (SLOTS + RUN)
-    archive.seek(max(archive.seek(0, 2) - table_bytes + 8 * slot, 0))
-    slots = archive.read(8 * RUN)
-    if (at := slots.find(key)) % 8:
-        raise ImportError(f"{name} has no {path}. If it is cut short or of another version{_REMEDY}")
-    archive.seek(struct.unpack_from("<I", slots, at + 4)[0])
-    content = _checked_content(archive, name)
-    _open_archives[name] = archive
-    return content
-
-
-def _checked_content(archive: "BinaryIO", name: str) -> "BinaryIO":
-    """Filled in pieces, a BytesIO owns its memory, and closing it frees that with no garbage left."""
-    size, checksum = struct.unpack("<H4s", (archive.read(6) + bytes(6))[:6])
+    archive, index, piece = opened = _open_archives.pop(name, None) or _with_index(_open_archive(name))
+    if (at := index.find(key_of(path, BUILD))) % 8:
+        raise ImportError(f"{name} is cut short, is of another version, or has no {path}{_REMEDY}")
+    archive.seek(struct.unpack_from("<I", index, at + 4)[0])
+    size, checksum = struct.unpack("<H4s", archive.read(6))
+    # Filled in pieces, a BytesIO owns its memory, and closing it frees that with no garbage left.
     content: BinaryIO = BytesIO(size)  # type: ignore
     # The chip has hardware for SHA-256, which takes a quarter of the instructions of a CRC.
-    digest, piece = sha256(), memoryview(bytearray(_PIECE_BYTES))
+    digest = sha256()
     for left in range(size, 0, -_PIECE_BYTES):
-        part = piece[:left]
+        part = piece if left > _PIECE_BYTES else piece[:left]
         archive.readinto(part)  # type: ignore
         digest.update(part)
         content.write(part)
     if digest.digest()[:4] != checksum:
         raise ImportError(name + " is damaged" + _REMEDY)
+    _open_archives[name] = opened
     content.seek(0)
     return content
+
+
+def _with_index(archive: "BinaryIO") -> "tuple[BinaryIO, bytes, memoryview]":
+    try:
+        archive.seek(-1, 2)
+        size = 8 * archive.read(1)[0]
+        archive.seek(-1 - size, 2)
+    except OSError:
+        size = 0
+    return archive, archive.read(size), memoryview(bytearray(_PIECE_BYTES))
 
 
 def _open_archive(name: str) -> "BinaryIO":
@@ -127,7 +119,7 @@ class _Archives:
         return _STATS[(path in _FOLDERS) | path.endswith(".py") | (path.find("/__init__") > 0)]
 
     def open(self, path: str, mode: str) -> "BinaryIO":
-        return _read_member(path)
+        return open_member(path)
 
     def ilistdir(self, path: str) -> "Iterator[tuple]":
         return iter(())

@@ -67,10 +67,10 @@ vfs.mount(Watched(files), "/")
 os.chdir("/")
 def watch_loading():
     import chipfit
-    def noting(path, read=chipfit._read_member):
+    def noting(path, read=chipfit.open_member):
         loaded[path] = len(read(path).read())
         return read(path)
-    chipfit._read_member = noting
+    chipfit.open_member = noting
 """
 # Kernels are machine code on a board, so what they call is not counted; nor is what importing calls.
 # The heap is fullest when a program is linked, with its tape still alive.

@@ -6,8 +6,6 @@ from hashlib import sha256
 
 from chipfit import loader
 
-_SLOT = struct.Struct("<4sI")
-
 
 def write_archives(members: Mapping[str, bytes], build: int) -> dict[str, bytes]:
     """Each archive that these members need, by its file's name."""
@@ -18,16 +16,8 @@ def write_archives(members: Mapping[str, bytes], build: int) -> dict[str, bytes]
 
 
 def _archive(members: Mapping[str, bytes], build: int) -> bytes:
-    file, table = bytearray(b"chipfit\0"), bytearray(_SLOT.size * (loader.SLOTS + loader.RUN))
-    # Names with the same content share one member.
-    offsets = {}
-    for content in dict.fromkeys(members.values()):
-        offsets[content] = len(file)
+    file, index = bytearray(b"chipfit\0"), bytearray()
+    for name, content in members.items():
+        index += struct.pack("<4sI", loader.key_of(name, build), len(file))
         file += struct.pack("<H4s", len(content), sha256(content).digest()) + content
-    free = 0
-    for (first, key), name in sorted((loader.key_of(name, build), name) for name in members):
-        slot = max(first, free)
-        assert slot < first + loader.RUN, "the archive's table needs more slots"
-        _SLOT.pack_into(table, _SLOT.size * slot, key, offsets[members[name]])
-        free = slot + 1
-    return bytes(file + table)
+    return bytes(file + index + bytes([len(members)]))

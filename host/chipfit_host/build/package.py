@@ -10,7 +10,7 @@ from chipfit_host.build.bytecode import mpy_cross
 from chipfit_host.build.cache import Files, cached
 from chipfit_host.build.kernels import compiler_files, kernel_members
 from chipfit_host.build.kernels import kernel_groups as kernel_groups
-from chipfit_host.build.sources import SOURCES, board_text, source_files
+from chipfit_host.build.sources import SOURCES, board_text, in_import_order, source_files
 
 ARCHITECTURES = ("xtensawin", "x64")
 LOADER = "chipfit.mpy"
@@ -61,7 +61,7 @@ def _bytecode(inference_only: bool) -> Files:
     """Each module's .mpy file, by its path in the archives."""
 
     def compiled() -> Files:
-        paths = [path for path in source_files(inference_only=inference_only) if path != _LOADER_SOURCE]
+        paths = in_import_order(set(source_files(inference_only=inference_only)) - {_LOADER_SOURCE})
         return {x.with_suffix(".mpy").as_posix(): _compiled(x, _settings(inference_only)) for x in paths}
 
     files = cached("inference" if inference_only else "full", _inputs(), compiled)
@@ -73,7 +73,7 @@ def _loader(inference_only: bool, vectors: bool) -> bytes:
     folders = {
         f"/{path.parent.as_posix()}".rstrip(".") for path in source_files(inference_only=inference_only)
     }
-    settings = _settings(inference_only) | {"USES_VECTORS": vectors, "_FOLDERS": tuple(sorted(folders))}
+    settings = _settings(inference_only) | {"USES_VECTORS": vectors, "_FOLDERS": " ".join(sorted(folders))}
     return _compiled(_LOADER_SOURCE, settings)
 
 

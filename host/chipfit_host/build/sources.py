@@ -19,6 +19,26 @@ def source_files(*, inference_only: bool = False) -> list[Path]:
     return [path for path in files if not (inference_only and is_training(path.as_posix()))]
 
 
+def in_import_order(paths: set[Path]) -> list[Path]:
+    """Each module is followed by those that it imports, so a board mostly reads on without seeking.
+
+    littlefs seeks fastest near a file's end, so the modules of the public names come last.
+    """
+    order: list[Path] = []
+
+    def visit(module: str) -> None:
+        path = Path(module.replace(".", "/") + ".py")
+        if path in paths and path not in order:
+            order.append(path)
+            for home, name in re.findall(r"(?m)^from chipfit\.(\S+) import (\w+)", board_text(path, {})):
+                visit(home)
+                visit(f"{home}.{name}")
+
+    for module in ["__init__", *re.findall(r"(?m)^(\S+):", chipfit.TABLE)]:
+        visit(module)
+    return sorted(paths - set(order)) + order
+
+
 def board_text(path: Path, settings: Mapping[str, object]) -> str:
     """`settings` are constants that the build sets."""
     text = (SOURCES / path).read_text(encoding="utf-8")
