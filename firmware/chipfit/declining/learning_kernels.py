@@ -1,6 +1,7 @@
 """Teaches a decliner: where its classes lie, and how far from there their own samples come."""
 
 from chipfit.declining.cluster_kernels import CLASS_MERGES, CLASS_NOTES, MERGES, SAMPLES
+from chipfit.declining.clustering import absorb, is_glitch, is_wild_for_clusters
 from chipfit.declining.kernels import (
     AUTOMATIC,
     IS_SQUARED,
@@ -11,7 +12,6 @@ from chipfit.declining.kernels import (
 )
 from chipfit.kernels.common import random_bits
 from chipfit.kernels.language import Floats, Ints, Shorts, bits, from_bits, rough_divide, rough_sqrt
-from chipfit.learning.kernel_helpers import absorb, is_glitch, is_wild_for_clusters
 
 # `seen` has a bit for each of so many hashes, and then the number of those that are set.
 _HASHES = 2048

@@ -1,17 +1,17 @@
 """Learns kinds of normal: small clusters as samples come, and from those the kinds that lie apart."""
 
 from chipfit.declining.cluster_kernels import MERGES, SAMPLES, TRAITS, VARIANCE
-from chipfit.kernels.common import copy, too_large_to_learn
-from chipfit.kernels.language import Floats, Ints, rough_divide, sqrt
-from chipfit.learning.kernel_helpers import (
+from chipfit.declining.clustering import (
     absorb,
     is_glitch,
     is_wild_for_clusters,
-    leeway_for,
     merge,
     propped,
     squared_reach,
 )
+from chipfit.kernels.common import copy, too_large_to_learn
+from chipfit.kernels.language import Floats, Ints, rough_divide, sqrt
+from chipfit.learning.kernel_helpers import leeway_for
 from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
 # Two clusters lie apart beyond this squared z-score in one feature: the halves of one cloud stay within it.
