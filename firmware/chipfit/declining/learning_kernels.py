@@ -1,29 +1,46 @@
-"""Teaches a decliner: where its classes lie, and how far from there their own samples come."""
+"""Teaches a decliner: where each class lies, and how far from there its own samples come."""
 
-from chipfit.declining.cluster_kernels import CLASS_MERGES, CLASS_NOTES, MERGES, SAMPLES
-from chipfit.declining.clustering import absorb, is_glitch, is_wild_for_clusters
 from chipfit.declining.kernels import (
     AUTOMATIC,
+    BOUNDS,
+    DOUBT,
+    FACTOR,
     IS_SQUARED,
-    MOST_Z,
+    MERGES,
+    NEWCOMER_SIZE,
+    NO_LIMIT,
+    NOTES,
     POOLED_WEIGHT,
+    SAMPLES,
+    WIDE,
     _class_scales,
     _inverse_root,
+    _z_sums,
 )
+from chipfit.declining.learning_clusters import absorb
 from chipfit.kernels.common import random_bits
-from chipfit.kernels.language import Floats, Ints, Shorts, bits, from_bits, rough_divide, rough_sqrt
+from chipfit.kernels.language import Floats, Ints, Shorts, bits, rough_divide
 
-# `seen` has a bit for each of so many hashes, and then the number of those that are set.
-_HASHES = 2048
-# `distances` has the number of rows that were measured, and then how many of them fell in each bin: sixteen
-# an octave, from 1/8 up. Last comes their number in each class.
-BINS = 112
-FIRST_CLASS = 1 + BINS
-_FIRST_BIN = 0x3E000000 >> 19
-# The limit leaves out this share of the distances. It is then widened: more so for few samples a class,
-# and for few features, whose distances vary most.
-_LEFT_OUT = 0.028
-_DOUBT, _CHANCE = 5.0, 0.5
+# `seen` has a bit for each of 2,048 hashes in so many words, and then the number of bits that are set.
+_WORDS = 128
+# In the first row of `notes`, the row of a batch that was last checked. In a class's, a countdown from
+# its last sample that was beyond the limit.
+_TURN = _ALERT = 2
+_ALERT_SPAN = 3.0
+# `moments` has these of the samples' distances: for all classes together, and then for each class.
+_COUNT, _MEAN, _VARIANCE = range(3)
+_MOMENTS = 3
+# Every class has so many samples taken before any are passed over, however rare it is.
+_FIRST_FEW = 32.0
+# To merge a strange sample into a cluster costs so many times more, so that it tends to start its own.
+_STRANGE_IMPORTANCE = 4.0
+# A class's limit lies so many deviations above its mean distance. It gets more for few features, whose
+# distances are skewed, and for few samples.
+_DEVIATIONS, _BY_FEATURES, _BY_SAMPLES, _BY_BOTH = 1.9, 2.0, 2.0, 16.0
+# In a class's mean distance and in its variance, those of all classes count for so many samples.
+_POOLED_MEAN, _POOLED_VARIANCE = 1.0, 12.0
+_DOUBT = 150.0
+_LEAST_WIDE = 3.0
 
 
 def note_label(label: int, labels: Ints) -> None:
@@ -33,128 +50,174 @@ def note_label(label: int, labels: Ints) -> None:
 def teach(
     x: Floats, labels: Ints, rows: int, centres: Floats, counts: Floats, scales: Floats, traits: Floats,
     notes: Floats, features: int, classes: int, slots: int, variances: Floats, own_scales: Floats,
-    limits: Floats, distances: Floats, seen: Shorts, learns: int, thinning: int, margin: float,
+    limits: Floats, bounds: Floats, moments: Floats, seen: Shorts, learns: int, measures: int, thinning: int,
+    margin: float,
 ) -> None:  # fmt: skip
-    """Measures each new row against its class, and `learns` it; or else it has been learnt already.
+    """For the rows that are drawn: `learns` them, `measures` their distances to set the limits, or both.
 
-    It takes one row in `thinning` + 1, a power of two. With -1 it takes ever fewer as it sees more.
+    A row that is measured but not learnt has been learnt before. A strange row, one that its class would
+    decline, is learnt even if it is not drawn. Only one row of a batch is checked for that, each in turn.
     """
+    turn = int(notes[_TURN]) + 1
+    turn = turn if turn < rows else 0
+    notes[_TURN] = float(turn)
     for row in range(rows):
         at = row * features
         label = labels[row]
-        if 0 <= label < classes and _is_wanted(x, at, label, features, distances, seen, thinning):
-            wild = is_wild_for_clusters(x, at, traits, notes, features)
-            if learns:
-                wild = is_glitch(wild, notes, label, 20.0)
-            if not wild:
-                distance = 1e30
-                # Other classes may lie nearer, but are worth the time only in a second pass, and if few.
-                is_alone = learns or slots < 3
-                for c in range(label if is_alone else 0, label + 1 if is_alone else classes):
-                    _class_scales(own_scales, scales, variances, notes, c, features, slots)
-                    merges = notes[CLASS_NOTES * (c + 1) + CLASS_MERGES if slots > 1 else MERGES]
-                    is_new = 1 if learns or c != label else 0
-                    to_class = _left_out_distance(
-                        x, at, c * slots, centres, counts, own_scales, merges, features, slots, is_new
-                    )
-                    distance = min(distance, to_class)
-                if learns:
+        if 0 <= label < classes:
+            own_notes, own_bounds = NOTES * (label + 1), BOUNDS * label
+            taken = notes[own_notes + SAMPLES] if learns else moments[_MOMENTS * (label + 1) + _COUNT]
+            sparseness = thinning if taken >= _FIRST_FEW else 0
+            is_drawn = _draw(x, at, label, features, seen, sparseness, notes[SAMPLES])
+            if (is_drawn or (learns and row == turn)) and _is_finite(x, at, features):
+                merges = notes[own_notes + MERGES if slots > 1 else MERGES]
+                bounds[own_bounds + DOUBT] = rough_divide(_DOUBT, merges + 1.0)
+                _class_scales(own_scales, scales, variances, notes, bounds, label, features, slots)
+                distance, root_mean_square = _left_out_distances(
+                    x, at, label * slots, centres, counts, own_scales, merges, features, slots, learns
+                )
+                is_far = distance > limits[AUTOMATIC] * bounds[own_bounds + FACTOR]
+                is_wide = root_mean_square > bounds[own_bounds + WIDE]
+                # Before there is a limit, only a small class can have a row that matters so much.
+                is_strange = 1 if is_far or (is_wide and (limits[AUTOMATIC] < 1e15 or taken < 8.0)) else 0
+                # Two samples beyond the limit in quick succession come from something new, such as a wearer.
+                alert = notes[own_notes + _ALERT]
+                is_newcomer = 1 if is_far and alert > 0.0 else 0
+                notes[own_notes + _ALERT] = _ALERT_SPAN if is_far else max(alert - 1.0, 0.0)
+                if learns and (is_drawn or is_strange):
+                    if is_newcomer and slots > 1:
+                        bounds[own_bounds + NEWCOMER_SIZE] = notes[own_notes + SAMPLES] * (1 / 24) + 1.5
                     absorb(
                         x, at, label, centres, counts, scales, traits, notes, variances, 0,
-                        features, classes, slots,
+                        features, classes, slots, _STRANGE_IMPORTANCE if is_strange else 1.0,
                     )  # fmt: skip
-                _count(distance, label, distances, features, learns)
-                limit = margin * _limit(distances, features, classes)
-                limits[AUTOMATIC] = limit if notes[SAMPLES] >= float(3 * classes) else 1e30
-                limits[IS_SQUARED] = 0.0
+                # With one slot a class, a newcomer can have no centre, so the limit must reach it.
+                must_reach = is_newcomer if slots == 1 else 0
+                if measures and (is_drawn or must_reach) and distance < 1e20:
+                    _add_distance(moments, label, distance, learns, must_reach)
+                    bounds[own_bounds + WIDE] = _next_wide(bounds[own_bounds + WIDE], root_mean_square, taken)
+                    common = _set_limits(bounds, moments, features, classes)
+                    limits[AUTOMATIC] = margin * common if notes[SAMPLES] >= float(3 * classes) else NO_LIMIT
+                    limits[IS_SQUARED] = 0.0
 
 
-def _is_wanted(
-    x: Floats, at: int, label: int, features: int, distances: Floats, seen: Shorts, thinning: int
-) -> int:
-    """A row counts once however many epochs show it, and once there are plenty, only some rows count."""
+def _draw(x: Floats, at: int, label: int, features: int, seen: Shorts, thinning: int, samples: float) -> int:
+    """Draws one row in `thinning` + 1 by its hash, and that once, however many epochs show it.
+
+    With -1 it draws ever fewer, as it has more samples.
+    """
     code = label
     for i in range(features):
         word = bits(x[at + i])
         code = ((code ^ word ^ (word >> 15)) * 0x2C1B3C6D) & 0x3FFFFFFF
     code = random_bits(code)
-    # Every class has its first few taken, however rare it is.
-    few = 8.0
     if thinning < 0:
-        few = 24.0
-        thinning = 0 if distances[0] < 256.0 else 7 if distances[0] < 512.0 else 63
-    place = code & (_HASHES // 16 - 1)
+        thinning = 0 if samples < 256.0 else 7 if samples < 512.0 else 63
+    place = code & (_WORDS - 1)
     bit = 1 << (code >> 7 & 15)
-    wanted = 0
-    thinning = thinning if distances[FIRST_CLASS + label] >= few else 0
+    is_drawn = 0
     if not (seen[place] & bit or code >> 11 & thinning):
-        if seen[_HASHES // 16] >= _HASHES // 2:
-            for i in range(_HASHES // 16 + min(features, 1)):
-                seen[i] = 0
+        # Once half of the bits are set, they say little. The `min` keeps this loop from being unrolled.
+        for i in range(_WORDS + min(features, 1) if seen[_WORDS] >= 8 * _WORDS else 0):
+            seen[i] = 0
         seen[place] |= bit
-        seen[_HASHES // 16] += 1
-        wanted = 1
-        for i in range(features):
-            wanted = wanted if abs(x[at + i]) < 1e15 else 0
-    return wanted
+        seen[_WORDS] += 1
+        is_drawn = 1
+    return is_drawn
 
 
-def _left_out_distance(
+def _is_finite(x: Floats, at: int, features: int) -> int:
+    is_finite = 1
+    for i in range(features):
+        is_finite = is_finite if abs(x[at + i]) < 1e15 else 0
+    return is_finite
+
+
+def _left_out_distances(
     x: Floats, at: int, first: int, centres: Floats, counts: Floats, scales: Floats, merges: float,
     features: int, slots: int, is_new: int,
-) -> float:  # fmt: skip
-    """To the nearest centre of its class, as that and its `scales` would be without this row."""
+) -> tuple[float, float]:  # fmt: skip
+    """The two that `judge` measures, to the nearest centre of the row's class.
+
+    Unless the row `is_new`, a second round takes it out of that centre and of `scales`, and measures again.
+    """
     own = -1
-    nearest = 1e30
+    nearest = least_squares = 1e30
     stretch = 1.0
     for _ in range(2 - is_new):
         if own >= 0:
             members = counts[own]
-            # A cluster of this row alone would not be there.
             stretch = rough_divide(members, max(members - 1.0, 1e-12))
-            freedom = merges + POOLED_WEIGHT
-            part = rough_divide(stretch, freedom) if members > 1.0 else 0.0
+            share = rough_divide(1.0, merges + POOLED_WEIGHT)
+            part = stretch * share if members > 1.0 else 0.0
             for i in range(features):
                 z = (x[at + i] - centres[own * features + i]) * scales[i]
-                scales[i] *= _inverse_root(max(1.0 + rough_divide(1.0, freedom) - part * z * z, 0.25))
-        nearest = 1e30
+                scales[i] *= _inverse_root(max(1.0 + share - part * z * z, 0.25))
+        nearest = least_squares = 1e30
         found = own
         for slot in range(first, first + slots):
-            if counts[slot] > 0.0:
-                total = 0.0
-                factor = stretch if slot == own else 1.0
-                for i in range(features):
-                    total += min(abs(x[at + i] - centres[slot * features + i]) * scales[i] * factor, MOST_Z)
-                total = 1e30 if slot == own and counts[slot] <= 1.0 else total
+            # A cluster of this row alone would not be there.
+            if counts[slot] > (1.0 if slot == own else 0.0):
+                total, squares = _z_sums(
+                    x, at, centres, slot, scales, stretch if slot == own else 1.0, features
+                )
                 found = slot if total < nearest else found
                 nearest = min(nearest, total)
+                least_squares = min(least_squares, squares)
         own = found
-    return rough_divide(nearest, float(features))
+    share = rough_divide(1.0, float(features))
+    return nearest * share, _root(least_squares * share)
 
 
-def _count(distance: float, label: int, distances: Floats, features: int, is_early: int) -> None:
-    if distance < 1e20:
-        own = FIRST_CLASS + label
-        if is_early:
-            # A young class is yet to show its shape, so its rows lie further off than later ones will.
-            usual = 1.11 + rough_divide(1.2, rough_sqrt(float(features)))
-            distance = min(distance, usual * (1.0 + 0.02 * distances[own]))
-        distances[0] += 1.0
-        # A row that is far off in every feature lies at MOST_Z, a bin's edge. Rounding must not pick its bin.
-        distances[1 + min(max((bits(distance * 1.001) >> 19) - _FIRST_BIN, 0), BINS - 1)] += 1.0
-        distances[own] += 1.0
+def _add_distance(moments: Floats, label: int, distance: float, is_online: int, must_reach: int) -> None:
+    """To the running moments of its class, and to those of all classes."""
+    at = _MOMENTS * (label + 1)
+    while at >= 0:
+        count = moments[at + _COUNT] = moments[at + _COUNT] + 1.0
+        # Online, the first samples met a class that was yet to show its shape, so later ones weigh more.
+        step = rough_divide(3.0, count + 2.0) if is_online else rough_divide(1.0, count)
+        gap = distance - moments[at + _MEAN]
+        if at and must_reach:
+            step = max(step, 0.25)
+        elif at and count > 8.0:
+            # The limit is to leave out the furthest few, so how far those lie is of no account.
+            gap = min(gap, 2.0 * _root(moments[at + _VARIANCE]) + 0.05)
+        moments[at + _MEAN] += step * gap
+        moments[at + _VARIANCE] = (1.0 - step) * (moments[at + _VARIANCE] + step * gap * gap)
+        at = 0 if at else -1
 
 
-def _limit(distances: Floats, features: int, classes: int) -> float:
-    place = BINS
-    beyond = _LEFT_OUT * (distances[0] + min(distances[0], 70.0)) - distances[place]
-    while place > 1 and beyond >= 0.0:
-        place -= 1
-        beyond -= distances[place]
-    upper_edge = from_bits((place + _FIRST_BIN) << 19)
-    each = max(rough_divide(distances[0], float(classes)), 4.0)
+def _next_wide(wide: float, root_mean_square: float, samples: float) -> float:
+    """Rises with each sample beyond it, and sinks with the others: it settles where 1 in 100 is beyond."""
+    rise = 1.3 + rough_divide(30.0, samples * samples + 10.0)
     return (
-        upper_edge * (1.0 + rough_divide(_DOUBT, each * each) + rough_divide(_CHANCE, float(features)))
-        if distances[0] > 0.0
-        else 1e30
+        min(wide * rise, 1.2 * root_mean_square)
+        if root_mean_square > wide
+        else max(wide * 0.997, _LEAST_WIDE)
     )
+
+
+def _set_limits(bounds: Floats, moments: Floats, features: int, classes: int) -> float:
+    """Returns the limit for all classes together, and sets each class's as a multiple of that."""
+    common = 1.0
+    per_feature = rough_divide(1.0, float(features))
+    for row in range(classes + 1):
+        at = _MOMENTS * row
+        count = moments[at + _COUNT]
+        mean = _blend(moments[at + _MEAN], count, moments[_MEAN], _POOLED_MEAN)
+        variance = _blend(moments[at + _VARIANCE], count, moments[_VARIANCE], _POOLED_VARIANCE)
+        for_few = rough_divide(_BY_SAMPLES + _BY_BOTH * per_feature, count + 1.0)
+        limit = mean + (_DEVIATIONS + _BY_FEATURES * per_feature + for_few) * _root(variance + 1e-4)
+        if row:
+            bounds[BOUNDS * (row - 1) + FACTOR] = rough_divide(limit, common)
+        else:
+            common = limit
+    return common
+
+
+def _blend(own: float, count: float, pooled: float, weight: float) -> float:
+    return own + (pooled - own) * rough_divide(weight, count + weight)
+
+
+def _root(x: float) -> float:
+    return x * _inverse_root(x + 1e-20)

@@ -2,21 +2,23 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, named
+from chipfit import TYPE_CHECKING, module, named
 from chipfit.memory import zeros
 from chipfit.runtime.checks import MOST_CLASSES, expect, real, size_of, whole
 from chipfit.runtime.program import Given, load_kernels
 
 if TYPE_CHECKING:
-    from array import array
-
     from chipfit.signal.front_end import FrontEnd
 
 MOST_SLOTS = 32
+# The places in a decliner's `limits`, as in kernels.py.
+_CHOSEN = 0
+_AUTOMATIC = 1
+NO_LIMIT = 1e30
 
 
 class Clusters:
-    """`arrays` are the centres, counts, scales, traits and notes. kernels/clusters.py lays them out."""
+    """`arrays` are the centres, counts, scales, traits and notes. kernels.py lays them out."""
 
     def __init__(self, features: int, classes: int, slots: int, stored: list | None = None) -> None:
         rows = whole("classes", classes, 1, MOST_CLASSES) * whole("slots", slots, 1, MOST_SLOTS) + 1
@@ -29,12 +31,13 @@ class Clusters:
             [zeros(size) if stored is None else stored[at].read(size) for at, size in enumerate(lengths)]
         )
 
-
-_NEVER = 1e30
+    def samples(self, label: int = -1) -> int:
+        """How many it has learnt of a class, or else of all."""
+        return int(self.arrays[-1][4 * label + 4])
 
 
 class Decliner:
-    """`variances` are by class. `distances` and `seen` are how its limit is found: see train/kernels/."""
+    """kernels.py lays out what it judges by, and learning_kernels.py its `moments` and `seen`."""
 
     # The CRC of the sums that it was made from, if those were of version 0.1.0: the console knew them by it.
     checksum = 0
@@ -43,13 +46,16 @@ class Decliner:
 
     def __init__(self, n_values: int, n_classes: int, slots: int, stored: dict | None = None) -> None:
         self.clusters = Clusters(n_values, n_classes, slots, list(stored["clusters"]) if stored else None)
-        size = 113 + n_classes
         # Where memory allows only one centre a class, the classes share their variances.
         cells = n_values * n_classes if slots > 1 else n_values
         self.variances = stored["variances"].read(cells) if stored else zeros(cells)
-        self.limits = stored["limits"].read(3) if stored else array("f", (-1, _NEVER, 0))
-        self.distances = stored["distances"].read(size) if stored else zeros(size)
+        self.limits = stored["limits"].read(3) if stored else array("f", (-1, NO_LIMIT, 0))
         self.seen = stored["seen"].read(129, "H") if stored else zeros(129, "H")
+        if stored and "distances" not in stored:
+            self.bounds = stored["bounds"].read(4 * n_classes)
+            self.moments = stored["moments"].read(3 * n_classes + 3)
+        else:
+            self.bounds, self.moments = array("f", (1, 3, 0, 0) * n_classes), zeros(3 * n_classes + 3)
 
     @staticmethod
     def slots_for(n_values: int, n_classes: int) -> int:
@@ -64,12 +70,14 @@ class Decliner:
             features = own["summary"] and named("Features")(*own["summary"])
             decliner = cls(features.n_features if features else n_values, n_classes, own["slots"], own)
             decliner.features = features or None
+            if "distances" in own:
+                module("declining.upgrading").seed_moments(decliner, 32)
             return decliner
         if "decliner" in stored or stored.get("statistics") is None:
             return None
-        from chipfit.storage.upgrading import decliner_from
-
-        return decliner_from(stored["statistics"], cls, n_values, n_classes)
+        decliner = cls(n_values, n_classes, cls.slots_for(n_values, n_classes))
+        module("declining.upgrading").fill_decliner(decliner, stored["statistics"])
+        return decliner
 
     def stored(self) -> dict:
         return {
@@ -78,20 +86,23 @@ class Decliner:
             "clusters": self.clusters.arrays,
             "variances": self.variances,
             "limits": self.limits,
-            "distances": self.distances,
+            "bounds": self.bounds,
+            "moments": self.moments,
             "seen": self.seen,
         }
 
     @property
     def limit(self) -> float:
         """The one that was chosen, or else the one that the taught samples set. None unchooses it."""
-        limit = self.limits[0 if self.limits[0] >= 0 else 1]
+        limit = self.limits[_CHOSEN if self.limits[_CHOSEN] >= 0 else _AUTOMATIC]
         return limit if limit < 1e20 else float("inf")
 
     @limit.setter
     def limit(self, limit: float | None) -> None:
         is_endless = limit == float("inf")
-        self.limits[0] = -1 if limit is None else _NEVER if is_endless else real("decline_limit", limit)
+        self.limits[_CHOSEN] = (
+            -1 if limit is None else NO_LIMIT if is_endless else real("decline_limit", limit)
+        )
 
     def record(self, values: array) -> list[tuple]:
         """Operations that end the program, with a status beyond every class, if these values are strange."""
@@ -115,5 +126,5 @@ class Decliner:
 
     def arguments(self) -> tuple:
         """As kernels take it, with a scratch row for one class's scales."""
-        clusters = self.clusters
-        return clusters.arrays + clusters.sizes + (self.variances, zeros(clusters.sizes[0]), self.limits)
+        arrays, sizes = self.clusters.arrays, self.clusters.sizes
+        return arrays + sizes + (self.variances, zeros(sizes[0]), self.limits, self.bounds)

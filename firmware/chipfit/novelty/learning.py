@@ -34,7 +34,14 @@ class Novelty(Detector):
 
     def _record_regrouping(self) -> list[tuple]:
         """None until it learns, so that the programs of a loaded detector need no kernel that learns."""
-        return [(_kernels.regroup,) + self.normal + self._state()] if self._is_stale else []
+        clouds = zeros(self.clusters.sizes[2], "i")
+        return [(_kernels.regroup,) + self.normal + self._state() + (clouds,)] if self._is_stale else []
+
+    @property
+    def left_out(self) -> int:
+        """How many of its samples lie far from the rest, and are too few as yet to be a kind of normal."""
+        execute(*self._record_regrouping())
+        return self.clusters.samples() - int(sum(self.normal[2]))
 
     def record_scores(self, x: tuple) -> tuple[list, array]:
         operations, score = super().record_scores(x)
@@ -58,7 +65,7 @@ class Novelty(Detector):
                 self._learn = self._programs["learn"].code
 
     def fit(self, data: "Dataset") -> None:
-        """Learns every sample as normal, whatever its label."""
+        """Learns every sample, whatever its label."""
         from chipfit.learning import matching
         from chipfit.learning.sweeping import inputs_of, sweep
 
@@ -67,6 +74,8 @@ class Novelty(Detector):
         matching.adopt(self, self.classes, data)
         with inputs_of(self, data, keep=False) as inputs:
             sweep(inputs, [self._record_learning((Given("f"),))])
+        if count := self.left_out:
+            print(f"Samples far from the rest, and too few to count as normal: {count}")
 
     def reset(self) -> None:
         """Forgets all samples. The threshold stays."""

@@ -1,8 +1,8 @@
-"""Scores how unusual a sample is. Learning what is normal is in train/."""
+"""Scores how unusual a sample is. Learning what is normal is in learning.py."""
 
 from array import array
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, module
 from chipfit.declining.model import Clusters
 from chipfit.memory import zeros
 from chipfit.model import Model
@@ -43,9 +43,8 @@ class Novelty(Model):
         if "clusters" in stored:
             model = cls(stored["n_features"], features, stored["kinds"], stored)
         else:
-            from chipfit.storage.upgrading import novelty_from
-
-            model = novelty_from(stored, cls, features)
+            model = cls(stored["n_features"], features)
+            module("novelty.upgrading").fill_novelty(model, stored["statistics"])
         model.threshold = stored["threshold"]
         return model
 
@@ -68,10 +67,10 @@ class Novelty(Model):
         self._threshold[0] = real("threshold", threshold, 0, 1e30)
 
     def record_scores(self, x: tuple) -> tuple[list, array]:
-        if self.clusters.arrays[-1][0] < 2:
+        if self.clusters.samples() < 2:
             raise ValueError("this detector has not seen enough: learn() two normal samples at least")
-        score, (features, _, kinds) = zeros(1), self.clusters.sizes
-        return [(_kernels.distance,) + x + (score,) + self.normal + (features, kinds)], score
+        score, notes, (features, _, kinds) = zeros(1), self.clusters.arrays[-1], self.clusters.sizes
+        return [(_kernels.distance,) + x + (score,) + self.normal + (notes, features, kinds)], score
 
     def record_answer(self, answer: str) -> list:
         if answer == "predict_proba":
