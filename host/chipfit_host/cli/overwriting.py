@@ -46,7 +46,7 @@ PLOT = FileKind("a plot that chipfit drew", _is_own_plot)
 
 def predictions_headed(names: Iterable[str]) -> FileKind:
     """Those of any classifier or novelty detector, or of a model whose outputs have these names."""
-    usual = "(\ufeff)?" + r"(file,)?line,prediction(_\d+|,prediction_\d+|,score)*\n"
+    usual = "(\ufeff)?" + r"(file,)?line,prediction(_\d+|,prediction_\d+|,score|,declined)*\n"
     # A table of data may have these names too. Only chipfit pairs a byte-order mark with bare line feeds.
     named = "\ufeff" + rf"(file,)?line,{re.escape(','.join(names))}\n"
     return _starting_with("a table of predictions", f"{usual}|{named}".encode())

@@ -66,13 +66,19 @@ def predict(
     predicted = _predict_on(board, model, samples)
     write_plot(plot, None, predicted)
     places = samples.places
-    table = predictions_csv(predicted.predictions, places, names, predicted.scores)
+    # A novelty detector's prediction says by itself that a sample is declined.
+    declined = predicted.declined if predicted.scores is None else None
+    table = predictions_csv(predicted.predictions, places, names, predicted.scores, declined)
     if out:
         # With a byte-order mark, without which Excel misreads accents.
         write_output(out, table.encode("utf-8-sig", "backslashreplace"))
     if out or as_json:
         text = f"Wrote {counted(len(samples), 'prediction')} to {out}."
         facts = {"predictions": predicted.predictions, "lines": [place.line for place in places]}
+        if predicted.declined is not None:
+            facts |= {"declined": predicted.declined}
+        if declined:
+            text += f" classify declines {sum(declined):,} of them."
         if predicted.scores is not None:
             facts |= {"scores": predicted.scores, "threshold": predicted.threshold}
         report(as_json, text, backend=predicted.backend, **facts)

@@ -68,6 +68,8 @@ class Predicted(NamedTuple):
     scores: list[float] | None
     """A novelty detector's, as the threshold is."""
     threshold: float | None
+    declined: list[bool] | None
+    """For a model with classes: whether `classify` gives None."""
 
 
 @contextmanager
@@ -196,9 +198,15 @@ def predict(
     on_line = _sorting("=", on_answer, on_notice)
     with explained("predict", "Use a smaller model, or a board with PSRAM."):
         backend, classes, threshold = link.call("predicting.predict", model_path, TEST, on_line=on_line)
+    declined = None
+    if threshold is not None:
+        declined = [bool(row[0]) for row in rows]
+    elif classes:
+        rows.sort(key=lambda row: row[1])
+        declined = [bool(row[2]) for row in rows]
     predictions = [classes[int(row[0])] if classes else row if row[1:] else row[0] for row in rows]
     scores = None if threshold is None else [row[1] for row in rows]
-    return Predicted(backend, classes, predictions, scores, threshold)
+    return Predicted(backend, classes, predictions, scores, threshold, declined)
 
 
 def _sorting(

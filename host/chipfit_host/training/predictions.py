@@ -28,6 +28,7 @@ def predictions_csv(
     places: Sequence[Place],
     names: Sequence[str] | None = None,
     scores: Sequence[float] | None = None,
+    declined: Sequence[bool] | None = None,
 ) -> str:
     """A row for each sample: its first line, and its class (empty for None) or amounts, headed by `names`."""
     rows = [_cells(prediction) for prediction in predictions]
@@ -36,6 +37,9 @@ def predictions_csv(
     if scores is not None:
         names = [*names, "score"]
         rows = [cells + _cells(score) for cells, score in zip(rows, scores, strict=True)]
+    if declined is not None:
+        names = [*names, "declined"]
+        rows = [[*cells, str(int(flag))] for cells, flag in zip(rows, declined, strict=True)]
     several_files = len({place.path for place in places}) > 1
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")

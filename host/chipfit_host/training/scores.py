@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from statistics import fmean
 
 import numpy as np
@@ -27,6 +28,8 @@ class ClassScore:
     classes: list[str]
     pairs: Counter[tuple[str, str]]
     """How often each true class got each prediction."""
+    declined: Counter[tuple[str, str]]
+    """The same, of those samples for which `classify` gives None."""
 
     @property
     def right(self) -> int:
@@ -39,14 +42,29 @@ class ClassScore:
     @cached_property
     def sizes(self) -> dict[str, int]:
         """The samples of each class that has any."""
-        counts: Counter[str] = Counter()
-        for (true, _), times in self.pairs.items():
-            counts[true] += times
+        counts = _by_true_class(self.pairs)
         return {name: counts[name] for name in self.classes if counts[name]}
 
     @cached_property
     def recall(self) -> dict[str, float]:
         return {name: self.pairs[name, name] / size for name, size in self.sizes.items()}
+
+    @cached_property
+    def declined_shares(self) -> dict[str, float]:
+        counts = _by_true_class(self.declined)
+        return {name: counts[name] / size for name, size in self.sizes.items()}
+
+    @cached_property
+    def classify_recall(self) -> dict[str, float]:
+        """A declined sample counts as missed."""
+        return {name: self._named_rightly(name) / size for name, size in self.sizes.items()}
+
+    @property
+    def classify_accuracy(self) -> float:
+        return sum(map(self._named_rightly, self.classes)) / self.pairs.total()
+
+    def _named_rightly(self, name: str) -> int:
+        return self.pairs[name, name] - self.declined[name, name]
 
     @property
     def balanced_accuracy(self) -> float:
@@ -63,19 +81,25 @@ class ClassScore:
             "balanced_accuracy": self.balanced_accuracy,
             "recall": self.recall,
             "confusion": self.confusion if len(self.classes) <= MOST_CLASSES_IN_MATRIX else None,
+            "declined": self.declined.total() / self.pairs.total(),
+            "declined_by_class": self.declined_shares,
+            "classify_accuracy": self.classify_accuracy,
         }
 
     def headline(self) -> str:
         total = self.pairs.total()
         plain = f"{self.right / total:.1%} ({self.right:,} of {total:,})"
+        by_predict, by_classify = f"Accuracy {plain}", f"{self.classify_accuracy:.1%}"
         if self.is_uneven:
-            return f"Balanced accuracy {self.balanced_accuracy:.1%}, plain accuracy {plain}"
-        return f"Accuracy {plain}"
+            by_predict = f"Balanced accuracy {self.balanced_accuracy:.1%}, plain accuracy {plain}"
+            by_classify = f"{fmean(self.classify_recall.values()):.1%} balanced and {by_classify} plain"
+        return f"{by_predict} with predict, and {by_classify} with classify" if self.declined else by_predict
 
     def details(self) -> str:
         missed = [name for name, recall in self.recall.items() if not recall]
         untested = [name for name in self.classes if name not in self.sizes]
         lines = self._confusion_table() or self._worst_classes()
+        lines += self._declining()
         lines += [f"\nThe model never found {listing(missed)}."] if missed else []
         lines += [f"\nThere was no sample of {listing(untested)} to test on."] if untested else []
         return "\n".join(lines)
@@ -84,6 +108,14 @@ class ClassScore:
         rarest = min(self.sizes, key=self.sizes.__getitem__)
         is_neglected = self.is_uneven and self.recall[rarest] < min(_POOR_RECALL, self.balanced_accuracy)
         return ["--balance lets the rare classes count as much as the common ones."] if is_neglected else []
+
+    def _declining(self) -> list[str]:
+        if not self.declined:
+            return ["\nclassify declines none of them."]
+        count, total = self.declined.total(), self.pairs.total()
+        shares = sorted(self.declined_shares.items(), key=lambda item: -item[1])[:_MISTAKES_LISTED]
+        by_class = ", ".join(f"{listing([name])} {share:.0%}" for name, share in shares if share)
+        return [f"\nclassify declines {count / total:.1%} ({count:,} of {total:,}). By class: {by_class}."]
 
     def _confusion_table(self) -> list[str]:
         """With numbered columns if the names are too wide, and no lines if it is still too wide."""
@@ -114,8 +146,28 @@ class ClassScore:
         return aligned([["lowest recall", "", "mostly taken for"], *rows]) if rows else []
 
 
-class AlarmScore(ClassScore):
-    """Of a novelty detector, on samples that are all normal."""
+def _by_true_class(pairs: Counter[tuple[str, str]]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for (true, _), times in pairs.items():
+        counts[true] += times
+    return counts
+
+
+class NoveltyScore(ClassScore):
+    """Of a novelty detector, for which to decline a sample is to call it novel: that is no miss."""
+
+    def _named_rightly(self, name: str) -> int:
+        return self.pairs[name, name]
+
+    def headline(self) -> str:
+        return ClassScore(self.classes, self.pairs, Counter()).headline()
+
+    def _declining(self) -> list[str]:
+        return []
+
+
+class AlarmScore(NoveltyScore):
+    """On samples that are all normal."""
 
     def headline(self) -> str:
         total = self.pairs.total()
@@ -173,11 +225,11 @@ Score = ClassScore | AmountScore
 
 def score(samples: Samples, predicted: Predicted) -> Score:
     if classes := predicted.classes:
-        named = map(str, predicted.predictions)
-        if labels := samples.labels:
-            return ClassScore(classes, Counter(zip(labels, named, strict=True)))
         # Only a novelty detector is scored on samples without labels: they are all its first class.
-        return AlarmScore(classes, Counter((classes[0], name) for name in named))
+        labels = samples.labels or [classes[0]] * len(samples)
+        pairs = list(zip(labels, map(str, predicted.predictions), strict=True))
+        kind = ClassScore if predicted.scores is None else NoveltyScore if samples.labels else AlarmScore
+        return kind(classes, Counter(pairs), Counter(compress(pairs, predicted.declined or ())))
     true = np.asarray(samples.targets, np.float64)
     names, present = samples.table.target_columns, samples.unchanged
     unchanged = None if present is None else AmountScore(names, true, np.asarray(present, np.float64))

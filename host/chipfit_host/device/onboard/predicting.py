@@ -4,6 +4,11 @@
 from array import array
 
 import chipfit as cf
+from chipfit import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from chipfit.data.dataset import Dataset
+    from chipfit.model import Model
 
 
 def predict(model_path: str, data_path: str) -> tuple:
@@ -17,7 +22,29 @@ def predict(model_path: str, data_path: str) -> tuple:
             model.answer("scores", x, score, True)
             print("=", int(score[0] > model.threshold), score[0])
         return cf.backend(), model.classes, model.threshold
-    has_several = not model.classes and model.n_outputs > 1
-    for answer in model.predictions(data):
-        print("=", *(answer if has_several else (answer,)))
+    if model.classes:
+        _classify(model, data)
+    else:
+        for answer in model.predictions(data):
+            print("=", *(answer if model.n_outputs > 1 else (answer,)))
     return cf.backend(), model.classes, None
+
+
+def _classify(model: "Model", data: "Dataset") -> None:
+    """Prints each sample's class, its place, and whether `classify` declines it.
+
+    Those that it declines come last, with the class of `predict`: both programs at once may not fit.
+    """
+    data.check_fits(model)
+    declined = bytearray(len(data))
+    for place, (x, _) in enumerate(data.samples()):
+        label = model.answer("classify", x, None, True) - 1
+        if label < max(model.n_outputs, 2):
+            print("=", label, place, 0)
+        else:
+            declined[place] = 1
+    if any(declined):
+        model.forget_programs()
+        for place, (x, _) in enumerate(data.samples()):
+            if declined[place]:
+                print("=", model.answer("predict", x, None, True) - 1, place, 1)
