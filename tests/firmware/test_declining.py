@@ -44,6 +44,95 @@ def test_few_taught_samples_are_declined_and_most_others(compiled, source):
     assert np.mean(declined[300:]) >= 0.95
 
 
+@pytest.mark.parametrize("way", ["fit", "learn"])
+@pytest.mark.parametrize("faults", [5, 8, 30])
+def test_a_rare_class_is_declined_no_more_than_others(compiled, faults, way):
+    """A fault is a spike of 200 to 400 in a feature whose usual deviation is 1."""
+
+    def scenario(way, faults, seed):
+        noise, model = Noise(seed), cf.LDA(4, 2)
+
+        def row(label):
+            return [200 + 200 * noise.uniform() if label and i == 1 else noise.normal() for i in range(4)]
+
+        labels = [int(place % (800 // faults) == 20) for place in range(800)]
+        if way == "fit":
+            model.fit(cf.Dataset([row(label) for label in labels], labels))
+        else:
+            for label in labels:
+                model.learn(row(label), label)
+            model.train()
+        assert model.classify([0, 0, 300, 0]) is None
+        return [sum(model.classify(row(label)) is None for _ in range(100)) for label in (0, 1)]
+
+    percents = np.mean([run(compiled, scenario, way, faults, seed) for seed in range(1, 9)], 0)
+    assert percents.max() <= 5
+
+
+@pytest.mark.parametrize("way", ["fit", "learn", "step"])
+@pytest.mark.parametrize(("features", "rows"), [(20, 600), (20, 3000), (700, 90)])
+def test_it_names_the_wearer_that_it_was_just_taught(compiled, features, rows, way):
+    """With 700 features a class has only one centre."""
+
+    def scenario(way, features, rows, seed):
+        noise = Noise(seed)
+        pool = [noise.normal() for _ in range(4001)]
+
+        def samples(count, shift):
+            made, labels = [], [row % 3 for row in range(count)]
+            for label in labels:
+                at, stride = int(4001 * noise.uniform()), 1 + int(4000 * noise.uniform())
+                means = (shift, 4 * label)
+                made.append(
+                    array("f", (means[i % 2] + pool[(at + i * stride) % 4001] for i in range(features)))
+                )
+            return made, labels
+
+        def declined(shift):
+            return sum(model.classify(x) is None for x in samples(60, shift)[0]) / 60
+
+        model = cf.MLP([features, 3]) if way == "step" else cf.SEFR(features, 3)
+        data = cf.Dataset(*samples(rows, 0))
+        model.fit_scaling(data) if way == "step" else model.fit(data)
+        before, (x, labels) = declined(2.5), samples(15, 2.5)
+        if way == "fit":
+            model.fit(cf.Dataset(x, labels))
+        elif way == "learn":
+            for sample, label in zip(x, labels):
+                model.learn(sample, label)
+            model.train()
+        else:
+            trainer = cf.Trainer(model, cf.Adam())
+            for _ in range(30):
+                trainer.step(x, labels)
+        return before, declined(2.5), declined(0), declined(-12)
+
+    rates = [run(compiled, scenario, way, features, rows, seed) for seed in range(1, 4)]
+    before, after, old_wearer, stranger = np.mean(rates, 0)
+    assert min(before, stranger) >= 0.9
+    assert max(after, old_wearer) <= 0.05
+
+
+@pytest.mark.parametrize("kind", ["lda", "novelty"])
+def test_files_with_one_limit_for_all_classes_answer_as_they_did_and_learn(compiled, kind):
+    """Commit 53d4857 fitted them to `two_sided(120, 0)`, and gave the answers in one_limit.json."""
+
+    def scenario(asked, x, labels):
+        model = cf.load("old.cfit")
+        model.save("again.cfit")
+        answers = [[each.classify(row) for row in asked] for each in (model, cf.load("again.cfit"))]
+        model.fit(cf.Dataset(x, labels))
+        return answers, [model.classify(row) is None for row in x + [[60] * 12]]
+
+    compiled.put("old.cfit", (TESTS / f"samples/declining/{kind}.cfit").read_bytes())
+    asked = two_sided(100, 1)[0] + random_values(100, 12, seed=2) * np.linspace(0, 2.5, 100)[:, None]
+    x, labels = two_sided(60, 3)
+    answers, declined = run(compiled, scenario, asked, x + 3, labels)
+    assert answers == [json.loads((TESTS / "samples/declining/one_limit.json").read_text())[kind]] * 2
+    assert np.mean(declined[:-1]) <= 0.05
+    assert declined[-1]
+
+
 def test_the_limit_can_be_moved_and_is_saved(board):
     def scenario():
         (x, labels), model = blobs(30), cf.LDA(3, 3)

@@ -173,3 +173,57 @@ def test_several_kinds_of_normal(compiled, features, order):
     normal, *found = run(compiled, scenario, x, np.array([regimes(kinds, 2), *faults]))
     assert np.mean(normal) <= 0.03
     assert np.mean(found, 1).min() >= 0.95
+
+
+def detect(x, asked):
+    detector = cf.Novelty(len(x[0]))
+    for row in x:
+        detector.learn(row)
+    detector.save("normal.cfit")
+    loaded = cf.load("normal.cfit")
+    assert loaded.left_out == detector.left_out
+    return loaded.left_out, [sum(map(loaded.is_novel, rows)) / len(rows) for rows in asked]
+
+
+@pytest.mark.parametrize(
+    ("rows", "faulty", "size"), [(1000, 3, 12), (1000, 10, -12), (100, 3, 12), (1000, 3, 1e4), (300, 1, 30)]
+)
+def test_a_few_faulty_samples_do_not_blind_it_and_are_counted(compiled, rows, faulty, size):
+    x, fresh, way = random_values(rows, 32), random_values(100, 32, seed=1), np.arange(32) % 4 == 0
+    x[rows // 2 : rows // 2 + faulty] += size * way
+    asked = np.array([fresh, fresh + size * way, fresh + 6 * way])
+    left_out, (false_alarms, *found) = run(compiled, detect, x, asked)
+    assert left_out == faulty
+    assert false_alarms <= 0.01
+    assert found == [1, 1]
+
+
+def test_unrelated_glitches_do_not_blind_it(compiled):
+    x, fresh = random_values(1000, 16), random_values(16, 16, seed=1)
+    x[50::60] += 1e4 * np.eye(16)
+    assert run(compiled, detect, x, np.array([fresh, fresh + 10 * np.eye(16)])) == (16, [0, 1])
+
+
+def test_a_new_kind_of_normal_counts_once_there_is_enough_of_it(compiled):
+    x = np.vstack([random_values(2000, 8), random_values(25, 8, seed=1) + 12])
+    left_out, (alarms,) = run(compiled, detect, x, random_values(1, 100, 8, seed=2) + 12)
+    assert left_out == 0
+    assert alarms <= 0.03
+
+
+def test_fit_says_what_it_left_out(compiled):
+    rows = [*random_values(50, 3).tolist(), [90, 0, 0]]
+    printed = compiled.link.exec(f"import chipfit as cf\ncf.Novelty(3).fit(cf.Dataset({rows}))")
+    assert printed.strip().endswith("too few to count as normal: 1")
+
+
+@pytest.mark.parametrize("z", [6, -6])
+def test_one_feature_that_rises_or_drops_is_found(compiled, z):
+    asked = random_values(1, 32, 32, seed=1)
+    np.fill_diagonal(asked[0], z)
+    assert run(compiled, detect, random_values(500, 32), asked)[1] == [1]
+
+
+def test_the_dips_of_log_powers_are_no_alarms(compiled):
+    x = np.log(np.random.default_rng(0).exponential(size=(900, 32)))
+    assert run(compiled, detect, x[:500], x[None, 500:])[1][0] <= 0.01

@@ -45,7 +45,32 @@ def expected(model):
 
 def test_standard_output_is_csv_alone(chipfit, model, expected):
     lines = chipfit("predict", model, IRIS, "--inference-only").stdout.splitlines()
-    assert lines == ["line,prediction", *(f"{line},{name}" for line, name in enumerate(expected, 2))]
+    loaded = cf.load(str(model))
+    declined = [int(loaded.classify(list(map(float, row[:4]))) is None) for row in ROWS]
+    rows = [f"{place + 2},{expected[place]},{declined[place]}" for place in range(len(ROWS))]
+    assert lines == ["line,prediction,declined", *rows]
+
+
+def test_what_classify_declines_is_reported(model, on_board):
+    # Every fifth setosa is made ten times as long as any flower.
+    rows = [[70, *row[1:]] if place < 50 and place % 5 == 0 else row for place, row in enumerate(ROWS)]
+    data, loaded = write_csv("long.csv", [HEADER, *rows]), cf.load(str(model))
+    x, true = np.array([row[:4] for row in rows], float).tolist(), np.array([row[4] for row in rows])
+    named = np.array([loaded.classify(sample) or "" for sample in x])
+    declined = named == ""
+    assert declined[:50:5].all()
+    predicted = facts("predict", model, data, *on_board)
+    assert predicted["declined"] == declined.tolist()
+    assert predicted["predictions"] == [loaded.classes[loaded.predict(sample)] for sample in x]
+    result = facts("evaluate", model, data, *on_board)
+    assert result["declined"] == declined.mean()
+    assert result["declined_by_class"] == {name: declined[true == name].mean() for name in SPECIES}
+    assert result["classify_accuracy"] == (named == true).mean()
+    text = output("evaluate", model, data, *on_board)
+    assert f"with predict, and {(named == true).mean():.1%} with classify" in text
+    assert f"({declined.sum()} of 150). By class: setosa {declined[:50].mean():.0%}" in text
+    for _ in range(2):
+        assert f"declines {declined.sum()} of" in output("predict", model, data, "--out", "p.csv", *on_board)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ NO_LIMIT = 1e30
 FACTOR, WIDE, DOUBT, NEWCOMER_SIZE = range(4)
 BOUNDS = 4
 # A newcomer's first samples lie off their true centre, so their cluster's limit gets this over their number.
-_SLACK = 0.6
+_SLACK = 0.75
 # A class whose variance is so many times the pooled one is unlike the others, and not by chance.
 _BEYOND_CHANCE = 6.0
 # In a class's variance, that of all classes counts for so many samples.

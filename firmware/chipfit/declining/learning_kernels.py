@@ -36,10 +36,13 @@ _FIRST_FEW = 32.0
 _STRANGE_IMPORTANCE = 4.0
 # A class's limit lies so many deviations above its mean distance. It gets more for few features, whose
 # distances are skewed, and for few samples.
-_DEVIATIONS, _BY_FEATURES, _BY_SAMPLES, _BY_BOTH = 1.9, 2.0, 2.0, 16.0
+_DEVIATIONS, _BY_FEATURES, _BY_SAMPLES, _BY_BOTH = 2.0, 3.0, 3.0, 12.0
 # In a class's mean distance and in its variance, those of all classes count for so many samples.
 _POOLED_MEAN, _POOLED_VARIANCE = 1.0, 12.0
-_DOUBT = 150.0
+# No distance counts as more than so many deviations, so that one glitch does not widen the limit.
+_MOST_DEVIATIONS = 4.0
+# A variance far beyond the pooled one is multiplied by this over the class's merges: a few understate it.
+_DOUBT = 400.0
 _LEAST_WIDE = 3.0
 
 
@@ -56,7 +59,8 @@ def teach(
     """For the rows that are drawn: `learns` them, `measures` their distances to set the limits, or both.
 
     A row that is measured but not learnt has been learnt before. A strange row, one that its class would
-    decline, is learnt even if it is not drawn. Only one row of a batch is checked for that, each in turn.
+    decline, is learnt even if it is not drawn, and so are the next few of that class. Only one row of a
+    batch is checked for that, each in turn.
     """
     turn = int(notes[_TURN]) + 1
     turn = turn if turn < rows else 0
@@ -67,8 +71,7 @@ def teach(
         if 0 <= label < classes:
             own_notes, own_bounds = NOTES * (label + 1), BOUNDS * label
             taken = notes[own_notes + SAMPLES] if learns else moments[_MOMENTS * (label + 1) + _COUNT]
-            sparseness = thinning if taken >= _FIRST_FEW else 0
-            is_drawn = _draw(x, at, label, features, seen, sparseness, notes[SAMPLES])
+            is_drawn = _draw(x, at, label, features, seen, thinning, taken, notes[SAMPLES])
             if (is_drawn or (learns and row == turn)) and _is_finite(x, at, features):
                 merges = notes[own_notes + MERGES if slots > 1 else MERGES]
                 bounds[own_bounds + DOUBT] = rough_divide(_DOUBT, merges + 1.0)
@@ -84,7 +87,7 @@ def teach(
                 alert = notes[own_notes + _ALERT]
                 is_newcomer = 1 if is_far and alert > 0.0 else 0
                 notes[own_notes + _ALERT] = _ALERT_SPAN if is_far else max(alert - 1.0, 0.0)
-                if learns and (is_drawn or is_strange):
+                if learns and (is_drawn or is_strange or alert > 0.0):
                     if is_newcomer and slots > 1:
                         bounds[own_bounds + NEWCOMER_SIZE] = notes[own_notes + SAMPLES] * (1 / 24) + 1.5
                     absorb(
@@ -101,10 +104,12 @@ def teach(
                     limits[IS_SQUARED] = 0.0
 
 
-def _draw(x: Floats, at: int, label: int, features: int, seen: Shorts, thinning: int, samples: float) -> int:
+def _draw(
+    x: Floats, at: int, label: int, features: int, seen: Shorts, thinning: int, taken: float, samples: float
+) -> int:
     """Draws one row in `thinning` + 1 by its hash, and that once, however many epochs show it.
 
-    With -1 it draws ever fewer, as it has more samples.
+    With -1 it draws ever fewer, as it has more `samples`. Of those, its class has `taken`.
     """
     code = label
     for i in range(features):
@@ -113,14 +118,17 @@ def _draw(x: Floats, at: int, label: int, features: int, seen: Shorts, thinning:
     code = random_bits(code)
     if thinning < 0:
         thinning = 0 if samples < 256.0 else 7 if samples < 512.0 else 63
+    thinning = thinning if taken >= _FIRST_FEW else 0
     place = code & (_WORDS - 1)
-    bit = 1 << (code >> 7 & 15)
+    mark = 1 << (code >> 7 & 15)
+    # A class's very first rows get three bits, so that they are seldom taken for rows already seen.
+    mark |= (1 << (code >> 22 & 15) | 1 << (code >> 26 & 15)) if taken < 8.0 else 0
     is_drawn = 0
-    if not (seen[place] & bit or code >> 11 & thinning):
+    if (seen[place] & mark) != mark and not code >> 11 & thinning:
         # Once half of the bits are set, they say little. The `min` keeps this loop from being unrolled.
         for i in range(_WORDS + min(features, 1) if seen[_WORDS] >= 8 * _WORDS else 0):
             seen[i] = 0
-        seen[place] |= bit
+        seen[place] |= mark
         seen[_WORDS] += 1
         is_drawn = 1
     return is_drawn
@@ -180,8 +188,7 @@ def _add_distance(moments: Floats, label: int, distance: float, is_online: int, 
         if at and must_reach:
             step = max(step, 0.25)
         elif at and count > 8.0:
-            # The limit is to leave out the furthest few, so how far those lie is of no account.
-            gap = min(gap, 2.0 * _root(moments[at + _VARIANCE]) + 0.05)
+            gap = min(gap, _MOST_DEVIATIONS * _root(moments[at + _VARIANCE]) + 0.05)
         moments[at + _MEAN] += step * gap
         moments[at + _VARIANCE] = (1.0 - step) * (moments[at + _VARIANCE] + step * gap * gap)
         at = 0 if at else -1

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import chipfit as cf
+from chipfit.declining.model import Decliner
 from chipfit.runtime.program import load_kernels
 from kernel_kit import labelled, values
 
@@ -33,6 +34,18 @@ def error_codes(twin):
     network = cf.MLP([2, 2])
     network.fit_scaling(cf.Dataset([*rows, [0.5, -1e4]]))
     network.scores([1e3, -1e3])
+
+
+def newcomers(twin):
+    """With centres of their own, and with one centre a class."""
+    for slots in (8, 1):
+        model = cf.SEFR(3, 2)
+        model.decliner = Decliner(3, 2, slots)
+        model.fit(labelled(40, (3,), 2), refine=False)
+        for _ in range(3):
+            model.learn([value + 30 for value in values(3)], 0)
+        model.train()
+        model.classify([30.5] * 3)
 
 
 def many_samples(twin):
