@@ -65,8 +65,9 @@ def test_a_rare_class_is_declined_no_more_than_others(compiled, faults, way):
         assert model.classify([0, 0, 300, 0]) is None
         return [sum(model.classify(row(label)) is None for _ in range(100)) for label in (0, 1)]
 
-    percents = np.mean([run(compiled, scenario, way, faults, seed) for seed in range(1, 9)], 0)
-    assert percents.max() <= 5
+    rates = [run(compiled, scenario, way, faults, seed) for seed in range(1, 2 + 160 // faults)]
+    percents = np.mean(rates, 0)
+    assert percents.max() <= 5, rates
 
 
 @pytest.mark.parametrize("way", ["fit", "learn", "step"])
@@ -107,10 +108,12 @@ def test_it_names_the_wearer_that_it_was_just_taught(compiled, features, rows, w
                 trainer.step(x, labels)
         return before, declined(2.5), declined(0), declined(-12)
 
-    rates = [run(compiled, scenario, way, features, rows, seed) for seed in range(1, 4)]
+    rates = [
+        run(compiled, scenario, way, features, rows, seed) for seed in range(1, 4 if features > 20 else 7)
+    ]
     before, after, old_wearer, stranger = np.mean(rates, 0)
     assert min(before, stranger) >= 0.9
-    assert max(after, old_wearer) <= 0.05
+    assert max(after, old_wearer) <= 0.05, rates
 
 
 @pytest.mark.parametrize("kind", ["lda", "novelty"])

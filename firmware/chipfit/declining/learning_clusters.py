@@ -50,9 +50,9 @@ def absorb(
     into = other = spare
     weight = 0.0
     free = first + used
-    # Clusters hold two samples on average, so that even a few show a variance. Novelty's first
-    # three are kept apart, as they may be of three kinds.
-    if used == slots or max(6.0 if by_cluster else 4.0, seen) <= float(2 * used):
+    # The first few clusters share six samples, and later ones hold two on average, so that even a few show
+    # a variance. Novelty starts with three, as its first samples may be of three kinds.
+    if used == slots or (used >= (3 if by_cluster else 2) and seen <= float(max(2 * used, 6))):
         least = among_old = 3e38
         newest = used
         while newest > 0:

@@ -36,7 +36,7 @@ _FIRST_FEW = 32.0
 _STRANGE_IMPORTANCE = 4.0
 # A class's limit lies so many deviations above its mean distance. It gets more for few features, whose
 # distances are skewed, and for few samples.
-_DEVIATIONS, _BY_FEATURES, _BY_SAMPLES, _BY_BOTH = 2.0, 3.0, 3.0, 12.0
+_DEVIATIONS, _BY_FEATURES, _BY_SAMPLES, _BY_BOTH = 1.95, 3.0, 3.0, 12.0
 # In a class's mean distance and in its variance, those of all classes count for so many samples.
 _POOLED_MEAN, _POOLED_VARIANCE = 1.0, 12.0
 # No distance counts as more than so many deviations, so that one glitch does not widen the limit.
@@ -83,19 +83,19 @@ def teach(
                 is_wide = root_mean_square > bounds[own_bounds + WIDE]
                 # Before there is a limit, only a small class can have a row that matters so much.
                 is_strange = 1 if is_far or (is_wide and (limits[AUTOMATIC] < 1e15 or taken < 8.0)) else 0
-                # Two samples beyond the limit in quick succession come from something new, such as a wearer.
                 alert = notes[own_notes + _ALERT]
-                is_newcomer = 1 if is_far and alert > 0.0 else 0
                 notes[own_notes + _ALERT] = _ALERT_SPAN if is_far else max(alert - 1.0, 0.0)
                 if learns and (is_drawn or is_strange or alert > 0.0):
-                    if is_newcomer and slots > 1:
-                        bounds[own_bounds + NEWCOMER_SIZE] = notes[own_notes + SAMPLES] * (1 / 24) + 1.5
-                    absorb(
+                    slot = absorb(
                         x, at, label, centres, counts, scales, traits, notes, variances, 0,
                         features, classes, slots, _STRANGE_IMPORTANCE if is_strange else 1.0,
                     )  # fmt: skip
+                    # If the samples after a far one are in a small cluster too, they come from something new.
+                    small = notes[own_notes + SAMPLES] * (1 / 24) + 1.5
+                    if alert > 0.0 and counts[slot] < small:
+                        bounds[own_bounds + NEWCOMER_SIZE] = small
                 # With one slot a class, a newcomer can have no centre, so the limit must reach it.
-                must_reach = is_newcomer if slots == 1 else 0
+                must_reach = 1 if slots == 1 and is_far and alert > 0.0 else 0
                 if measures and (is_drawn or must_reach) and distance < 1e20:
                     _add_distance(moments, label, distance, learns, must_reach)
                     bounds[own_bounds + WIDE] = _next_wide(bounds[own_bounds + WIDE], root_mean_square, taken)
