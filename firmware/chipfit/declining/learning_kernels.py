@@ -91,8 +91,9 @@ def teach(
                         features, classes, slots, _STRANGE_IMPORTANCE if is_strange else 1.0,
                     )  # fmt: skip
                     # If the samples after a far one are in a small cluster too, they come from something new.
+                    # A small class needs no such rule: it measures every sample, so its limit follows them.
                     small = notes[own_notes + SAMPLES] * (1 / 24) + 1.5
-                    if alert > 0.0 and counts[slot] < small:
+                    if alert > 0.0 and counts[slot] < small and taken >= _FIRST_FEW:
                         bounds[own_bounds + NEWCOMER_SIZE] = small
                 # With one slot a class, a newcomer can have no centre, so the limit must reach it.
                 must_reach = 1 if slots == 1 and is_far and alert > 0.0 else 0
@@ -183,7 +184,7 @@ def _add_distance(moments: Floats, label: int, distance: float, is_online: int, 
     while at >= 0:
         count = moments[at + _COUNT] = moments[at + _COUNT] + 1.0
         # Online, the first samples met a class that was yet to show its shape, so later ones weigh more.
-        step = rough_divide(3.0, count + 2.0) if is_online else rough_divide(1.0, count)
+        step = rough_divide(5.0, count + 4.0) if is_online else rough_divide(1.0, count)
         gap = distance - moments[at + _MEAN]
         if at and must_reach:
             step = max(step, 0.25)
