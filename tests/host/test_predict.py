@@ -150,7 +150,7 @@ def test_labels_stay_text(on_board):
     data = write_blobs("odd.csv", names)
     assert facts("train", data, "--model", "sefr", "--out", "m.cfit", *on_board)["classes"] == names
     assert facts("predict", "m.cfit", data, "--out", "out.csv", *on_board)["predictions"][::20] == names
-    assert [name for _, name in read_csv("out.csv")[1::20]] == ["'=1+1", "'007", names[2]]
+    assert [name for _, name, _ in read_csv("out.csv")[1::20]] == ["'=1+1", "'007", names[2]]
     assert Path("out.csv").read_bytes().startswith(codecs.BOM_UTF8)
 
 

@@ -77,7 +77,7 @@ def absorb(
         notes[own + MERGES] += 1.0
         free = other
 
-    share = rough_divide(counts[other], counts[into] + counts[other])
+    share = counts[other] / (counts[into] + counts[other])
     is_merged = 1.0 if into < spare else 0.0
     step = rough_divide(is_merged, max(notes[MERGES], 1.0))
     class_step = rough_divide(is_merged, max(notes[own + MERGES], 1.0))

@@ -184,7 +184,8 @@ def _add_distance(moments: Floats, label: int, distance: float, is_online: int, 
     while at >= 0:
         count = moments[at + _COUNT] = moments[at + _COUNT] + 1.0
         # Online, the first samples met a class that was yet to show its shape, so later ones weigh more.
-        step = rough_divide(5.0, count + 4.0) if is_online else rough_divide(1.0, count)
+        recency = 5.0 if is_online else 1.0
+        step = recency / (count + recency - 1.0)
         gap = distance - moments[at + _MEAN]
         if at and must_reach:
             step = max(step, 0.25)
