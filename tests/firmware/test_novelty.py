@@ -151,16 +151,6 @@ def test_every_way_of_training_a_network_lets_it_decline(board):
 @pytest.mark.parametrize("order", ["one after another", "mixed"])
 def test_several_kinds_of_normal(compiled, features, order):
     """Idle is quiet and rare, the others are noisy. A fault lies between two of them, where their mean is."""
-
-    def scenario(x, asked):
-        detector = cf.Novelty(len(x[0]))
-        for place, row in enumerate(x):
-            detector.learn(row)
-            if place == 40:
-                detector.save("normal.cfit")
-                detector = cf.load("normal.cfit")
-        return [[detector.is_novel(row) for row in rows] for rows in asked]
-
     ways = np.sign(random_values(3, features)) * [[0], [12], [12]]
     ways[2, 0] = -ways[1, 0]
 
@@ -170,19 +160,31 @@ def test_several_kinds_of_normal(compiled, features, order):
     kinds = np.resize([0, 1, 2, 1, 2], 300)
     x = regimes(kinds if order == "mixed" else np.sort(kinds), 1)
     faults = [regimes(np.ones(300, int), 3) - ways[1] / 2, regimes(np.zeros(300, int), 4) + 3]
-    normal, *found = run(compiled, scenario, x, np.array([regimes(kinds, 2), *faults]))
-    assert np.mean(normal) <= 0.03
-    assert np.mean(found, 1).min() >= 0.95
+    normal, *found = detect(compiled, x, [regimes(kinds, 2), *faults], saved_at=40)[1]
+    assert normal <= 0.03
+    assert min(found) >= 0.95
 
 
-def detect(x, asked):
-    detector = cf.Novelty(len(x[0]))
-    for row in x:
-        detector.learn(row)
-    detector.save("normal.cfit")
-    loaded = cf.load("normal.cfit")
-    assert loaded.left_out == detector.left_out
-    return loaded.left_out, [sum(map(loaded.is_novel, rows)) / len(rows) for rows in asked]
+def detect(board, x, asked, saved_at=-1):
+    """What a detector of x leaves out, and its share of alarms in each table that it is asked about."""
+
+    def scenario(width, sizes, saved_at):
+        with open("rows.bin", "rb") as file:
+            detector = cf.Novelty(width)
+            for place in range(sizes[0]):
+                detector.learn(array("f", file.read(4 * width)))
+                if place == saved_at % sizes[0]:
+                    left_out = detector.left_out
+                    detector.save("normal.cfit")
+                    detector = cf.load("normal.cfit")
+                    assert detector.left_out == left_out
+            return detector.left_out, [
+                sum(detector.is_novel(array("f", file.read(4 * width))) for _ in range(size)) / size
+                for size in sizes[1:]
+            ]
+
+    board.put("rows.bin", np.vstack([x, *asked]).astype("f").tobytes())
+    return run(board, scenario, x.shape[1], [len(rows) for rows in (x, *asked)], saved_at)
 
 
 @pytest.mark.parametrize(
@@ -192,7 +194,7 @@ def test_a_few_faulty_samples_do_not_blind_it_and_are_counted(compiled, rows, fa
     x, fresh, way = random_values(rows, 32), random_values(100, 32, seed=1), np.arange(32) % 4 == 0
     x[rows // 2 : rows // 2 + faulty] += size * way
     asked = np.array([fresh, fresh + size * way, fresh + 6 * way])
-    left_out, (false_alarms, *found) = run(compiled, detect, x, asked)
+    left_out, (false_alarms, *found) = detect(compiled, x, asked)
     assert left_out == faulty
     assert false_alarms <= 0.01
     assert found == [1, 1]
@@ -201,12 +203,12 @@ def test_a_few_faulty_samples_do_not_blind_it_and_are_counted(compiled, rows, fa
 def test_unrelated_glitches_do_not_blind_it(compiled):
     x, fresh = random_values(1000, 16), random_values(16, 16, seed=1)
     x[50::60] += 1e4 * np.eye(16)
-    assert run(compiled, detect, x, np.array([fresh, fresh + 10 * np.eye(16)])) == (16, [0, 1])
+    assert detect(compiled, x, np.array([fresh, fresh + 10 * np.eye(16)])) == (16, [0, 1])
 
 
 def test_a_new_kind_of_normal_counts_once_there_is_enough_of_it(compiled):
     x = np.vstack([random_values(2000, 8), random_values(25, 8, seed=1) + 12])
-    left_out, (alarms,) = run(compiled, detect, x, random_values(1, 100, 8, seed=2) + 12)
+    left_out, (alarms,) = detect(compiled, x, random_values(1, 100, 8, seed=2) + 12)
     assert left_out == 0
     assert alarms <= 0.03
 
@@ -221,9 +223,9 @@ def test_fit_says_what_it_left_out(compiled):
 def test_one_feature_that_rises_or_drops_is_found(compiled, z):
     asked = random_values(1, 32, 32, seed=1)
     np.fill_diagonal(asked[0], z)
-    assert run(compiled, detect, random_values(500, 32), asked)[1] == [1]
+    assert detect(compiled, random_values(500, 32), asked)[1] == [1]
 
 
 def test_the_dips_of_log_powers_are_no_alarms(compiled):
     x = np.log(np.random.default_rng(0).exponential(size=(900, 32)))
-    assert run(compiled, detect, x[:500], x[None, 500:])[1][0] <= 0.01
+    assert detect(compiled, x[:500], x[None, 500:])[1][0] <= 0.01

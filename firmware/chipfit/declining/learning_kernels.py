@@ -99,7 +99,7 @@ def teach(
                 must_reach = 1 if slots == 1 and is_far and alert > 0.0 else 0
                 if measures and (is_drawn or must_reach) and distance < 1e20:
                     _add_distance(moments, label, distance, learns, must_reach)
-                    bounds[own_bounds + WIDE] = _next_wide(bounds[own_bounds + WIDE], root_mean_square, taken)
+                    bounds[own_bounds + WIDE] = _next_wide(bounds[own_bounds + WIDE], root_mean_square)
                     common = _set_limits(bounds, moments, features, classes)
                     limits[AUTOMATIC] = margin * common if notes[SAMPLES] >= float(3 * classes) else NO_LIMIT
                     limits[IS_SQUARED] = 0.0
@@ -196,14 +196,12 @@ def _add_distance(moments: Floats, label: int, distance: float, is_online: int, 
         at = 0 if at else -1
 
 
-def _next_wide(wide: float, root_mean_square: float, samples: float) -> float:
-    """Rises with each sample beyond it, and sinks with the others: it settles where 1 in 100 is beyond."""
-    rise = 1.3 + rough_divide(30.0, samples * samples + 10.0)
-    return (
-        min(wide * rise, 1.2 * root_mean_square)
-        if root_mean_square > wide
-        else max(wide * 0.997, _LEAST_WIDE)
-    )
+def _next_wide(wide: float, distance: float) -> float:
+    """Rises with each sample beyond it, and sinks with the others: it settles where 1 in 100 is beyond.
+
+    A sample that is far out of its reach, such as a glitch, does not raise it.
+    """
+    return wide * 1.3 if wide < distance < 10.0 * wide else max(wide * 0.997, _LEAST_WIDE)
 
 
 def _set_limits(bounds: Floats, moments: Floats, features: int, classes: int) -> float:
