@@ -1,7 +1,6 @@
 """The models that learn in one pass, and declining."""
 
 from array import array
-from pathlib import Path
 
 import pytest
 
@@ -10,7 +9,6 @@ from chipfit.declining.model import Decliner
 from chipfit.runtime.program import load_kernels
 from kernel_kit import labelled, values
 
-SAMPLES = Path(__file__).parents[2] / "samples"
 SIZES = list(zip((1, 2, 3, 4, 5, 7, 9, 17), (2, 3, 4, 5, 6, 9, 13, 2), strict=True))
 
 
@@ -96,8 +94,3 @@ def novelty(twin):
         for row in range(40):
             detector.learn([value + 8 * (row % 2) for value in values(features)])
         detector.is_novel(values(features))
-
-
-def released_files(twin):
-    for kind in ("sefr", "novelty"):
-        cf.load(str(SAMPLES / f"{kind}.cfit"))
