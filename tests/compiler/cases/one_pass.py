@@ -39,7 +39,7 @@ def newcomers(twin):
     for slots in (8, 1):
         model = cf.SEFR(3, 2)
         model.decliner = Decliner(3, 2, slots)
-        model.fit(labelled(40, (3,), 2), refine=False)
+        model.fit(labelled(70 if slots > 1 else 20, (3,), 2), refine=False)
         for _ in range(3):
             model.learn([value + 30 for value in values(3)], 0)
         model.train()
