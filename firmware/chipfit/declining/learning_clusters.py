@@ -80,7 +80,7 @@ def absorb(
     share = counts[other] / (counts[into] + counts[other])
     is_merged = 1.0 if into < spare else 0.0
     step = rough_divide(is_merged, max(notes[MERGES], 1.0))
-    class_step = rough_divide(is_merged, max(notes[own + MERGES], 1.0))
+    class_step = rough_divide(is_merged, max(notes[own + MERGES], 1.0)) if slots > 1 else 0.0
     class_row = label * features if slots > 1 else 0
     for i in range(features):
         gap = centres[other * features + i] - centres[into * features + i]

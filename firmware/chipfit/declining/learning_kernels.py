@@ -76,10 +76,12 @@ def teach(
                 merges = notes[own_notes + MERGES if slots > 1 else MERGES]
                 bounds[own_bounds + DOUBT] = rough_divide(_DOUBT, merges + 1.0)
                 _class_scales(own_scales, scales, variances, notes, bounds, label, features, slots)
+                limit = limits[AUTOMATIC] * bounds[own_bounds + FACTOR]
                 distance, root_mean_square = _left_out_distances(
-                    x, at, label * slots, centres, counts, own_scales, merges, features, slots, learns
-                )
-                is_far = distance > limits[AUTOMATIC] * bounds[own_bounds + FACTOR]
+                    x, at, label * slots, centres, counts, own_scales, merges, features, slots, learns,
+                    -1.0 if is_drawn or limit > 1e15 else limit * float(features),
+                )  # fmt: skip
+                is_far = distance > limit
                 is_wide = root_mean_square > bounds[own_bounds + WIDE]
                 # Before there is a limit, only a small class can have a row that matters so much.
                 is_strange = 1 if is_far or (is_wide and (limits[AUTOMATIC] < 1e15 or taken < 8.0)) else 0
@@ -144,9 +146,9 @@ def _is_finite(x: Floats, at: int, features: int) -> int:
 
 def _left_out_distances(
     x: Floats, at: int, first: int, centres: Floats, counts: Floats, scales: Floats, merges: float,
-    features: int, slots: int, is_new: int,
+    features: int, slots: int, is_new: int, near_enough: float,
 ) -> tuple[float, float]:  # fmt: skip
-    """The two that `judge` measures, to the nearest centre of the row's class.
+    """The two that `judge` measures, to the nearest centre of the row's class, or the first `near_enough`.
 
     Unless the row `is_new`, a second round takes it out of that centre and of `scales`, and measures again.
     """
@@ -166,7 +168,7 @@ def _left_out_distances(
         found = own
         for slot in range(first, first + slots):
             # A cluster of this row alone would not be there.
-            if counts[slot] > (1.0 if slot == own else 0.0):
+            if counts[slot] > (1.0 if slot == own else 0.0) and nearest > near_enough:
                 total, squares = _z_sums(
                     x, at, centres, slot, scales, stretch if slot == own else 1.0, features
                 )
