@@ -1,15 +1,14 @@
 """The models that learn in one pass, and declining."""
 
 from array import array
-from pathlib import Path
 
 import pytest
 
 import chipfit as cf
+from chipfit.declining.model import Decliner
 from chipfit.runtime.program import load_kernels
 from kernel_kit import labelled, values
 
-SAMPLES = Path(__file__).parents[2] / "samples"
 SIZES = list(zip((1, 2, 3, 4, 5, 7, 9, 17), (2, 3, 4, 5, 6, 9, 13, 2), strict=True))
 
 
@@ -33,6 +32,18 @@ def error_codes(twin):
     network = cf.MLP([2, 2])
     network.fit_scaling(cf.Dataset([*rows, [0.5, -1e4]]))
     network.scores([1e3, -1e3])
+
+
+def newcomers(twin):
+    """With centres of their own, and with one centre a class."""
+    for slots in (8, 1):
+        model = cf.SEFR(3, 2)
+        model.decliner = Decliner(3, 2, slots)
+        model.fit(labelled(70 if slots > 1 else 20, (3,), 2), refine=False)
+        for _ in range(3):
+            model.learn([value + 30 for value in values(3)], 0)
+        model.train()
+        model.classify([30.5] * 3)
 
 
 def many_samples(twin):
@@ -83,8 +94,3 @@ def novelty(twin):
         for row in range(40):
             detector.learn([value + 8 * (row % 2) for value in values(features)])
         detector.is_novel(values(features))
-
-
-def released_files(twin):
-    for kind in ("sefr", "novelty"):
-        cf.load(str(SAMPLES / f"{kind}.cfit"))
