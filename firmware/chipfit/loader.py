@@ -1,8 +1,8 @@
 """Mounts a build's two archives as one read-only file system, so that imports are ordinary.
 
 On littlefs each import would take four look-ups, each dearer than reading the module.
-An archive has a tag; each member's size, checksum and bytes; an index of each member's key and offset; and the
-number of members.
+An archive has a tag; each member's size, checksum and bytes; an index of each member's key and offset; and
+the number of members.
 """
 
 import struct

@@ -5,9 +5,7 @@ from array import array
 from chipfit import TRAINING_ENABLED, TYPE_CHECKING, class_of, module, training_left_out
 from chipfit.memory import zeros
 from chipfit.runtime.checks import MOST_CLASSES, class_names, expect, refusal, size_of, whole
-from chipfit.runtime.operations import holds_bytes
 from chipfit.runtime.program import BUSY, WRONG_ARGUMENT, Given, Program, backend, core, run, small_zeros
-from chipfit.runtime.samples import floats, signal
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
@@ -235,8 +233,11 @@ class Model:
         self, answer: str, x: "Sample", extra: array | int | None = None, is_flat: bool = False
     ) -> int:
         """Runs the program for a kind of answer on a sample, and gives its status."""
-        if self.is_signal and not is_flat and (self.input_shape[0] > 1 or hasattr(x, "full")):
-            x = signal(x, self.input_shape, self.channels_last)
+        if self.is_signal and not is_flat:
+            if hasattr(x, "full"):
+                x = x.full(self.input_shape)  # type: ignore
+            elif self.input_shape[0] > 1:
+                x = self.sample(x)
         program = self._programs.get(answer)
         status = run(program.code, x, extra) if program else BUSY
         return status if status >= 0 else self._answer_slowly(answer, x, extra, status)
@@ -254,6 +255,8 @@ class Model:
             program.accept_lists(self._scratch)
         status = run(program.code, memoryview(x) if isinstance(x, (bytes, bytearray)) else x, extra)
         if status == WRONG_ARGUMENT:
+            from chipfit.runtime.samples import floats
+
             status = run(program.code, floats(x, size_of(self.input_shape)), extra)
         if status < 0:
             raise refusal(status)
@@ -261,12 +264,9 @@ class Model:
 
     def sample(self, x: "Sample") -> array:
         """Flat, as a Dataset holds it."""
-        if self.is_signal:
-            return signal(x, self.input_shape, self.channels_last)
-        size = size_of(self.input_shape)
-        if self.byte_scaling and holds_bytes(x) and len(x) == size:  # type: ignore
-            return module("runtime.pixels").scaled(x, self.byte_scaling)
-        return floats(x, size)
+        from chipfit.runtime.samples import sample_for
+
+        return sample_for(self, x)
 
     def predict(self, x: "Sample") -> "Any":
         """The class index; for regression a float, or an array for several targets."""

@@ -210,10 +210,14 @@ def test_behind_minirocket_it_notices_the_size_of_a_movement(compiled, source):
         found = [[model.classify(wave(0.5, size)) for _ in range(20)] for size in (1, 3)]
         model.add_class("c")
         if model.kind == "sefr":
+            for _ in range(6):
+                model.learn(wave(0.5, 6), "a")
             for _ in range(9):
                 model.learn(wave(2.5), "c")
             model.train()
             assert model.classify(wave(2.5)) == "c"
+            assert model.classify(wave(0.5, 6))
+            assert model.classify(wave(0.5, 60)) is None
         return found
 
     taught, larger = run(compiled, scenario, source)

@@ -4,7 +4,7 @@ import os
 from array import array
 
 from chipfit import TYPE_CHECKING, module
-from chipfit.memory import ROOM, item_size, zeros
+from chipfit.memory import ROOM, zeros
 from chipfit.runtime.checks import (
     LARGEST,
     MOST_CLASSES,
@@ -298,7 +298,7 @@ class Dataset:
             data.groups = stored["groups"].read(rows, "H")
         # Counting refuses a label that has no class.
         data.counts()
-        if extent.count * item_size(extent.typecode) <= MOST_BYTES_IN_RAM:
+        if extent.size <= MOST_BYTES_IN_RAM:
             data.values = extent.read(extent.count, extent.typecode)
         return data
 

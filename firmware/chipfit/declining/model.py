@@ -10,6 +10,8 @@ from chipfit.runtime.program import Given, load_kernels
 if TYPE_CHECKING:
     from chipfit.signal.front_end import FrontEnd
 
+_kernels = load_kernels("declining.kernels")
+
 MOST_SLOTS = 32
 # The places in a decliner's `limits`, as in kernels.py.
 _CHOSEN = 0
@@ -106,7 +108,7 @@ class Decliner:
 
     def record(self, values: array) -> list[tuple]:
         """Operations that end the program, with a status beyond every class, if these values are strange."""
-        return [(load_kernels("declining.kernels").judge, values) + self.arguments()]
+        return [(_kernels.judge, values) + self.arguments()]
 
     def record_before(self, operations: list) -> list[tuple]:
         """Judges a given signal by its own front end, and then hands the signal to the model's operations."""

@@ -1,20 +1,9 @@
-"""Helpers that several groups inline: for wild values and linear systems. No kernel lives here."""
+"""Solves linear systems by Cholesky. The kernels of LDA, Ridge and SEFR inline these."""
 
-from chipfit.kernels.language import Floats, rough_divide, sqrt
+from chipfit.kernels.language import Floats, sqrt
 
 # The bias of a class that has no samples, and so must never win.
 NEVER = -1e30
-
-
-def leeway_for(samples: float) -> float:
-    """How many times their range a true value may lie beyond so many samples. A few may agree by chance."""
-    return 8.0 + rough_divide(3000.0, samples * samples + 1.0)
-
-
-def is_wild(value: float, low: float, high: float, leeway: float) -> int:
-    """Never within 1 of the range: shares and saturated readings often have next to none."""
-    allowed = max(leeway * (high - low), 1.0) if high > low else 100.0 * (1.0 + abs(low))
-    return 1 if max(low - value, value - high) > allowed else 0
 
 
 def factorize(factor: Floats, scatter: Floats, share: float, ridge: Floats, size: int) -> None:

@@ -81,6 +81,8 @@ class OnePass(_Model):
         if self.features:
             module("learning.one_pass").fit_front_end(self, x)
         status = self.answer("learn", x, answer)
+        if self.decliner and self.decliner.features:
+            module("declining.learning").teach_signal(self, x, answer)
         if not self.is_signal:
             self._learn = self._programs["learn"].code
         return status

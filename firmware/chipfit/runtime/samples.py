@@ -4,13 +4,15 @@ from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.memory import zeros
-from chipfit.runtime.checks import expect, refusal
+from chipfit.runtime.checks import expect, refusal, size_of
+from chipfit.runtime.operations import holds_bytes
 from chipfit.runtime.program import NOT_FINITE, Given, Program, core, run
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import TypeGuard, TypeVar
 
+    from chipfit.model import Model
     from chipfit.signal.window import Window
 
     # Numbers, rows of readings, or a Window.
@@ -89,6 +91,17 @@ def copy_row(row: array, x: object) -> array:
     except OverflowError:
         raise refusal(NOT_FINITE) from None
     return row
+
+
+def sample_for(model: "Model", x: "Sample") -> array:
+    if model.is_signal:
+        return signal(x, model.input_shape, model.channels_last)
+    size = size_of(model.input_shape)
+    if model.byte_scaling and holds_bytes(x) and len(x) == size:  # type: ignore
+        from chipfit.runtime.pixels import scaled
+
+        return scaled(x, model.byte_scaling)  # type: ignore
+    return floats(x, size)
 
 
 def signal(x: object, shape: tuple, may_be_flat: bool = False) -> array:

@@ -18,9 +18,13 @@ if TYPE_CHECKING:
     from chipfit.layers.base import Layer
     from chipfit.model import Model
 
+MAGIC = b"CFIT"
+VERSION = 1
 _DEEPEST = 24
 # A file that is no larger is read from flash only once.
 _SMALL = 4096
+_CHECK = Program((core.check, Given("f"), Given()))
+_NOTHING = array("f")
 # Error numbers. The second is what a file without room for a checksum gives.
 _NO_SUCH_FILE = 2
 _SEEK_BEFORE_START = 22
@@ -54,6 +58,9 @@ def _restored(file: "BinaryIO", path: str, layers: tuple) -> "Model | Dataset":
     reader = Reader(file, path)
     stored = reader.fields()
     stored["own_layers"] = layers
+    if reader.largest and stored["kind"] != "dataset":
+        # Before the model's code is imported, which would split the one block of RAM that it may fit in.
+        reader.largest.reserved = zeros(reader.largest.count, reader.largest.typecode)
     thing = class_of(stored["kind"]).from_fields(stored)
     for name in NOTES:
         if stored.get(name) is not None:
@@ -64,6 +71,8 @@ def _restored(file: "BinaryIO", path: str, layers: tuple) -> "Model | Dataset":
 
 
 class Reader:
+    largest: "Extent | None" = None
+
     def __init__(self, file: "BinaryIO", path: str) -> None:
         if file.read(4) != MAGIC:
             raise ValueError("it is not a .cfit file")
@@ -124,12 +133,10 @@ class Reader:
     def extent(self, tag: bytes) -> "Extent":
         expect(tag and tag in b"BbHIf", "value", f"a known kind, at most {_DEEPEST} deep", tag)
         extent = Extent(self.source, "i" if tag == b"I" else tag.decode(), self.number("<I", 4))
-        self.file.seek(self.room(extent.count * item_size(extent.typecode)), 1)
+        self.file.seek(self.room(extent.size), 1)
+        if extent.size > (self.largest.size if self.largest else _SMALL):
+            self.largest = extent
         return extent
-
-
-_CHECK = Program((core.check, Given("f"), Given()))
-_NOTHING = array("f")
 
 
 def fingerprint_of(file: "BinaryIO") -> tuple[int, bytes]:
@@ -140,10 +147,12 @@ def fingerprint_of(file: "BinaryIO") -> tuple[int, bytes]:
 class Extent:
     """It takes memory only once its user has checked its size, and reads it."""
 
+    reserved: array | None = None
+
     def __init__(self, source: list, typecode: str, count: int) -> None:
         """`source` is shared: the path, the fingerprint and, while it is being loaded, the open file."""
         self.source, self.typecode, self.count = source, typecode, count
-        self.path, self.start = source[0], source[2].tell()
+        self.path, self.start, self.size = source[0], source[2].tell(), count * item_size(typecode)
 
     def check(self, count: int, typecode: str) -> None:
         if self.count != count or self.typecode != typecode:
@@ -151,7 +160,7 @@ class Extent:
 
     def read(self, count: int, typecode: str = "f") -> array:
         self.check(count, typecode)
-        values = zeros(count, typecode)
+        values, self.reserved = self.reserved or zeros(count, typecode), None
         self.source[2].seek(self.start)
         self.source[2].readinto(values)
         status = typecode == "f" and run(_CHECK.code, values, count)
@@ -180,10 +189,6 @@ class Extent:
         except OSError:
             return False
         return True
-
-
-MAGIC = b"CFIT"
-VERSION = 1
 
 
 def checked_note(name: str, note: "Any") -> "Any":
