@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 # The build sets these three. Its number is part of every key, so the files of two builds cannot be mixed.
 BUILD = 0
-_FOLDERS = "/"
+_FOLDERS = ("/",)
 # Whether to run the kernels that use the S3's vector unit. `chipfit deploy` checks them first.
 USES_VECTORS = False
 

@@ -159,7 +159,7 @@ class _Grower:
 
 
 def _decliner_bytes(width: int, classes: int, slots: int) -> int:
-    """Its centres and variances, what it keeps for each feature and each class, and its marks of seen samples."""
+    """Its centres and variances, what it keeps for each feature and class, and its marks of seen samples."""
     return 4 * ((slots + 1) * classes * width + 7 * width + (slots + 12) * classes) + 310
 
 
