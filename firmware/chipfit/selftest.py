@@ -25,9 +25,8 @@ def run() -> str:
     compare("scores", model.scores(_X), logits)
     compare("probabilities", model.predict_proba(_X), chances)
     if chipfit.TRAINING_ENABLED:
-        from chipfit.network.learning.selftest import take_a_step
-
-        compare("loss", [take_a_step(model, _X, 1, _RATE)], [-math.log(chances[1])])
+        trainer = chipfit.Trainer(model, chipfit.Adam(_RATE))
+        compare("loss", [trainer.step([_X], [1])], [-math.log(chances[1])])
         # Adam's first step moves every parameter by the rate, against its gradient.
         compare("update", model.get_weights()[1], [_BIASES[0] - _RATE, _BIASES[1] + _RATE])
     return backend()

@@ -151,7 +151,7 @@ class Dataset:
         if not (model and model.byte_scaling):
             return self
         step, black = model.byte_scaling
-        if not module("data.pixels").holds_pixels(self, black + 255 * step):
+        if not module("runtime.pixels").holds_pixels(self, black + 255 * step):
             return self
         data = self.part(self.membership[0], 0, self._count)
         data.membership, data.reading = self.membership, model.reading
@@ -246,7 +246,7 @@ class Dataset:
         """An operation that is given a block's values, and copies the picked rows to x as floats."""
         gather, width = getattr(kernels, _GATHER[self.typecode]), whole("n_features", self.n_features)
         if self.is_scaled():
-            return module("data.pixels").record_gathering(x, picked, rows, width, self.offset)
+            return module("runtime.pixels").record_gathering(x, picked, rows, width, self.offset)
         return gather, Given(self.typecode), x, picked, rows, width, self.offset
 
     def samples(self) -> "Iterator[tuple[array, Any]]":

@@ -1,7 +1,7 @@
 """Turns pixels of 0 to 255 into the values that an image model takes: pixel * step + black."""
 
 from chipfit.kernels.common import _BYTES, load_floats, not_finite
-from chipfit.kernels.language import Floats, Numbers, each
+from chipfit.kernels.language import Bytes, Floats, Ints, Numbers, each, view
 from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
 
@@ -17,3 +17,22 @@ def take_block(
             y[i] = y[i] * step + black
     elif not_finite(y, count) != 0.0:
         return NOT_FINITE
+
+
+def gather(
+    x: Numbers, size: int, typecode: int, y: Floats, picked: Ints, rows: int, width: int,
+    step: float, black: float,
+) -> int | None:  # fmt: skip
+    """The dataset stores them as bytes or as floats."""
+    at = 0
+    for i in range(rows):
+        if picked[i] >= size // width:
+            return WRONG_ARGUMENT
+        source = picked[i] * width
+        for _ in range(width):
+            if typecode == _BYTES:
+                y[at] = float(view(x, Bytes)[source]) * step + black
+            else:
+                y[at] = view(x, Floats)[source] * step + black
+            source += 1
+            at += 1

@@ -7,7 +7,6 @@ from chipfit.memory import zeros
 from chipfit.model import Model
 from chipfit.runtime.checks import MOST_CLASSES, class_index, class_names, expect, refusal, size_of, whole
 from chipfit.runtime.program import core, execute, load_kernels
-from chipfit.runtime.samples import floats
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -71,6 +70,8 @@ class LinearModel(Model):
 
     def set_model(self, weights: "Sequence", biases: "Sequence[float]") -> None:
         """Weights are a row for each output, or those rows one after another."""
+        from chipfit.runtime.samples import floats
+
         matrix, offsets = floats(weights, len(self.matrix)), floats(biases, len(self.biases))
         if status := execute(*[(core.check, x, len(x), len(x)) for x in (matrix, offsets)]):
             raise refusal(status)

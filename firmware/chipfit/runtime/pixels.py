@@ -8,6 +8,8 @@ from chipfit.runtime.checks import expect
 from chipfit.runtime.program import Given, Program, load_kernels, run
 
 if TYPE_CHECKING:
+    from chipfit.data.dataset import Dataset
+
     # A pixel stands for pixel * step + black.
     Scaling = tuple[float, float]
 
@@ -30,3 +32,19 @@ def scaled(frame: "bytes | bytearray | array | memoryview", scaling: "Scaling") 
     values = zeros(len(frame))
     run(Program(record_taking(values, scaling)).code, memoryview(frame))
     return values
+
+
+def record_gathering(y: object, picked: array, rows: object, width: int, scaling: "Scaling") -> tuple:
+    """As `Dataset.gathering`."""
+    return (_kernels.gather, Given("*"), y, picked, rows, width) + scaling
+
+
+def holds_pixels(data: "Dataset", white: float) -> bool:
+    """Whether a dataset's values are pixels of 0 to 255, and not those that a model with this white takes."""
+    note = data.reading or {}
+    if "pixels" in note or data.typecode == "H":
+        return False
+    if note.get("bytes") or note.get("medium") == "images":
+        return True
+    # A file from before the note `bytes` holds them as whole numbers that lie beyond the model's range.
+    return data.typecode == "B" and data.offset >= 0 and any(max(x) > white + 1 for x, _ in data.samples())

@@ -5,9 +5,8 @@ import random
 from array import array
 
 import chipfit as cf
-from chipfit.data.pixel_kernels import gather
 from chipfit.int8.kernels import quantize
-from chipfit.kernels.pixels import take_block
+from chipfit.kernels.pixels import gather, take_block
 from kernel_kit import exercise, headed, labelled, values
 
 
