@@ -6,10 +6,10 @@ from collections import Counter
 import pytest
 
 import chipfit as cf
-from chipfit_host.bench import targets
+from chipfit_host.bench import budgets
+from chipfit_host.bench.budgets import BUDGETS, WORKLOADS
 from chipfit_host.bench.counting import metered, profile_workload, work_bytes
 from chipfit_host.bench.image import firmware_image
-from chipfit_host.bench.targets import BUDGETS, WORKLOADS
 from chipfit_host.bench.trace import trace
 from chipfit_host.device.onboard.workloads import Noise, Workload, network
 from int8_kit import layer
@@ -34,7 +34,7 @@ def test_instructions_and_estimated_cycles(name, target, budget):
     step, prediction = (profile.total for profile in profile_workload(name, target))
     assert PARAMETERS[name] < prediction.instructions <= BUDGETS[name]["xtensa_predict"]
     assert 2 * 16 * PARAMETERS[name] < step.instructions <= BUDGETS[name][budget]
-    assert 1 < step.cycles / step.instructions <= targets.MOST_CYCLES_AN_INSTRUCTION
+    assert 1 < step.cycles / step.instructions <= budgets.MOST_CYCLES_AN_INSTRUCTION
 
 
 @pytest.mark.parametrize("name", WORKLOADS)
@@ -79,7 +79,7 @@ def test_products_with_all_sides_16_or_more(sides):
         if name.startswith("product") and cost.multiply_adds >= work
     ]
     assert len(costs) == 3
-    assert max(costs) <= targets.MOST_INSTRUCTIONS_A_MULTIPLY_ADD
+    assert max(costs) <= budgets.MOST_INSTRUCTIONS_A_MULTIPLY_ADD
 
 
 def test_mlp_wide_in_int8():
@@ -91,7 +91,7 @@ def test_mlp_wide_in_int8():
         meter.start()
         model.predict(work.sample)
         assert (
-            PARAMETERS["mlp-wide"] / 16 < meter.stop().total.instructions <= targets.INT8_BUDGETS["mlp-wide"]
+            PARAMETERS["mlp-wide"] / 16 < meter.stop().total.instructions <= budgets.INT8_BUDGETS["mlp-wide"]
         )
 
 
@@ -119,7 +119,7 @@ def test_the_layers_of_the_visual_wake_words_network():
         calls, y, expected = layer(kind, shape, 0, samples=1)
         total += times * trace(firmware_image("xtensawin-vector"), calls).operations[1].instructions
         assert y[: expected.size].tolist() == expected.ravel().tolist()
-    assert total <= targets.INT8_BUDGETS["vww"]
+    assert total <= budgets.INT8_BUDGETS["vww"]
 
 
 def test_cnn1d_trains_from_flash_on_the_heap_of_a_board_without_psram(chipfit, tmp_path):

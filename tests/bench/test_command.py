@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from chipfit_host.bench.budgets import BUDGETS
 from chipfit_host.bench.jobs import CALLS, JOBS
-from chipfit_host.bench.targets import BUDGETS
 from chipfit_host.bench.wide import CASES, title
 from chipfit_host.bench.x64 import x64_step
 from chipfit_host.device.board import BoardOptions, open_board

@@ -12,11 +12,10 @@ from arm_emulator import CODE, Memory, arm_emulator
 from chipfit.runtime.program import WRONG_ARGUMENT, Given, core
 from chipfit_host import compiler
 from chipfit_host.bench import programs
-from chipfit_host.build.foreign import foreign_member
-from chipfit_host.build.kernels import kernel_groups, kernel_members
+from chipfit_host.build.kernels import foreign_member, kernel_groups, kernel_members
 from chipfit_host.device.board import BoardOptions, open_board
-from chipfit_host.device.profiles import unix_architecture
 from chipfit_host.errors import BoardError
+from chipfit_host.targets import unix_target
 from compiler.test_kernels import CASES, Twin
 
 
@@ -71,7 +70,7 @@ def test_the_entry_checks_a_given_array_and_runs_a_program(arm, typecode, status
 
 def test_the_loader_runs_this_computers_code_without_allocating():
     with open_board(BoardOptions()) as link:
-        link.put("/core", foreign_member("core", unix_architecture()))
+        link.put("/core", foreign_member("kernels.core", unix_target()))
         link.exec(
             "import chipfit as cf, micropython\nfrom array import array\n"
             "runtime, foreign = cf.module('runtime.program'), cf.module('runtime.foreign')\n"

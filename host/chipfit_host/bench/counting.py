@@ -12,6 +12,7 @@ from chipfit_host.bench.emulator import emulator
 from chipfit_host.bench.image import Image, firmware_image
 from chipfit_host.bench.trace import Cost, Trace, trace
 from chipfit_host.device.onboard.workloads import BATCH, STEPS, Workload
+from chipfit_host.targets import S3
 
 # The arguments that say how much work an operation is.
 _SIZES = ("passes", "rows", "columns", "depth", "count", "width", "outer", "groups", "inner")
@@ -68,14 +69,14 @@ class Meter:
 
 
 @contextmanager
-def metered(target: str = "xtensawin") -> Iterator[Meter]:
+def metered(target: str = S3.name) -> Iterator[Meter]:
     """Meanwhile the firmware, imported here, runs on Xtensa code."""
     image = firmware_image(target)
     with emulator(image) as run, programs.run_by(meter := Meter(image, run)):
         yield meter
 
 
-def profile_workload(name: str, target: str = "xtensawin") -> tuple[Profile, Profile]:
+def profile_workload(name: str, target: str = S3.name) -> tuple[Profile, Profile]:
     """A step, as a share of the second epoch with its shuffle; and a prediction."""
     with metered(target) as meter:
         work, steps = Workload(name), []

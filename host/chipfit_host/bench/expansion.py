@@ -20,6 +20,7 @@ from chipfit_host.compiler.xtensa.isa import (
     Instruction,
     Register,
 )
+from chipfit_host.targets import S3
 
 # Where the unit's registers are kept, from the start of its memory, and then the address registers.
 _Q, _ACCX, _QACC, _SPARE, _SAVED = 0, 128, 144, 208, 256
@@ -36,7 +37,7 @@ def meanings() -> MachineCode:
     functions = inspect.getmembers(vector_unit, inspect.isfunction)
     return compiler.compile_kernels(
         {name: f for name, f in functions if f.__module__ == vector_unit.__name__ and name[0] != "_"},
-        "xtensawin",
+        S3.name,
     )
 
 

@@ -14,6 +14,7 @@ from chipfit_host.build import package as build
 from chipfit_host.compiler.ir import MachineCode
 from chipfit_host.compiler.xtensa.assembler import assemble
 from chipfit_host.compiler.xtensa.isa import ADDRESS, BasicBlock, Instruction
+from chipfit_host.targets import S3, TARGETS
 
 # qemu-xtensa gives a program no address from 2**30 on.
 CODE = 0x20380000
@@ -31,14 +32,14 @@ _XTENSA, _PAGE = 94, 0x1000
 class Image:
     """Each group is its kernels by name."""
 
-    def __init__(self, groups: Sequence[dict[str, Callable]], target: str = "xtensawin") -> None:
-        self.code = bytearray(expansion.meanings().code if target != "xtensawin" else b"")
+    def __init__(self, groups: Sequence[dict[str, Callable]], target: str = S3.name) -> None:
+        self.code = bytearray(expansion.meanings().code if TARGETS[target].scalar else b"")
         # Where the board's code and the caller's are, without what stands in for the vector unit.
         self.spans: list[range] = []
         # The instruction at each address, but for the caller's own.
         self.listing: dict[int, Instruction] = {}
         self.kernels: dict[Callable, int] = {}
-        self.entry = self._load(compiler.compile_entry("xtensawin"))
+        self.entry = self._load(compiler.compile_entry(S3.name))
         for group in groups:
             machine_code = compiler.compile_kernels(group, target)
             base = self._load(machine_code)
@@ -66,7 +67,7 @@ class Image:
 
 
 @cache
-def firmware_image(target: str = "xtensawin") -> Image:
+def firmware_image(target: str = S3.name) -> Image:
     return Image([compiler.kernels_of(group) for group in build.kernel_groups()], target)
 
 

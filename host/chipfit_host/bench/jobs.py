@@ -24,7 +24,6 @@ PREFIX = "_chipfit_bench"
 """Of every file that the jobs write on the board."""
 _DATA, _MODEL, _DIGITS = (f"{PREFIX}_{name}.cfit" for name in ("iris", "model", "digits"))
 _STANDALONE = f"{PREFIX}_standalone"
-_LOAD_MACHINE_CODE = ("xtensawin", "x64")
 _LEAST_US = 20_000
 _SAMPLE = [5.1, 3.5, 1.4, 0.2]
 
@@ -151,7 +150,7 @@ def measure_jobs(link: Link, words: list[str], note: Callable[[str], None]) -> d
     ]
     if not wanted:
         raise ChipfitError(f"No job or call has {' or '.join(words)} in its title.")
-    if identify(link).architecture not in _LOAD_MACHINE_CODE:
+    if not _standalone_target(link):
         wanted = [case for case in wanted if "standalone" not in case.title]
     results: dict[str, dict] = {"jobs": {}, "calls": {}}
     with tidied(link):
@@ -185,8 +184,13 @@ def _put_iris_and_its_model(link: Link) -> None:
         link.exec(_TRAIN.replace("epochs=100", "epochs=1") + _SAVE)
         link.soft_reset()
         model.write_bytes(link.get(_MODEL))
-        if (architecture := identify(link).architecture) in _LOAD_MACHINE_CODE:
+        if architecture := _standalone_target(link):
             link.put(f"/{_STANDALONE}.mpy", standalone_module(chipfit.load(str(model)), architecture))
+
+
+def _standalone_target(link: Link) -> str | None:
+    target = identify(link).target
+    return target.name if target and target.mpy_number else None
 
 
 def _iris_look_alike() -> chipfit.Dataset:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
-from chipfit_host.bench import targets, timing, x64
+from chipfit_host.bench import budgets, timing, x64
 from chipfit_host.bench.counting import Profile, profile_workload, work_bytes
 from chipfit_host.bench.emulator import QEMU_ADVICE, has_qemu
 from chipfit_host.device.board import BoardOptions, open_board
@@ -27,7 +27,7 @@ _KEYS = (
 def measure(names: Sequence[str], board: BoardOptions | None, *, with_x64: bool, note: Note) -> Figures:
     """What was not measured is None. With no board, nothing is timed."""
     workloads = {
-        name: dict.fromkeys(_KEYS) | {"best_peer": targets.BEST_PEER[name], "budget": targets.BUDGETS[name]}
+        name: dict.fromkeys(_KEYS) | {"best_peer": budgets.BEST_PEER[name], "budget": budgets.BUDGETS[name]}
         for name in names
     }
     if with_x64:

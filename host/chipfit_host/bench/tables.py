@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
+from chipfit_host.bench.budgets import PEERS
 from chipfit_host.bench.measure import Figures
-from chipfit_host.bench.targets import PEERS
 
 _COMPARED = {
     "xtensa_step": "Xtensa instructions a step",

@@ -11,6 +11,7 @@ from chipfit_host.device import onboard
 from chipfit_host.device.onboard.workloads import STEPS
 from chipfit_host.device.unix_port import find_micropython
 from chipfit_host.errors import ChipfitError
+from chipfit_host.targets import X64
 
 
 def find_valgrind() -> str:
@@ -22,7 +23,7 @@ def find_valgrind() -> str:
 def x64_step(name: str) -> int:
     """Three epochs less one, over the steps between."""
     with tempfile.TemporaryDirectory() as folder:
-        for path, content in build_package(architectures=("x64",)).items():
+        for path, content in build_package(architectures=(X64.name,)).items():
             Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, path).write_bytes(content)
         Path(folder, "workloads.py").write_text(onboard.source("workloads"), encoding="utf-8")

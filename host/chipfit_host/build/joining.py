@@ -1,221 +1,192 @@
-"""Joins modules of the firmware into one syntax tree, for a standalone module."""
+"""Gathers the library's definitions that a template reaches into one module, which imports no chipfit.
+
+A definition is known by its module and its name, so two modules may use one name for different things.
+"""
 
 import ast
 import builtins
-import pickle
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator
+from copy import deepcopy
+from functools import cache
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
 
 from chipfit_host.build.sources import board_text
 
+_TEMPLATE = "the template"
+_BUILT_IN = {*dir(builtins), "const"}
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
-@dataclass
-class Source:
-    """`name` is within the package, whose own is ""."""
 
+class _Origin(NamedTuple):
+    module: str
     name: str
-    path: Path
-    tree: ast.Module
-    imports: list[str] = field(default_factory=list)
-    lazy_imports: set[str] = field(default_factory=set)
-    # What each global name stands for, in words that are equal if the things are; but for `private` ones.
-    meanings: dict[str, str] = field(default_factory=dict)
-    private: set[str] = field(default_factory=set)
-
-    def copy_of_tree(self) -> ast.Module:
-        """Ten times as fast as `copy.deepcopy`."""
-        return pickle.loads(pickle.dumps(self.tree))
 
 
-def read_sources(paths: list[Path], settings: Mapping[str, object]) -> dict[str, Source]:
-    return related(parse_sources(paths, settings))
+class _Scope(NamedTuple):
+    local: frozenset[str] = frozenset()
+    enclosing: frozenset[str] = frozenset()
+    """Those of the local names that a function defined here sees too. A class's are not among them."""
+
+    def within(self, node: ast.AST) -> "_Scope":
+        if not isinstance(node, (ast.FunctionDef, ast.Lambda, ast.ClassDef, *_COMPREHENSIONS)):
+            return self
+        declared = {name for x in ast.walk(node) if isinstance(x, ast.Global) for name in x.names}
+        local = self.enclosing.union(*map(_bound_by, ast.iter_child_nodes(node))) - declared
+        return _Scope(local, self.enclosing if isinstance(node, ast.ClassDef) else local)
 
 
-def parse_sources(paths: list[Path], settings: Mapping[str, object]) -> dict[str, Source]:
-    """`paths` are relative to SOURCES, or absolute for a module that is outside the package."""
-    sources = {}
-    for path in paths:
-        parts = [path.stem] if path.is_absolute() else path.with_suffix("").parts
-        name = ".".join(part for part in parts if part != "__init__")
-        sources[name] = Source(name, path, ast.parse(board_text(path, settings)))
-    return sources
+class _Module:
+    """A module's statements, by the global names that they bind."""
+
+    def __init__(self, tree: ast.Module) -> None:
+        # Those inside functions count too: in one file, nothing is left to import later.
+        self.imports = {name: origin for node in ast.walk(tree) for name, origin in _imports(node)}
+        self.body: list[ast.stmt] = _WithoutOurImports().visit(tree).body
+        self.definitions: dict[str, list[ast.stmt]] = defaultdict(list)
+        for statement in self.body:
+            for name in _bound_by(statement):
+                self.definitions[name].append(statement)
 
 
-def borrowed_names(sources: Mapping[str, Source]) -> dict[str, set[str]]:
-    """For each module, the names that others import from it."""
-    borrowed: dict[str, set[str]] = defaultdict(set)
-    for source in sources.values():
-        for home, name, _ in references(source.tree, sources):
-            borrowed[home].add(name)
-    return borrowed
+def joined(
+    template: ast.Module, public: Collection[str], overrides: Collection[str], address_of: Callable[..., str]
+) -> list[ast.stmt]:
+    """The template's public definitions and its bare statements, each after all that it uses.
+
+    The template's `overrides` stand in for the library's definitions of those names. Where code names a
+    kernel, it gets the expression that `address_of(kernel)` gives in the template's names.
+    """
+    joiner = _Joiner(_Module(template), overrides, address_of)
+    for statement in joiner.template.body:
+        names = _bound_by(statement)
+        if not names or not names.isdisjoint(public):
+            joiner.add(_TEMPLATE, statement)
+    return joiner.body
 
 
-def related(sources: dict[str, Source]) -> dict[str, Source]:
-    """Fills in what each imports, and what its names mean."""
-    borrowed = borrowed_names(sources)
-    for source in sources.values():
-        for home, _, is_lazy in references(source.tree, sources):
-            if is_lazy:
-                source.lazy_imports.add(home)
-            elif home not in source.imports:
-                source.imports.append(home)
-    for source in sources.values():
-        _find_meanings(source, sources, borrowed[source.name])
-    return sources
+class _Joiner:
+    def __init__(self, template: _Module, overrides: Collection[str], address_of: Callable[..., str]) -> None:
+        self.template, self.overrides, self.address_of = template, overrides, address_of
+        self.body: list[ast.stmt] = []
+        self._added: set[ast.stmt] = set()
+        self._reached: set[_Origin] = set()
+        self._names = {self._origin(_TEMPLATE, name): name for name in template.definitions}
+
+    def add(self, module: str, statement: ast.stmt) -> None:
+        if statement not in self._added:
+            self._added.add(statement)
+            self._rewrite(module, copy := deepcopy(statement), _Scope())
+            self.body.append(copy)
+
+    def _rewrite(self, module: str, node: ast.AST, scope: _Scope) -> ast.AST:
+        """Gives globals their names in the joined module. What they stand for is added meanwhile."""
+        match node:
+            case ast.Attribute(value=ast.Name(id=name)) if name not in scope.local:
+                if member := self._member(self._origin(module, name), node.attr):
+                    return member
+            case ast.Name(id=name) if name not in scope.local:
+                node.id = self._use(module, name)
+            case ast.FunctionDef(name=name) | ast.ClassDef(name=name) if name not in scope.local:
+                node.name = self._use(module, name)
+            case ast.alias() if (name := node.asname or node.name) not in scope.local:
+                node.asname = self._use(module, name)
+            case ast.Global():
+                node.names = [self._use(module, name) for name in node.names]
+        inner = scope.within(node)
+        for field, value in ast.iter_fields(node):
+            where = inner if field == "body" or isinstance(node, _COMPREHENSIONS) else scope
+            if value and field in ("annotation", "returns"):
+                # A board evaluates no annotation, so what one names is not needed.
+                setattr(node, field, ast.Constant(None))
+            elif isinstance(value, ast.AST):
+                setattr(node, field, self._rewrite(module, value, where))
+            elif isinstance(value, list):
+                value[:] = [self._rewrite(module, x, where) if isinstance(x, ast.AST) else x for x in value]
+        return node
+
+    def _member(self, owner: _Origin, name: str) -> ast.AST | None:
+        """What stands for `owner.name`, if the owner is a module of the library or a group of kernels."""
+        value = _is_ours(owner.module) and getattr(import_module(owner.module), owner.name, None)
+        if not isinstance(value, ModuleType):
+            return None
+        if owner.name not in self._module(owner.module).definitions:
+            return ast.Name(self._use(value.__name__, name))
+        # On this computer, a loaded group of kernels is the module that they are written in.
+        address = ast.parse(self.address_of(getattr(value, name)), mode="eval").body
+        return self._rewrite(_TEMPLATE, address, _Scope())
+
+    def _use(self, module: str, name: str) -> str:
+        """Adds the statements that define a module's global name, and gives its name in the joined module."""
+        module, name = self._definer(module, name)
+        if not (statements := self._module(module).definitions.get(name)):
+            if name not in _BUILT_IN:
+                raise NameError(f"a standalone module needs {name}, which {module} does not define")
+            return name
+        origin = self._origin(module, name)
+        if origin not in self._names:
+            is_taken = name in self._names.values() or name in _BUILT_IN
+            self._names[origin] = f"{name}_{len(self._names)}" if is_taken else name
+        if origin not in self._reached:
+            self._reached.add(origin)
+            for statement in statements:
+                self.add(module, statement)
+        return self._names[origin]
+
+    def _definer(self, module: str, name: str) -> _Origin:
+        """The module whose own statements bind a name, and what it is called there."""
+        if name in self.overrides:
+            return _Origin(_TEMPLATE, name)
+        source = self._module(module).imports.get(name)
+        return self._definer(*source) if source and _is_ours(source.module) else _Origin(module, name)
+
+    def _origin(self, module: str, name: str) -> _Origin:
+        """As `_definer`, but what several modules import from the firmware has one origin."""
+        module, name = definer = self._definer(module, name)
+        return self._module(module).imports.get(name, definer)
+
+    def _module(self, name: str) -> _Module:
+        return self.template if name == _TEMPLATE else _library_module(name)
 
 
-def imported_by(node: ast.ImportFrom, modules: Mapping[str, object]) -> list[tuple[str, str, str]]:
-    """For an import from the package: each module, the name in it ("" for itself), and the name it gets."""
-    package, _, home = (node.module or "").partition(".")
-    found = []
-    for alias in node.names if package == "chipfit" else ():
-        submodule = f"{home}.{alias.name}".lstrip(".")
-        origin = (submodule, "") if submodule in modules else (home, alias.name)
-        found.append((*origin, alias.asname or alias.name))
-    return found
+@cache
+def _library_module(name: str) -> _Module:
+    """A folder with no `__init__.py` is an empty module."""
+    file = import_module(name).__file__
+    return _Module(ast.parse(board_text(Path(file), {}) if file else ""))
 
 
-def references(
-    node: ast.AST, modules: Mapping[str, object], is_lazy: bool = False
-) -> Iterator[tuple[str, str, bool]]:
-    """Each module that code imports, the name that it takes, and whether that is inside a function."""
+def _is_ours(module: str) -> bool:
+    return module.partition(".")[0] == "chipfit"
+
+
+def _imports(node: ast.AST) -> Iterator[tuple[str, _Origin]]:
     match node:
-        case ast.ImportFrom():
-            yield from ((home, name, is_lazy) for home, name, _ in imported_by(node, modules))
-        case ast.Call(func=ast.Name(id="module"), args=[ast.Constant(value=str() as home)]):
-            yield home, "", True
-    for child in ast.iter_child_nodes(node):
-        yield from references(child, modules, is_lazy or isinstance(node, ast.FunctionDef))
+        case ast.Import():
+            yield from ((x.asname or x.name, _Origin(x.name, "")) for x in node.names)
+        case ast.ImportFrom(module=str(module)):
+            yield from ((x.asname or x.name, _Origin(module, x.name)) for x in node.names)
 
 
-def defined_by(node: ast.AST) -> set[str]:
-    """The global names that a statement of a module binds."""
+class _WithoutOurImports(ast.NodeTransformer):
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.stmt:
+        return ast.Pass() if _is_ours(node.module or "") else node
+
+
+def _bound_by(node: ast.AST) -> set[str]:
+    """The names that a statement binds in its own scope."""
     match node:
         case ast.FunctionDef(name=name) | ast.ClassDef(name=name) | ast.Name(id=name, ctx=ast.Store()):
             return {name}
+        case ast.arg(arg=name):
+            return {name}
         case ast.alias():
             return {node.asname or node.name}
-        case ast.comprehension() | ast.Lambda():
-            return set()
-    return set().union(*map(defined_by, ast.iter_child_nodes(node)))
-
-
-def _find_meanings(source: Source, sources: Mapping[str, Source], borrowed: set[str]) -> None:
-    bound = {name for statement in source.tree.body for name in defined_by(statement)}
-    used = {node.id for node in ast.walk(source.tree) if isinstance(node, ast.Name)}
-    source.private = {name for name in bound - borrowed if re.match("_[^_]", name)}
-    source.meanings = dict.fromkeys(used.intersection(dir(builtins)), "built in")
-    source.meanings |= {name: _meaning(sources, source.name, name) for name in bound - source.private - {"_"}}
-
-
-def _meaning(sources: Mapping[str, Source], home: str, name: str) -> str:
-    for node in sources[home].tree.body if name else ():
-        match node:
-            case ast.Import() | ast.ImportFrom():
-                for origin, original, bound in (
-                    imported_by(node, sources) if isinstance(node, ast.ImportFrom) else ()
-                ):
-                    if bound == name:
-                        return _meaning(sources, origin, original)
-                for alias in node.names:
-                    if (alias.asname or alias.name) == name:
-                        return f"{getattr(node, 'module', '')} import {alias.name}"
-            case ast.Assign(
-                targets=[ast.Name(id=target)], value=ast.Call(func=ast.Name(id="load_kernels"))
-            ) if target == name:
-                return ast.unparse(node.value)
-    return f"{home}:{name}"
-
-
-def in_import_order(sources: Mapping[str, Source], starts: Iterable[str]) -> list[str]:
-    """Those modules and all that they import, each after its imports."""
-    order: list[str] = []
-
-    def visit(name: str) -> None:
-        if name not in order and name not in ("", "loader"):
-            for imported in sources[name].imports:
-                visit(imported)
-            order.append(name)
-
-    for name in starts:
-        visit(name)
-    return order
-
-
-def merged(unit: list[Source], unit_of: Mapping[str, str], taken: Iterable[str] = ()) -> ast.Module:
-    """Statements keep the line numbers that they have in their own files. Private names avoid `taken`."""
-    body, taken = [], {name for source in unit for name in source.meanings}.union(taken)
-    for source in unit:
-        renamed = {name: f"{name}{len(body)}" for name in source.private & taken}
-        taken |= source.private
-        tree = _Renamer(renamed).visit(source.copy_of_tree())
-        private = {renamed.get(name, name) for name in source.private}
-        body += _Rewriter(unit_of[source.name], unit_of, private).visit(tree).body
-    if unit_of[unit[0].name]:
-        body[:0] = ast.parse("from chipfit import module").body
-    # A constant must come before its first use.
-    body.sort(key=lambda statement: not _is_constant(statement))
-    return ast.Module(list(_with_imports_joined(body)), [])
-
-
-def _with_imports_joined(body: list[ast.stmt]) -> Iterator[ast.stmt]:
-    """Each import statement costs a board 10,000 instructions, even of a module that it has."""
-    first: dict[str | None, ast.Import | ast.ImportFrom] = {}
-    for statement in body:
-        if isinstance(statement, ast.Import | ast.ImportFrom):
-            earlier = first.setdefault(getattr(statement, "module", ast.unparse(statement)), statement)
-            earlier.names = list({ast.unparse(x): x for x in earlier.names + statement.names}.values())
-            if earlier is not statement:
-                continue
-        yield statement
-
-
-def _is_constant(statement: ast.stmt) -> bool:
-    match statement:
-        case ast.Assign(value=ast.Call(func=ast.Name(id="const"))):
-            return True
-    return False
-
-
-class _Renamer(ast.NodeTransformer):
-    def __init__(self, renamed: Mapping[str, str]) -> None:
-        self.renamed = renamed
-
-    def generic_visit(self, node: ast.AST) -> ast.AST:
-        match node:
-            case ast.Name():
-                node.id = self.renamed.get(node.id, node.id)
-            case ast.FunctionDef(col_offset=0) | ast.ClassDef(col_offset=0):
-                node.name = self.renamed.get(node.name, node.name)
-            case ast.Global():
-                node.names = [self.renamed.get(name, name) for name in node.names]
-            case ast.alias() if (bound := node.asname or node.name) in self.renamed:
-                node.asname = self.renamed[bound]
-        return super().generic_visit(node)
-
-
-class _Rewriter(ast.NodeTransformer):
-    def __init__(self, unit: str, unit_of: Mapping[str, str], private: set[str]) -> None:
-        self.unit, self.unit_of, self.private = unit, unit_of, private
-
-    def visit_ImportFrom(self, node: ast.ImportFrom) -> list[ast.stmt]:
-        imported = imported_by(node, self.unit_of)
-        lines, fetched = [], None
-        for home, name, bound in imported:
-            unit = self.unit_of.get(home, home)
-            if not name:
-                lines.append(f"{bound} = module({unit!r})")
-            elif unit == self.unit and node.col_offset == 0:
-                lines += [f"{bound} = {name}"] if bound != name else []
-            elif not unit:
-                lines.append(f"from chipfit import {name}" + f" as {bound}" * (bound != name))
-            elif len(imported) == 1:
-                lines.append(f"{bound} = module({unit!r}).{name}")
-            else:
-                lines += [f"_unit = module({unit!r})"] * (fetched != unit) + [f"{bound} = _unit.{name}"]
-                fetched = unit
-        statements = ast.parse("\n".join(lines)).body
-        return [ast.copy_location(statement, node) for statement in statements] if imported else [node]
+        case ast.ExceptHandler(name=str(name)):
+            return {name}.union(*map(_bound_by, node.body))
+    if isinstance(node, (ast.Lambda, *_COMPREHENSIONS)):
+        return set()
+    return set().union(*map(_bound_by, ast.iter_child_nodes(node)))

@@ -11,8 +11,9 @@ from chipfit_host.build.cache import Files, cached
 from chipfit_host.build.kernels import compiler_files, kernel_members
 from chipfit_host.build.kernels import kernel_groups as kernel_groups
 from chipfit_host.build.sources import SOURCES, board_text, in_import_order, source_files
+from chipfit_host.targets import S3, X64
 
-ARCHITECTURES = ("xtensawin", "x64")
+ARCHITECTURES = (S3.name, X64.name)
 LOADER = "chipfit.mpy"
 _LOADER_SOURCE = Path("loader.py")
 

@@ -1,72 +1,60 @@
 """Writes one .mpy file with a model, its linked programs and only the kernels that they use."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
-from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from chipfit.model import Model
 from chipfit.runtime.checks import size_of
-from chipfit.runtime.program import load_kernels
 from chipfit_host import compiler
 from chipfit_host.build import linking
 from chipfit_host.build.bytecode import mpy_cross, with_machine_code
-from chipfit_host.build.joining import Source, defined_by, in_import_order, merged, read_sources
-from chipfit_host.build.sources import source_files
+from chipfit_host.build.joining import joined
+from chipfit_host.build.sources import board_text
 from chipfit_host.compiler import mpy
 from chipfit_host.errors import ChipfitError
+from chipfit_host.targets import S3, TARGETS
 
 _TEMPLATE = Path(__file__).with_name("template.py")
 _LONGEST_PLAIN = 256
 _PUBLIC = {"classes", "rate_hz", "predict", "classify", "scores", "predict_proba", "window", "locate", "run"}
+# The template's functions that machine code replaces, which must be the file's first.
+_MACHINE_CODE = ("locate", "run")
+# The template's own versions of the library's definitions.
+_OVERRIDES = {"run", "Program"}
+# A .mpy file can name one source, and this has several. With no lines stored, a traceback always says 1.
+_FILE_NAME = "<chipfit model, without line numbers>"
 
 
-class _Firmware(NamedTuple):
-    word_bytes: int
-    chip: str
-    description: str
-
-
-_FIRMWARES = {
-    "xtensawin": _Firmware(4, "ESP32S3", "an ESP32-S3 with MicroPython 1.23 or later"),
-    "x64": _Firmware(8, "", "MicroPython's unix port on x64"),
-}
-
-
-def standalone_module(model: Model, architecture: str = "xtensawin", *, vectors: bool = False) -> bytes:
+def standalone_module(model: Model, architecture: str = S3.name, *, vectors: bool = False) -> bytes:
     """`model` is fresh from `chipfit.load`. `vectors` uses the S3's vector unit, unchecked."""
-    if architecture not in _FIRMWARES:
-        raise ChipfitError(
-            f"MicroPython loads no machine code on {architecture}, so no module can be for it."
-        )
-    firmware = _FIRMWARES[architecture]
+    target = TARGETS[architecture]
+    if not target.mpy_number:
+        raise ChipfitError(f"MicroPython loads no machine code on {target.name}, so no module can be for it.")
+    target = (vectors and target.with_vectors) or target
     try:
         recording = linking.record(model)
     except ValueError as error:
         raise ChipfitError(f"The model cannot predict yet: {error}.") from None
-    misfit = f"this model is for {firmware.description}: export it again with --board"
+    misfit = f"this model is for {target.description}: export it again with --board"
     facts = _facts_of(model) | {"_HAS_SETUP": bool(recording.setup)}
-    facts |= {"_MPY": mpy.version_of(architecture), "_CHIP": firmware.chip, "_MISFIT": misfit}
-    tree = _joined(facts)
-    called = _Kernels(tree)
-    called.visit(_used_part(tree))
-    # What Python code gives a kernel is not known here, so that kernel stays whole.
-    calls = recording.calls() | dict.fromkeys(called.found, ())
+    facts |= {"_MPY": mpy.version_of(target), "_CHIP": target.chip, "_MISFIT": misfit}
+
+    # A first joining finds the kernels that Python code names, as a Window's does. They stay whole, as their
+    # arguments are not known here.
+    named: dict[Callable, int] = defaultdict(int)
+    _source(facts, named)
+    calls = recording.calls() | dict.fromkeys(named, ())
     kernels = {f"kernel{place}": kernel for place, kernel in enumerate(calls)}
-    target = architecture + "-vector" * vectors
-    machine_code = compiler.compile_kernels(kernels, target, calls)
-    entry = compiler.compile_entry(target, takes_all=bool(called.found) or not recording.takes_only_floats())
+    machine_code = compiler.compile_kernels(kernels, target.name, calls)
+    entry = compiler.compile_entry(target.name, takes_all=bool(named) or not recording.takes_only_floats())
+
     offsets = {kernel: machine_code.offsets[name] for name, kernel in kernels.items()}
-    linker = linking.Linker(recording.programs(), offsets)
-    tree = _joined(facts | _programs(recording, linker, firmware.word_bytes))
-    tree = _used_part(_Kernels(tree, offsets).visit(_used_part(tree)))
-    # The two that become machine code must be the file's first functions.
-    tree.body.sort(key=lambda statement: getattr(statement, "name", "") not in ("locate", "run"))
-    bytecode = mpy_cross(ast.unparse(tree), "chipfit's standalone module", has_lines=False)
+    facts |= _programs(recording, linking.Linker(recording.programs(), offsets), target.word_bytes)
+    bytecode = mpy_cross(_source(facts, offsets), _FILE_NAME, has_lines=False)
     return with_machine_code(bytecode, [machine_code.code, entry.code])
 
 
@@ -107,40 +95,12 @@ def _programs(recording: linking.Recording, linker: linking.Linker, word_bytes: 
     }
 
 
-@cache
-def _sources() -> dict[str, Source]:
-    return read_sources([*source_files(inference_only=True), _TEMPLATE], {})
-
-
-def _joined(facts: Mapping[str, object]) -> ast.Module:
-    """The template with its constants, after every definition of the modules that it imports."""
-    sources = _sources()
-    template = sources[_TEMPLATE.stem]
-    template = replace(template, tree=_Filler(facts).visit(template.copy_of_tree()))
-    unit = [sources[name] for name in in_import_order(sources, ["runtime.blocks", template.name])]
-    imported = _AllPresent().visit(merged(unit[:-1], dict.fromkeys(sources, ""), taken=template.private))
-    own = merged([template], dict.fromkeys(sources, "")).body
-    replaced = {name for statement in own for name in defined_by(statement)}
-    borrowed = [x for x in imported.body if defined_by(x) and not defined_by(x) & replaced]
-    # Those may use the template's own definitions as they run, and its last statements may use them.
-    split = 1 + max(place for place, x in enumerate(own) if isinstance(x, ast.FunctionDef | ast.ClassDef))
-    return ast.Module(own[:split] + borrowed + own[split:], [])
-
-
-def _used_part(tree: ast.Module) -> ast.Module:
-    """Without the definitions that neither the public names nor the module's own statements lead to."""
-    wanted, kept = set(_PUBLIC), []
-    while more := [x for x in tree.body if x not in kept and (defined_by(x) & wanted or not defined_by(x))]:
-        kept += more
-        wanted |= {node.id for x in more for node in ast.walk(x) if isinstance(node, ast.Name)}
-    return ast.Module([x for x in tree.body if x in kept], [])
-
-
-class _AllPresent(ast.NodeTransformer):
-    """Nothing is loaded later here, so the imports inside functions go."""
-
-    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST | None:
-        return None if node.module == "chipfit" else node
+def _source(facts: Mapping[str, object], offsets: Mapping[Callable, int]) -> str:
+    """The template with its constants, and the definitions that it needs from the library."""
+    template = _Filler(facts).visit(ast.parse(board_text(_TEMPLATE, {})))
+    body = joined(template, _PUBLIC, _OVERRIDES, lambda kernel: f"kernels_address + {offsets[kernel]}")
+    body.sort(key=lambda statement: getattr(statement, "name", "") not in _MACHINE_CODE)
+    return ast.unparse(ast.Module(body, []))
 
 
 class _Filler(ast.NodeTransformer):
@@ -149,18 +109,14 @@ class _Filler(ast.NodeTransformer):
     def __init__(self, facts: Mapping[str, object]) -> None:
         self.facts = facts
 
-    def visit_Assign(self, node: ast.Assign) -> ast.AST:
-        if (name := ast.unparse(node.targets[0])) in self.facts:
-            value = self.facts[name]
-            # MicroPython keeps no name for a private const(). Those of ints are marked with all others.
-            is_const = name.startswith("_") and isinstance(value, str | bytes | tuple)
-            node.value = ast.parse(f"const({value!r})" if is_const else repr(value), mode="eval").body
-        return self.generic_visit(node)
+    def visit_Assign(self, node: ast.Assign | ast.AnnAssign) -> ast.AST:
+        name = ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node.target)
+        if name not in self.facts:
+            return self.generic_visit(node)
+        # MicroPython keeps no name for a private const().
+        return ast.parse(f"{name} = {'const' * name.startswith('_')}({self.facts[name]!r})").body[0]
 
-    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
-        return self.visit_Assign(
-            ast.copy_location(ast.Assign([node.target], node.value or node.target), node)
-        )
+    visit_AnnAssign = visit_Assign
 
     def visit_If(self, node: ast.If | ast.IfExp) -> object:
         self.generic_visit(node)
@@ -168,26 +124,3 @@ class _Filler(ast.NodeTransformer):
         return node if fact is None else node.body if fact else node.orelse
 
     visit_IfExp = visit_If
-
-
-class _Kernels(ast.NodeTransformer):
-    """Finds the kernels that Python code names, as a Window's does; with offsets, puts their addresses in."""
-
-    def __init__(self, tree: ast.Module, offsets: Mapping[Callable, int] | None = None) -> None:
-        self.offsets, self.found, self.groups = offsets, [], {}
-        for statement in tree.body:
-            match statement:
-                case ast.Assign(
-                    targets=[ast.Name(id=name)],
-                    value=ast.Call(
-                        func=ast.Name(id="load_kernels"), args=[ast.Constant(value=str() as group)]
-                    ),
-                ):
-                    self.groups[name] = load_kernels(group)
-
-    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        if not (isinstance(node.value, ast.Name) and node.value.id in self.groups):
-            return self.generic_visit(node)
-        self.found.append(kernel := getattr(self.groups[node.value.id], node.attr))
-        offset = self.offsets[kernel] if self.offsets else 0
-        return ast.parse(f"kernels_address + {offset}", mode="eval").body

@@ -1,6 +1,6 @@
 """What a standalone module runs on the board. standalone.py joins it with the definitions that it imports.
 
-A name that is defined here takes the place of the runtime's. The constants are filled in for each model,
+Its `run` and `Program` take the place of the library's. The constants are filled in for each model,
 and a branch on one is then cut out, with all that only it needs.
 """
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from chipfit_host.bench.targets import WORKLOADS
+from chipfit_host.bench.budgets import WORKLOADS
 from chipfit_host.cli import COMMANDS
 from chipfit_host.cli.options import Json, on_board
 from chipfit_host.cli.output import note, report

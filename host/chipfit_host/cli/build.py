@@ -27,9 +27,10 @@ def build(
     """Write the package as a few files, for `mpremote mip install` or for freezing into firmware."""
     from chipfit_host.build.bundle import write_bundle
     from chipfit_host.build.package import build_package, frozen_sources
-    from chipfit_host.device.profiles import format_size, load_profile, unix_architecture
+    from chipfit_host.device.profiles import format_size, load_profile
+    from chipfit_host.targets import S3, unix_target
 
-    architectures = [load_profile(profile).architecture] if profile else ["xtensawin", unix_architecture()]
+    architectures = [load_profile(profile).architecture] if profile else [S3.name, unix_target().name]
     inference_only = training_left_out(inference_only)
     files = build_package(inference_only=inference_only, architectures=architectures, vectors=vectors)
     index = write_bundle(out, files, frozen_sources(inference_only=inference_only, vectors=vectors))

@@ -30,7 +30,7 @@ def deploy(
         with byte_progress("Copying chipfit") as on_progress:
             changes = steps.deploy(link, package, on_progress)
         installed = steps.self_test(link)
-        if steps.has_vector_unit(firmware) and installed.location == steps.PACKAGE and not scalar:
+        if firmware.has_vector_unit and installed.location == steps.PACKAGE and not scalar:
             package = steps.package_for(firmware, inference_only=inference_only, vectors=True)
             vector_failure = steps.switch_vectors_on(link, package[steps.PACKAGE])
             installed = replace(installed, vectors=not vector_failure)

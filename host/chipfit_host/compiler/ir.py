@@ -152,9 +152,7 @@ class MachineCode:
     listing: dict[int, "Instruction"] = field(default_factory=dict)
 
 
-class Target(Protocol):
-    # Bytes in a machine word.
-    word: int
+class BackEnd(Protocol):
     # What stands for names of the language here: helpers where there is no instruction, and constants.
     library: Mapping[str, Callable | int]
 

@@ -1,10 +1,9 @@
 """Writes a .mpy file, version 6.3, that holds a group of kernels."""
 
 from chipfit_host.compiler.ir import MachineCode
+from chipfit_host.targets import Target
 
 _VERSION, _SUB_VERSION, _SMALL_INT_BITS = 6, 3, 31
-# As MicroPython numbers them, in py/persistentcode.h.
-_ARCHITECTURES = {"x64": 2, "xtensawin": 10}
 _BYTECODE, _VIPER, HAS_CHILDREN = 0, 2, 4
 # From py/bc0.h.
 _LOAD_INT, _LOAD_NONE = b"\x22", b"\x51"
@@ -14,7 +13,7 @@ _DUPLICATE, _DROP, _SHIFT_LEFT, _ADD = b"\x57", b"\x59", b"\xf0", b"\xf2"
 _PRELUDE = b"\x10\x02\x00"
 
 
-def write(architecture: str, group: MachineCode, entry: bytes = b"") -> bytes:
+def write(target: Target, group: MachineCode, entry: bytes = b"") -> bytes:
     """A module that names each kernel's address; and has `run`, if the entry is given.
 
     Machine code starts with a viper function, and needs no relocation. A group's function returns a
@@ -36,7 +35,7 @@ def write(architecture: str, group: MachineCode, entry: bytes = b"") -> bytes:
     bytecode += _DROP + _LOAD_NONE + _RETURN
     return b"".join(
         [
-            bytes([ord("M"), _VERSION, _ARCHITECTURES[architecture] << 2 | _SUB_VERSION, _SMALL_INT_BITS]),
+            bytes([ord("M"), _VERSION, target.mpy_number << 2 | _SUB_VERSION, _SMALL_INT_BITS]),
             uint(len(names)) + uint(0),
             *(uint(len(text) << 1) + text.encode() + b"\0" for text in names),
             uint(len(bytecode) << 3 | HAS_CHILDREN | _BYTECODE) + bytecode + uint(len(functions)),
@@ -49,9 +48,9 @@ def viper(code: bytes) -> bytes:
     return uint(len(code) << 3 | _VIPER) + code + uint(0)
 
 
-def version_of(architecture: str) -> int:
+def version_of(target: Target) -> int:
     """The `sys.implementation._mpy` of firmware that runs this machine code."""
-    return _ARCHITECTURES[architecture] << 10 | _SUB_VERSION << 8 | _VERSION
+    return target.mpy_number << 10 | _SUB_VERSION << 8 | _VERSION
 
 
 def uint(value: int, *, signed: bool = False) -> bytes:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from chipfit_host.device.firmware import Firmware
 from chipfit_host.device.link.link import Link, OnProgress, checksum
 from chipfit_host.errors import BoardError, BoardRestarted, ChipfitError, LinkError
+from chipfit_host.targets import S3
 
 LIB = "/lib"
 PACKAGE = f"{LIB}/chipfit.mpy"
@@ -41,15 +42,11 @@ class Installed:
 
     @property
     def kernels(self) -> str:
-        unit = f", {'with' if self.vectors else 'without'} the vector unit" * (self.backend == "xtensawin")
+        unit = f", {'with' if self.vectors else 'without'} the vector unit" * (self.backend == S3.name)
         return f"{self.backend} kernels{unit}"
 
     def __str__(self) -> str:
         return f"chipfit {self.version} ({'full' if self.training else 'inference-only'} build)"
-
-
-def has_vector_unit(firmware: Firmware) -> bool:
-    return firmware.architecture == "xtensawin" and "ESP32S3" in firmware.machine.replace("-", "")
 
 
 def package_for(
@@ -58,7 +55,7 @@ def package_for(
     """The files that a board needs, by their paths on it."""
     from chipfit_host.build.package import build_package
 
-    architectures = (firmware.architecture,) if compiled and firmware.architecture else ()
+    architectures = (firmware.target.name,) if compiled and firmware.target else ()
     files = build_package(inference_only=inference_only, architectures=architectures, vectors=vectors)
     return {f"{LIB}/{path}": data for path, data in files.items()}
 

@@ -37,7 +37,7 @@ def examine(port: str, profile: Profile | None) -> Iterator[Finding]:
                 firmware.version >= OLDEST_RELIABLE,
                 f"USB serial is unreliable before {dotted(OLDEST_RELIABLE)}. Update with `chipfit flash`.",
             )
-            if "ESP32" in firmware.machine and not deploy.has_vector_unit(firmware):
+            if "ESP32" in firmware.machine and not firmware.has_vector_unit:
                 remedy = "chipfit supports only the ESP32-S3. On another ESP32 it may run, but is not tested."
                 yield Finding("chip", "warning", "not an ESP32-S3", remedy)
             check = "hardware"
@@ -112,7 +112,7 @@ def _package(link: Link, firmware: Firmware) -> Iterator[Finding]:
             "The vector kernels are off: they were not checked on this board, or failed. "
             "`chipfit deploy` checks them and switches them on."
         )
-        yield _finding("backend", found, installed.vectors or not deploy.has_vector_unit(firmware), remedy)
+        yield _finding("backend", found, installed.vectors or not firmware.has_vector_unit, remedy)
 
 
 def _finding(check: str, found: str, good: bool, remedy: str) -> Finding:

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 from chipfit_host.device.link.link import Link
 from chipfit_host.errors import ChipfitError
+from chipfit_host.targets import AARCH64, Target, target_of_firmware
 
 OLDEST = (1, 23, 0)
 """The first to load the .mpy files of a build."""
 OLDEST_RELIABLE = (1, 26, 1)
 """Older ones lose data on USB serial."""
 
-# By the number in sys.implementation._mpy.
-_ARCHITECTURES = {2: "x64", 10: "xtensawin"}
 _QUESTION = (
     "(lambda i:(i.name,i.version[:3],getattr(i,'_machine',''),getattr(i,'_mpy',0)))"
     "(__import__('sys').implementation)"
@@ -23,8 +22,14 @@ class Firmware:
     name: str
     version: tuple[int, ...]
     machine: str
-    architecture: str | None
+    target: Target | None
     """None if chipfit has no compiled kernels for it."""
+
+    @property
+    def has_vector_unit(self) -> bool:
+        """The first ESP32 and the S2 have the S3's target too, so the chip decides."""
+        vectors = self.target and self.target.with_vectors
+        return vectors is not None and vectors.chip in self.machine.replace("-", "")
 
     def require_supported(self) -> None:
         if self.name != "micropython":
@@ -40,11 +45,11 @@ class Firmware:
 
 def identify(link: Link) -> Firmware:
     name, version, machine, mpy = link.eval(_QUESTION)
-    architecture = _ARCHITECTURES.get(mpy >> 10 & 0xF)
-    if not architecture and machine.startswith(("linux", "darwin")):
+    target = target_of_firmware(mpy)
+    if not target and machine.startswith(("linux", "darwin")):
         # MicroPython has no number for ARM computers, as it cannot load their code. chipfit does that itself.
-        architecture = "aarch64" if "aarch64" in link.eval("__import__('platform').platform()") else None
-    return Firmware(name, version, machine, architecture)
+        target = AARCH64 if AARCH64.name in link.eval("__import__('platform').platform()") else None
+    return Firmware(name, version, machine, target)
 
 
 def dotted(version: tuple[int, ...]) -> str:

@@ -1,12 +1,12 @@
 """Board profiles: the TOML files of boards/."""
 
-import platform
 import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
 from chipfit_host.errors import ChipfitError
+from chipfit_host.targets import S3, unix_target
 
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20}
 # The official images put the file system after their last partition, which ends here.
@@ -35,12 +35,7 @@ class Profile:
 
     @property
     def architecture(self) -> str:
-        return "xtensawin" if self.firmware else unix_architecture()
-
-
-def unix_architecture() -> str:
-    """That of the kernels for a virtual board on this computer."""
-    return "aarch64" if platform.machine().lower() in ("aarch64", "arm64") else "x64"
+        return (S3 if self.firmware else unix_target()).name
 
 
 def profile_names() -> list[str]:

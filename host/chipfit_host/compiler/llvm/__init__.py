@@ -12,7 +12,7 @@ from chipfit_host.compiler.llvm.linking import link
 
 
 @dataclass
-class LlvmTarget:
+class LlvmBackEnd:
     triple: str
     processor: str
     features: str
@@ -20,7 +20,6 @@ class LlvmTarget:
     locate: bytes
     # How to flush denormals, on a processor that is slow with them.
     float_mode: FloatMode | None
-    word: int = 8
     library: Mapping[str, Callable | int] = field(
         default_factory=lambda: {"exp": maths.exp, "log": maths.log}
     )
@@ -58,7 +57,7 @@ def _x64_level() -> str:
     return "x86-64-v3" if all(features.get(name) for name in ("avx2", "fma", "bmi2")) else "x86-64-v2"
 
 
-X64 = LlvmTarget(
+X64 = LlvmBackEnd(
     "x86_64-unknown-linux-gnu",
     _x64_level(),
     features="",
@@ -66,7 +65,7 @@ X64 = LlvmTarget(
     locate=bytes.fromhex("488d05f9ffffff 48d1f8 4883c801 c3"),
     float_mode=FloatMode("llvm.x86.sse.stmxcsr", "llvm.x86.sse.ldmxcsr", 0x8040),
 )
-AARCH64 = LlvmTarget(
+AARCH64 = LlvmBackEnd(
     "aarch64-unknown-linux-gnu",
     "generic",
     # macOS keeps x18 for itself. For functions with few arguments its calling convention is Linux's.

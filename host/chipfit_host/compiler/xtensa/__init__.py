@@ -13,9 +13,7 @@ _MATHS = ("divide", "exp", "log", "rough_divide", "rough_over_root", "rough_sqrt
 _ATTEMPTS = (loops.Room(LONGEST_LOOP, 4), loops.Room(LONGEST_LOOP * 3 // 4, 2), loops.Room(0, 1))
 
 
-class XtensaTarget:
-    word = 4
-
+class XtensaBackEnd:
     def __init__(self, *, has_vectors: bool) -> None:
         self.has_vectors = has_vectors
         self.library: Mapping[str, Callable | int] = {name: getattr(maths, name) for name in _MATHS}
