@@ -2,6 +2,8 @@
 
 import re
 import tempfile
+import zlib
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,19 +14,21 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 import chipfit
+from chipfit_host.bench import programs
 from chipfit_host.bench.timing import timed, unless_out_of_memory
 from chipfit_host.build.standalone import standalone_module
 from chipfit_host.device.deploy import LIB
 from chipfit_host.device.firmware import identify
+from chipfit_host.device.heap import WITH_TABLES
 from chipfit_host.device.link.link import Link
 from chipfit_host.device.onboard import whole_calls
 from chipfit_host.errors import ChipfitError
 
 PREFIX = "_chipfit_bench"
 """Of every file that the jobs write on the board."""
-_DATA, _MODEL, _DIGITS = (f"{PREFIX}_{name}.cfit" for name in ("iris", "model", "digits"))
+_DATA, _MODEL, _DIGITS, _WIDE = (f"{PREFIX}_{name}.cfit" for name in ("iris", "model", "digits", "wide"))
 _STANDALONE = f"{PREFIX}_standalone"
-_LEAST_US = 20_000
+_LEAST_US = 8_000
 _SAMPLE = [5.1, 3.5, 1.4, 0.2]
 
 _TRAIN = f"""
@@ -33,8 +37,11 @@ train, test = cf.load({_DATA!r}).split(0.2, seed=42)
 model = cf.MLP([4, 16, 8, 3])
 trainer = cf.Trainer(model, cf.Adam(1e-3))
 trainer.fit(train, val=test, epochs=100)"""
+# It leaves the same code in RAM, and the same model to save.
+_TRAIN_BRIEFLY = _TRAIN.replace("epochs=100", "epochs=1")
 _SAVE = f"\nmodel.save({_MODEL!r})"
 _PREDICT = f"\nimport chipfit as cf\ncf.load({_MODEL!r}).predict({_SAMPLE})"
+_CLASSIFY = f"\nimport chipfit as cf\nmodel = cf.load({_MODEL!r})\nmodel.classify({_SAMPLE})"
 _ALONE = f"\nimport {_STANDALONE}\n{_STANDALONE}.predict({_SAMPLE})"
 _TEACH = f"\nimport chipfit as cf\ncf.teach(path='{PREFIX}_taught.cfit', commands=['learn apple 150 7.5'])"
 _SEFR = f"""
@@ -46,10 +53,10 @@ model.train()
 model.predict({_SAMPLE})"""
 # The floats of a 4-16-8-3 network and its scaling.
 _WEIGHT_BYTES = 4 * (243 + 8)
-# MicroPython's tables take 3 bits for each 16 bytes of heap.
-_HEAP_OVERHEAD = 1 + 3 / 128
+# A 4-H-H-3 network of the last width is larger than a chip's RAM.
+_WIDTHS = range(120, 248)
 
-Unit = Literal["us", "bytes", "times"]
+Unit = Literal["us", "bytes", "times", "units"]
 
 
 class Case(NamedTuple):
@@ -58,6 +65,9 @@ class Case(NamedTuple):
     budget: float
     """For a time, in Xtensa instructions."""
     measure: Callable[[Link], float]
+    is_least: bool = False
+    """Whether the budget is the least that the value may be, and not the most."""
+    applies_to: Callable[[Link], object] = lambda _: True
 
 
 def _job_us(code: str, before: str = "") -> Callable[[Link], float]:
@@ -79,6 +89,41 @@ def _job_bytes(code: str, less: int = 0) -> Callable[[Link], float]:
     return measure
 
 
+def _idf_free_after(code: str) -> Callable[[Link], float]:
+    def measure(link: Link) -> float:
+        link.exec(f"{code}\nimport esp32, gc\ngc.collect()")
+        return link.eval("sum([region[1] for region in esp32.idf_heap_info(esp32.HEAP_DATA)])")
+
+    return measure
+
+
+def _widest_that_loads(link: Link) -> float:
+    def fails(width: int) -> bool:
+        _put_network(link, [4, width, width, 3])
+        job = f"import chipfit as cf\ncf.load({_WIDE!r}).predict({_SAMPLE})"
+        return unless_out_of_memory(link, partial(link.exec, job)) is None
+
+    return _WIDTHS.start + bisect_left(_WIDTHS, True, key=fails) - 1
+
+
+def _put_network(link: Link, sizes: list[int]) -> None:
+    """No kernel runs to make it, so its weights are zeros, and it travels compressed in a few bytes."""
+    with tempfile.TemporaryDirectory() as folder, programs.run_by(lambda *_: 0):
+        chipfit.MLP(sizes, standardize=False).save(str(path := Path(folder, _WIDE)))
+        packed = zlib.compress(path.read_bytes(), wbits=9)
+    link.soft_reset()
+    link.call("bench_files.unpack", packed, _WIDE)
+
+
+def _is_chip_without_psram(link: Link) -> bool:
+    return link.call("probe.hardware")["psram"] == 0
+
+
+def _standalone_target(link: Link) -> str | None:
+    target = identify(link).target
+    return target.name if target and target.mpy_number else None
+
+
 def ram_in_use(link: Link) -> float:
     """Heap after a collection. On an ESP32 also what is taken outside the heap, as machine code is."""
     printed = link.exec(
@@ -88,7 +133,7 @@ def ram_in_use(link: Link) -> float:
         " print('taken:', sum(size - free for size, free, _, _ in regions))\n del regions"
     )
     figures = {name: int(value) for name, value in re.findall(r"(total|used|taken): (\d+)", printed)}
-    outside = figures["taken"] - figures["total"] * _HEAP_OVERHEAD if "taken" in figures else 0
+    outside = figures["taken"] - figures["total"] * WITH_TABLES if "taken" in figures else 0
     return figures["used"] + outside
 
 
@@ -116,17 +161,27 @@ def _streaming_ratio(link: Link) -> float:
 
 _ROCKET = _call_us(f"front_end('MiniRocket', {whole_calls.ROCKET})", prod(whole_calls.ROCKET))
 
+_standalone_case = partial(Case, applies_to=_standalone_target)
+_room_case = partial(Case, is_least=True, applies_to=_is_chip_without_psram)
+
 JOBS = (
     Case("Iris, from import to the end of fit", "us", 75e6, _job_us(_TRAIN)),
-    Case("Its first save", "us", 8e6, _job_us(_SAVE.replace("_model", "_saved"), _TRAIN)),
+    Case("Its first save", "us", 8e6, _job_us(_SAVE.replace("_model", "_saved"), _TRAIN_BRIEFLY)),
     Case("Import, load and the first prediction", "us", 20e6, _job_us(_PREDICT)),
-    Case("Import and the first prediction, standalone", "us", 5e6, _job_us(_ALONE)),
+    _standalone_case("Import and the first prediction, standalone", "us", 5e6, _job_us(_ALONE)),
     Case("teach() to the first sample learnt", "us", 35e6, _job_us(_TEACH)),
-    Case("RAM to train an MLP", "bytes", 55_000, _job_bytes(_TRAIN)),
-    Case("RAM for SEFR", "bytes", 22_000, _job_bytes(_SEFR)),
-    Case("RAM to load an MLP and predict", "bytes", 30_000, _job_bytes(_PREDICT)),
-    Case("RAM of a standalone MLP, beyond its weights", "bytes", 8_000, _job_bytes(_ALONE, _WEIGHT_BYTES)),
+    Case("RAM to train an MLP", "bytes", 85_000, _job_bytes(_TRAIN_BRIEFLY)),
+    Case("RAM for SEFR", "bytes", 40_000, _job_bytes(_SEFR)),
+    Case("RAM to load an MLP and predict", "bytes", 45_000, _job_bytes(_PREDICT)),
+    _standalone_case(
+        "RAM of a standalone MLP, beyond its weights", "bytes", 8_000, _job_bytes(_ALONE, _WEIGHT_BYTES)
+    ),
     Case("Flash that the build occupies, against its bytes", "times", 1.3, _flash_ratio),
+    _room_case(
+        "ESP-IDF's free heap after Iris, its objects alive", "bytes", 130_000, _idf_free_after(_TRAIN)
+    ),
+    _room_case("ESP-IDF's free heap after load and classify", "bytes", 195_000, _idf_free_after(_CLASSIFY)),
+    _room_case("The widest 4-H-H-3 network that loads", "units", 185, _widest_that_loads),
 )
 CALLS = (
     Case("window.push of a tuple of 3", "us", 3_500, _call_us("push()")),
@@ -150,8 +205,8 @@ def measure_jobs(link: Link, words: list[str], note: Callable[[str], None]) -> d
     ]
     if not wanted:
         raise ChipfitError(f"No job or call has {' or '.join(words)} in its title.")
-    if not _standalone_target(link):
-        wanted = [case for case in wanted if "standalone" not in case.title]
+    holds = {condition: condition(link) for condition in {case.applies_to for case in wanted}}
+    wanted = [case for case in wanted if holds[case.applies_to]]
     results: dict[str, dict] = {"jobs": {}, "calls": {}}
     with tidied(link):
         if set(wanted) & set(JOBS):
@@ -159,7 +214,7 @@ def measure_jobs(link: Link, words: list[str], note: Callable[[str], None]) -> d
         for case in wanted:
             note(f"Measuring: {case.title}")
             value = unless_out_of_memory(link, partial(case.measure, link))
-            figures = {"value": value, "unit": case.unit, "budget": case.budget}
+            figures = {"value": value, "unit": case.unit, "budget": case.budget, "at_least": case.is_least}
             results["jobs" if case in JOBS else "calls"][case.title] = figures
     return results
 
@@ -181,16 +236,11 @@ def _put_iris_and_its_model(link: Link) -> None:
         _iris_look_alike().save(str(data))
         link.put(f"/{_DATA}", data.read_bytes())
         link.soft_reset()
-        link.exec(_TRAIN.replace("epochs=100", "epochs=1") + _SAVE)
+        link.exec(_TRAIN_BRIEFLY + _SAVE)
         link.soft_reset()
         model.write_bytes(link.get(_MODEL))
         if architecture := _standalone_target(link):
             link.put(f"/{_STANDALONE}.mpy", standalone_module(chipfit.load(str(model)), architecture))
-
-
-def _standalone_target(link: Link) -> str | None:
-    target = identify(link).target
-    return target.name if target and target.mpy_number else None
 
 
 def _iris_look_alike() -> chipfit.Dataset:

@@ -34,6 +34,7 @@ class Measured(TypedDict):
     value: float | None
     unit: str
     budget: float
+    at_least: bool
 
 
 def summary(results: Figures) -> str:
@@ -86,7 +87,8 @@ def jobs(results: Mapping[str, Mapping[str, Measured]]) -> str:
         for title, one in results[group].items():
             value, unit = one["value"], one["unit"]
             measured = ["does not fit", ""] if value is None else [f"{value:,.{_places(value)}f}", unit]
-            rows.append([f"  {title}", *measured, one["budget"], "instructions" if unit == "us" else unit])
+            budget = "at least " * one["at_least"] + _cell(one["budget"])
+            rows.append([f"  {title}", *measured, budget, "instructions" if unit == "us" else unit])
     return f"{table(rows)}\n\n{_BUDGETS}"
 
 

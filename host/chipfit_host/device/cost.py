@@ -8,15 +8,24 @@ from pathlib import Path
 import chipfit
 from chipfit.model import Model
 from chipfit.model_search.cost.estimate import CLOCK_MHZ, Cost, sizes_of
+from chipfit_host.device.heap import GrowingHeap
 from chipfit_host.device.profiles import Profile, format_size, load_profile
 from chipfit_host.errors import ChipfitError
 
-# The RAM that chipfit's code and objects take to load a model and predict, measured in an emulator: for a
-# plain one, for each operation, and for each of the first two other groups of kernels with their modules.
-_LEAST_CODE_BYTES, _OPERATION_BYTES, _GROUP_BYTES = 52_000, 500, 12_000
+# The heap that chipfit's modules and objects take to load a small MLP and predict, measured in an emulator.
+CODE_BYTES = 56_000
+# What each further layer or step adds, and each further group of kernels with the modules that use it.
+_OPERATION_BYTES, _GROUP_BYTES = 500, 8_000
 # A backbone brings the code and objects of a second model.
-_BACKBONE_BYTES = 48_000
-_PLAIN_GROUPS = {"core", "linear", "network"}
+_BACKBONE_BYTES = 30_000
+# While it is imported, a module needs room for its file too, and gaps between objects are lost.
+_IMPORTING_BYTES = 10_000
+# Machine code is outside the heap: that of every model, and of each further group.
+_MACHINE_CODE_BYTES, _GROUP_MACHINE_CODE_BYTES = 6_500, 2_500
+_SMALL_OBJECT_BYTES = 500
+_PLAIN_GROUPS = {"chipfit.kernels.core", "chipfit.engine.kernels", "chipfit.linear.kernels"}
+# What ESP-IDF needs to have free.
+_WIFI_BYTES, _TLS_BYTES = 70 << 10, 40 << 10
 # A full build's files.
 _CODE_FLASH_BYTES = 450 << 10
 
@@ -29,6 +38,8 @@ class CostOnBoard:
     input_bytes: int
     """A sample, or the Window that gathers one."""
     code_bytes: int
+    left_for_wifi_bytes: int | None
+    """The internal RAM that ESP-IDF has free after the first prediction, if the model fits."""
     flash_bytes: int
     instructions: int
     """With the vector kernels, which `deploy` switches on."""
@@ -46,6 +57,7 @@ class CostOnBoard:
             "fits",
             "ram_bytes",
             "input_bytes",
+            "left_for_wifi_bytes",
             "flash_bytes",
             "instructions",
             "scalar_instructions",
@@ -60,12 +72,21 @@ class CostOnBoard:
                 f"It fits {board}." if self.fits else f"It does not fit {board}: {self.obstacle}.",
                 f"  RAM: {format_size(self.ram_bytes)}, plus {format_size(self.input_bytes)} for its input "
                 f"and about {format_size(self.code_bytes)} for chipfit",
+                *self._describe_wifi(),
                 f"  Flash: {format_size(self.flash_bytes)}, of {format_size(self.profile.file_system_bytes)}",
                 f"  A prediction: {self.instructions:,} Xtensa instructions, or {self.scalar_instructions:,} "
                 "without the vector unit",
                 f"  As an estimate, {self.estimated_ms:.3g} ms on an ESP32-S3 at {CLOCK_MHZ} MHz",
             ]
         )
+
+    def _describe_wifi(self) -> list[str]:
+        if (left := self.left_for_wifi_bytes) is None:
+            return []
+        verdict = f"too little, as it needs up to {format_size(_WIFI_BYTES)}"
+        if left >= _WIFI_BYTES:
+            verdict = "enough, " + ("with TLS too" if left >= _WIFI_BYTES + _TLS_BYTES else "but not for TLS")
+        return [f"  Left for Wi-Fi: about {format_size(left)}, which is {verdict}"]
 
 
 def cost_on(model_path: Path, profile_name: str) -> CostOnBoard:
@@ -76,9 +97,11 @@ def cost_on(model_path: Path, profile_name: str) -> CostOnBoard:
     except ValueError as error:
         raise ChipfitError(f"Cannot tell what {model_path} costs: {error}.") from None
     inputs, flash_bytes = _input_blocks(model), model_path.stat().st_size
-    has_backbone = bool(model.features and model.features.kind == "backbone")
-    code_bytes = _code_bytes(cost) + _BACKBONE_BYTES * has_backbone
-    obstacle = _lack_of_ram(profile, code_bytes, [*cost.blocks, *inputs])
+    n_groups = len({kernel.__module__ for kernel in cost.kernels} - _PLAIN_GROUPS)
+    code_bytes = CODE_BYTES + _OPERATION_BYTES * len(cost.kernels) + _GROUP_BYTES * n_groups
+    code_bytes += _BACKBONE_BYTES if model.features and model.features.kind == "backbone" else 0
+    heap = GrowingHeap(profile.psram, _MACHINE_CODE_BYTES + _GROUP_MACHINE_CODE_BYTES * n_groups)
+    obstacle = _lack_of_ram(heap, code_bytes, [*cost.blocks, *inputs])
     if not obstacle and flash_bytes + _CODE_FLASH_BYTES > profile.file_system_bytes:
         obstacle = "its file and chipfit's are larger than the file system"
     estimated_ms = round(cost.milliseconds(), 4)
@@ -87,6 +110,7 @@ def cost_on(model_path: Path, profile_name: str) -> CostOnBoard:
         cost.ram_bytes,
         sum(inputs),
         code_bytes,
+        None if obstacle else heap.free_internal_bytes,
         flash_bytes,
         cost.instructions,
         scalar.instructions,
@@ -104,25 +128,10 @@ def _input_blocks(model: Model) -> list[int]:
     return sizes_of(vars(window))
 
 
-def _code_bytes(cost: Cost) -> int:
-    others = {name.rpartition(".")[0] for name in cost.kernels} - _PLAIN_GROUPS
-    return _LEAST_CODE_BYTES + _OPERATION_BYTES * len(cost.kernels) + _GROUP_BYTES * min(len(others), 2)
-
-
-def _lack_of_ram(profile: Profile, code_bytes: int, blocks: list[int]) -> str:
-    """Grows a heap as MicroPython does: when nothing has room, by as much again, from the largest stretch.
-
-    Code comes first, in small pieces, and then the arrays from the smallest, which is the worst order.
-    """
-    total, *stretches = profile.heap_parts
-    room = [total]
-    for size in [1000] * (code_bytes // 1000) + sorted(blocks):
-        if max(room) < size:
-            largest = max(stretches)
-            if largest < size:
-                return f"there is no room left in one piece for its array of {format_size(size)}"
-            room.append(min(largest, max(total, size)))
-            stretches[stretches.index(largest)] -= room[-1]
-            total += room[-1]
-        room[next(part for part, left in enumerate(room) if left >= size)] -= size
+def _lack_of_ram(heap: GrowingHeap, code_bytes: int, blocks: list[int]) -> str:
+    """Code comes first, in small pieces, and then the arrays from the smallest, which is the worst order."""
+    code = [_SMALL_OBJECT_BYTES] * ((code_bytes + _IMPORTING_BYTES) // _SMALL_OBJECT_BYTES)
+    for size in code + sorted(blocks):
+        if not heap.allocate(size):
+            return f"there is no room left in one piece for its array of {format_size(size)}"
     return ""

@@ -62,7 +62,7 @@ def _hardware(link: Link, profile: Profile | None) -> Iterator[Finding]:
     elif facts["psram"] == 0:
         yield Finding(
             "psram",
-            "warning" if profile and profile.heap >= 1 << 20 else "ok",
+            "warning" if profile and profile.psram else "ok",
             "none found",
             "If the module is marked R8, its octal PSRAM needs `chipfit flash --board generic-s3-octal`.",
         )

@@ -11,23 +11,33 @@ from chipfit_host.targets import S3, unix_target
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20}
 # The official images put the file system after their last partition, which ends here.
 _FIRMWARE_BYTES = 2 << 20
+_HEAP_WITHOUT_PSRAM = 225 << 10
+# The areas that such a chip's heap grows into, as they must be on the 64-bit unix port for the same jobs to
+# fit. The first is larger than the chip's, as code and objects are.
+_VIRTUAL_AREAS = (116 << 10, 62 << 10, 88 << 10, 30 << 10)
 
 
 @dataclass(frozen=True)
 class Profile:
     name: str
     description: str
-    heap: int
-    """Bytes of heap that the real board reports; with PSRAM, the size of that."""
-    heap_parts: tuple[int, ...]
-    """The heap that it starts with, then each stretch of RAM that it can grow into. No array spans two."""
-    virtual_heap_parts: tuple[int, ...]
-    """What stands in for them on the 64-bit unix port, whose code and objects are larger."""
+    psram: int
+    """Bytes, or 0."""
     flash: int
     """Bytes of flash, MicroPython's own included."""
     firmware: str | None = None
     """MicroPython's name for the board and its variant; None for the virtual board."""
     flash_offset: int = 0
+
+    @property
+    def heap(self) -> int:
+        """About the bytes that the real board reports as free."""
+        return self.psram or _HEAP_WITHOUT_PSRAM
+
+    @property
+    def virtual_heap_parts(self) -> tuple[int, ...]:
+        """No array spans two."""
+        return (self.psram,) if self.psram else _VIRTUAL_AREAS
 
     @property
     def file_system_bytes(self) -> int:
@@ -46,9 +56,7 @@ def load_profile(name: str) -> Profile:
     if name not in profile_names():
         raise ChipfitError(f"There is no board profile {name!r}. Choose from: {', '.join(profile_names())}.")
     fields = tomllib.loads((_folder() / f"{name}.toml").read_text(encoding="utf-8"))
-    for parts in ("heap_parts", "virtual_heap_parts"):
-        fields[parts] = tuple(map(parse_size, fields[parts]))
-    for size in ("heap", "flash"):
+    for size in ("psram", "flash"):
         fields[size] = parse_size(fields[size])
     return Profile(name, **fields)
 

@@ -44,7 +44,7 @@ class Cost:
         if features:
             operations = features.record(zeros(features.n_features)) + operations
         self.instructions = round(_instructions_of(model, operations, vectors))
-        self.kernels = [_name_of(operation[0]) for operation in operations]
+        self.kernels = [operation[0] for operation in operations]
         program_bytes = 4 * sum([len(operation) + 2 for operation in operations])
         sizes = sizes_of((operations, model.to_fields(), features and features.stored())) + [program_bytes]
         self.blocks = sorted([size + -size % _BLOCK_BYTES for size in sizes], reverse=True)

@@ -1,6 +1,7 @@
 """The files that the benchmark measures, and those that it leaves."""
 
 import os
+from io import BytesIO
 
 _FOLDER = 0x4000
 
@@ -15,6 +16,16 @@ def flash_use(folder: str, prefix: str) -> tuple[int, int]:
         # A block also holds two pointers, on average.
         blocks += 2 if facts[0] & _FOLDER else -(-facts[6] // (block - 8))
     return content, blocks * block
+
+
+def unpack(packed: bytes, path: str) -> None:
+    """Writes a file from its zlib stream."""
+    from deflate import DeflateIO  # pyright: ignore[reportMissingImports]
+
+    source = DeflateIO(BytesIO(packed))
+    with open(path, "wb") as file:
+        while piece := source.read(4096):
+            file.write(piece)
 
 
 def remove(folder: str, prefix: str) -> None:
