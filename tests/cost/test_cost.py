@@ -80,7 +80,7 @@ def test_ram_is_what_the_heap_loses_and_a_board_says_the_same(tmp_path):
             link.exec("import gc, array, chipfit as cf\nm = cf.load('/m.cfit')")
             link.exec("m.predict(array.array('f', range(m.n_features)))\ngc.collect()")
             taken[name] = link.eval("gc.mem_alloc()")
-            link.exec("from chipfit.train.cost import Cost\nc = Cost(m)")
+            link.exec("from chipfit.model_search.cost.estimate import Cost\nc = Cost(m)")
             here = Cost(model)
             assert link.eval("(c.instructions, c.ram_bytes)") == (here.instructions, here.ram_bytes)
     more = Cost(models["large"]).ram_bytes - Cost(models["small"]).ram_bytes
@@ -108,6 +108,15 @@ def test_whether_a_model_fits(tmp_path, sizes, profile, obstacle):
     assert obstacle in cost.describe()
     assert cost.flash_bytes == path.stat().st_size
     assert "estimate" in cost.describe()
+
+
+def test_what_is_left_for_wifi_falls_as_the_heap_doubles(tmp_path):
+    left = []
+    for width in 80, 130, 300:
+        cf.MLP([4, width, 2 * width // 3, 3], standardize=False).save(str(path := tmp_path / "m.cfit"))
+        left.append((cost := cost_on(path, "generic-s3")).facts()["left_for_wifi_bytes"])
+        assert ("Left for Wi-Fi" in cost.describe()) == cost.fits
+    assert left[0] > 130_000 > left[1] and left[2] is None
 
 
 def test_a_model_that_cannot_predict_has_no_cost(tmp_path):

@@ -115,6 +115,15 @@ def test_on_other_firmware_it_says_what_it_is_for(bare):
         bare.exec("import other")
 
 
+def test_a_traceback_names_its_functions_and_says_that_it_has_no_lines(bare):
+    bare.put("lines.mpy", standalone_module(cf.load(SAMPLES / "mlp.cfit"), "x64"))
+    printed = bare.exec(
+        "import lines, sys\ntry: lines.scores([])\nexcept Exception as e: sys.print_exception(e)"
+    )
+    frames = re.findall(r'File "(.*)", line \d+, in (.*)', printed)[1:]
+    assert frames[0][1] == "scores" and all("without line numbers" in file for file, _ in frames)
+
+
 def test_a_model_that_has_learnt_nothing_is_refused():
     with pytest.raises(ChipfitError, match="cannot predict yet"):
         standalone_module(cf.MLP([4, 3]))

@@ -82,7 +82,7 @@ def _caller(entry: int) -> MachineCode:
 
     # Linux takes the call's number in a2, and a file, an address and a size in a6, a3 and a4.
     first, start, more, check, serve, stop = blocks = [BasicBlock(0) for _ in range(6)]
-    # When registers run out, this frame's are saved below a stack pointer that is looked for below its own.
+    # A window overflow saves this frame's registers through its caller's stack pointer, so store one.
     block(first, ("addi", a[2], a[1], -76), ("s32i", a[1], a[2], 0), ("addi", a[1], a[1], -64))
     block(start, ("l32r", data, DATA), ("movi", done, 0), ("movi", a[4], HEADER.size))
     block(more, ("movi", a[2], _READ), ("movi", a[6], 0), ("add", a[3], data, done), (), ("beqz", a[2], stop))

@@ -1,4 +1,4 @@
-"""The firmware's recorded programs, as CPython sees them. All that the benchmark knows of the engine."""
+"""The firmware's recorded programs, as CPython sees them."""
 
 from array import array
 from collections.abc import Callable, Iterator, Sequence

@@ -22,7 +22,7 @@ def ee_vld_128(accx: Ints, qacc: Ints, q: Ints, a: Ints) -> None:
 
 
 def ee_vld_l_64(accx: Ints, qacc: Ints, q: Ints, a: Ints) -> None:
-    """The other half keeps what it held. The compiler takes it for junk, so here it is."""
+    """On the chip the other half keeps its value. The compiler must not rely on that, so this spoils it."""
     _copy(q, memory_at(a[0]), 2)
     q[2] = q[3] = 0x5A3C7E19
 

@@ -21,7 +21,7 @@ def find_valgrind() -> str:
 
 
 def x64_step(name: str) -> int:
-    """Three epochs less one, over the steps between."""
+    """The count for three epochs less that for one, divided by the steps of two epochs."""
     with tempfile.TemporaryDirectory() as folder:
         for path, content in build_package(architectures=(X64.name,)).items():
             Path(folder, path).parent.mkdir(parents=True, exist_ok=True)

@@ -26,7 +26,7 @@ def build_package(
     members: Files = {}
     for architecture in architectures:
         members |= kernel_members(architecture, inference_only=inference_only)
-    members |= _bytecode(inference_only)
+    members |= bytecode_members(inference_only)
     groups = [
         group for group in kernel_groups(inference_only=inference_only) if group != "kernels.vector_check"
     ]
@@ -58,7 +58,7 @@ def _build_number(inference_only: bool) -> int:
 
 
 @cache
-def _bytecode(inference_only: bool) -> Files:
+def bytecode_members(inference_only: bool) -> Files:
     """Each module's .mpy file, by its path in the archives."""
 
     def compiled() -> Files:

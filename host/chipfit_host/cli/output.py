@@ -10,7 +10,7 @@ from pathlib import Path
 
 from chipfit_host.errors import ChipfitError
 
-# What ends sooner needs no bar, and is spared the import of one.
+# Work that ends sooner gets no progress bar, which saves importing one.
 _BAR_DELAY_S = 0.2
 
 

@@ -84,7 +84,7 @@ def quantize(
 
 
 def _unseen(model: Path, samples: "Samples") -> "Samples | None":
-    """Those that the model is known not to have learnt."""
+    """The samples that the model is known not to have learnt."""
     from chipfit_host.training.learnt import learnt_by, split_for
 
     if not (learnt := learnt_by(model)):

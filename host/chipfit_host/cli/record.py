@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from chipfit_host.device.record import Listener, Recorder
     from chipfit_host.device.record_sound import SoundRecorder
 
-# With its start and stop bits.
+# A byte on a serial line, with its start and stop bits.
 _BITS_A_BYTE = 10
 
 

@@ -36,8 +36,8 @@ RELATIONS = {
     **{"!=": operator.ne, ">": operator.gt, ">=": operator.ge},
 }
 _LARGEST_FLOAT = 3.4028235e38
-# These can trap, or leave a trace.
-_NOT_IN_VAIN = ("store", "floor_div", "mod", "rem", "call", "instruction")
+# These operations can trap or have a side effect.
+_WITH_EFFECTS = ("store", "floor_div", "mod", "rem", "call", "instruction")
 
 Condition = Compare | bool
 _Result = TypeVar("_Result")
@@ -122,7 +122,7 @@ class Builder:
         if kind not in types:
             raise self.error(f"this operator does not take {kind.__name__} values")
         if name in ("div", "floor_div", "mod", "shl", "shr") and not isinstance(right, Var):
-            # Python's own complaint about a zero or a negative distance.
+            # Raises Python's own error for a division by zero or a negative shift.
             on_constants(1, right)
         if kind is float and name in ("add", "sub") and (product := self.take_back(right, "mul")):
             return self.emit("fma" if name == "add" else "fms", float, left, *product.args)
@@ -154,7 +154,7 @@ class Builder:
     def choose(
         self, condition: Condition, if_true: Callable[[], object], if_false: Callable[[], object]
     ) -> object:
-        """Evaluates one arm only; or both, to spare a branch, where nothing could tell."""
+        """Evaluates one arm only; or both, to spare a branch, if neither has a side effect."""
         if isinstance(condition, bool):
             return if_true() if condition else if_false()
         outer = set(self.changing)
@@ -173,7 +173,7 @@ class Builder:
 
     def is_harmless(self, op: Op) -> bool:
         if op.name != "load":
-            return op.name not in _NOT_IN_VAIN
+            return op.name not in _WITH_EFFECTS
         # A condition may be what keeps an index inside its buffer.
         place: Place = op.args[0]
         for earlier in reversed(self.block):

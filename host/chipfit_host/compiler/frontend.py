@@ -243,7 +243,7 @@ class _Translator(Intrinsics):
             self.statements(node.body)
             self.block.append(Op("add", index, (index, step)))
 
-        # The start has two uses.
+        # The start is used twice, so it needs a variable.
         start = self.kept(start)
         count = self.binary("sub", *((stop, start) if step > 0 else (start, stop)))
         if abs(step) != 1:

@@ -137,7 +137,7 @@ class _Prover:
             if term != (_ROUND,)
         )
         result: Block = [*self.hoisted(loop, changed), loop]
-        # A step that is only known at run time may be 0, and then all rounds meet.
+        # A step that is only known at run time may be 0, and then all rounds use one element.
         for step in steps:
             holders = (x for x in (*next(iter(step)), *before.known) if before.of(x) == step)
             if not (holder := next(holders, None)):
@@ -184,7 +184,7 @@ def _in_a_round(body: Block, changed: list[Var], before: _Values) -> _Values:
 
 
 def _step(index: _Polynomial) -> _Polynomial:
-    """How far an index goes from one round to the next; nowhere, if that is not always as far."""
+    """An index's step from one round to the next; zero if that step varies."""
     if any(term.count(_ROUND) > 1 for term in index):
         return {}
     return {tuple(x for x in term if x is not _ROUND): index[term] for term in index if _ROUND in term}

@@ -47,7 +47,7 @@ class Scope:
     def branches(
         self, then: Callable[[], _Result], otherwise: Callable[[], _Result]
     ) -> tuple[_Result, _Result]:
-        """Translates both. The second shares the first's variables, but not what else that has bound."""
+        """Translates two branches. They share variables, but none of their other bindings."""
         before = dict(self.names)
         first = then()
         rebound = {name: new for name, new in self.names.items() if before.get(name) is not new}

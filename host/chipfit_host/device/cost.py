@@ -1,6 +1,8 @@
 """What a saved model costs on a board, and whether it fits there. No board or emulator is needed."""
 
 import math
+import subprocess
+import sys
 from array import array
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,26 +10,34 @@ from pathlib import Path
 import chipfit
 from chipfit.model import Model
 from chipfit.model_search.cost.estimate import CLOCK_MHZ, Cost, sizes_of
+from chipfit_host.build.package import bytecode_members
 from chipfit_host.device.heap import GrowingHeap
 from chipfit_host.device.profiles import Profile, format_size, load_profile
 from chipfit_host.errors import ChipfitError
 
-# The heap that chipfit's modules and objects take to load a small MLP and predict, measured in an emulator.
-CODE_BYTES = 56_000
-# What each further layer or step adds, and each further group of kernels with the modules that use it.
-_OPERATION_BYTES, _GROUP_BYTES = 500, 8_000
-# A backbone brings the code and objects of a second model.
-_BACKBONE_BYTES = 30_000
-# While it is imported, a module needs room for its file too, and gaps between objects are lost.
-_IMPORTING_BYTES = 10_000
-# Machine code is outside the heap: that of every model, and of each further group.
-_MACHINE_CODE_BYTES, _GROUP_MACHINE_CODE_BYTES = 6_500, 2_500
+# Measured in an emulator on models of every kind. The heap that chipfit takes to load one and predict is a
+# constant, plus so much for each byte of the modules that it imports, and for each operation of its program.
+CODE_BYTES = 12_000
+_BYTES_A_BYTECODE_BYTE = 1.35
+_OPERATION_BYTES = 400
+# Importing leaves gaps between those objects, which no array can use.
+_WITH_GAPS = 1.3
 _SMALL_OBJECT_BYTES = 500
-_PLAIN_GROUPS = {"chipfit.kernels.core", "chipfit.engine.kernels", "chipfit.linear.kernels"}
+# Machine code is outside the heap: a constant, and so much for each group of kernels.
+_MACHINE_CODE_BYTES, _GROUP_BYTES = 4_000, 1_200
 # What ESP-IDF needs to have free.
 _WIFI_BYTES, _TLS_BYTES = 70 << 10, 40 << 10
 # A full build's files.
 _CODE_FLASH_BYTES = 450 << 10
+# Prints how many groups of kernels a model loads, and the modules that it imports. Kernels are no bytecode.
+_LIST_IMPORTS = """
+import sys, chipfit
+from chipfit.runtime.program import loaded_kernels
+model = chipfit.load(sys.argv[1])
+model.record_answer("predict" if model.classes else "scores")
+model.is_signal and model.window()
+print(len(loaded_kernels), *[x for x in sys.modules if x.startswith("chipfit.") and "kernel" not in x])
+"""
 
 
 @dataclass(frozen=True)
@@ -97,10 +107,10 @@ def cost_on(model_path: Path, profile_name: str) -> CostOnBoard:
     except ValueError as error:
         raise ChipfitError(f"Cannot tell what {model_path} costs: {error}.") from None
     inputs, flash_bytes = _input_blocks(model), model_path.stat().st_size
-    n_groups = len({kernel.__module__ for kernel in cost.kernels} - _PLAIN_GROUPS)
-    code_bytes = CODE_BYTES + _OPERATION_BYTES * len(cost.kernels) + _GROUP_BYTES * n_groups
-    code_bytes += _BACKBONE_BYTES if model.features and model.features.kind == "backbone" else 0
-    heap = GrowingHeap(profile.psram, _MACHINE_CODE_BYTES + _GROUP_MACHINE_CODE_BYTES * n_groups)
+    bytecode_bytes, n_groups = _code_of(model_path)
+    code_bytes = CODE_BYTES + round(_BYTES_A_BYTECODE_BYTE * bytecode_bytes)
+    code_bytes += _OPERATION_BYTES * cost.n_operations
+    heap = GrowingHeap(profile.psram, _MACHINE_CODE_BYTES + _GROUP_BYTES * n_groups)
     obstacle = _lack_of_ram(heap, code_bytes, [*cost.blocks, *inputs])
     if not obstacle and flash_bytes + _CODE_FLASH_BYTES > profile.file_system_bytes:
         obstacle = "its file and chipfit's are larger than the file system"
@@ -128,9 +138,18 @@ def _input_blocks(model: Model) -> list[int]:
     return sizes_of(vars(window))
 
 
+def _code_of(model_path: Path) -> tuple[int, int]:
+    """The bytes of bytecode that a model imports, and its groups of kernels. Only a new process can tell."""
+    command = [sys.executable, "-P", "-c", _LIST_IMPORTS, model_path]
+    n_groups, *modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    paths = {name.removeprefix("chipfit").replace(".", "/") + ".mpy" for name in modules}
+    members = bytecode_members(inference_only=False)
+    return sum(len(file) for path, file in members.items() if path in paths), int(n_groups)
+
+
 def _lack_of_ram(heap: GrowingHeap, code_bytes: int, blocks: list[int]) -> str:
     """Code comes first, in small pieces, and then the arrays from the smallest, which is the worst order."""
-    code = [_SMALL_OBJECT_BYTES] * ((code_bytes + _IMPORTING_BYTES) // _SMALL_OBJECT_BYTES)
+    code = [_SMALL_OBJECT_BYTES] * int(code_bytes * _WITH_GAPS / _SMALL_OBJECT_BYTES)
     for size in code + sorted(blocks):
         if not heap.allocate(size):
             return f"there is no room left in one piece for its array of {format_size(size)}"

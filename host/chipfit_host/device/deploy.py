@@ -61,7 +61,7 @@ def package_for(
 
 
 def compare(link: Link, package: dict[str, bytes]) -> Changes:
-    """Goes by the board's own checksums, so it sees through an interrupted deploy."""
+    """Goes by the board's own checksums, so it also finds what an interrupted deploy left."""
     present = link.call("inventory.checksums", LIB, "chipfit")
     copy = {path: data for path, data in package.items() if present.get(path) != checksum(data)}
     remove = sorted(path for path in present if path not in package and _OURS.fullmatch(path))

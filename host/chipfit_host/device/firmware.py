@@ -7,9 +7,9 @@ from chipfit_host.errors import ChipfitError
 from chipfit_host.targets import AARCH64, Target, target_of_firmware
 
 OLDEST = (1, 23, 0)
-"""The first to load the .mpy files of a build."""
+"""The first version to load the .mpy files of a build."""
 OLDEST_RELIABLE = (1, 26, 1)
-"""Older ones lose data on USB serial."""
+"""Older versions lose data on USB serial."""
 
 _QUESTION = (
     "(lambda i:(i.name,i.version[:3],getattr(i,'_machine',''),getattr(i,'_mpy',0)))"

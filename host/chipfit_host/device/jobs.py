@@ -66,7 +66,7 @@ class Predicted(NamedTuple):
     classes: list[str] | None
     predictions: list[Prediction]
     scores: list[float] | None
-    """A novelty detector's, as the threshold is."""
+    """Only a novelty detector has scores and a threshold."""
     threshold: float | None
     declined: list[bool] | None
     """For a model with classes: whether `classify` gives None."""
@@ -111,7 +111,7 @@ def require_flash(link: "Link", size: int) -> None:
 
 
 def model_path(link: "Link", wanted: str | None) -> str:
-    """The one wanted, checked now so that no training is lost to it; or else an unused one."""
+    """The wanted path, checked now so that no training is lost to a missing folder; or an unused path."""
     if wanted:
         folder = posixpath.dirname(wanted)
         try:
@@ -137,7 +137,7 @@ def search(
         done, total, *fields = json.loads(text)
         on_trial(done, total, Trial(*fields))
 
-    on_line = _sorting("tried", on_tried, on_notice)
+    on_line = _line_handler("tried", on_tried, on_notice)
     arguments = TRAINING, keywords, BACKBONE if has_backbone else None, MODEL
     with explained("search", _SMALLER_SEARCH), _first_ctrl_c_to(link):
         return link.call("choosing.best_model", *arguments, on_line=on_line)
@@ -145,7 +145,7 @@ def search(
 
 @contextmanager
 def _first_ctrl_c_to(link: "Link") -> Iterator[None]:
-    """It ends only what the board is doing. A second one ends the command."""
+    """The first Ctrl-C ends only what the board is doing. A second one ends the command."""
 
     def pass_on(*_: object) -> None:
         signal.signal(signal.SIGINT, usual)
@@ -173,14 +173,14 @@ def train(
     on_notice: Callable[[str], None],
 ) -> str:
     """Trains on TRAINING, from MODEL if there is no recipe. Returns the back end's name."""
-    on_line = _sorting("epoch", lambda text: on_epoch(Epoch(*map(float, text.split()))), on_notice)
+    on_line = _line_handler("epoch", lambda text: on_epoch(Epoch(*map(float, text.split()))), on_notice)
     arguments = tuple(recipe) if recipe else MODEL, TRAINING, TEST if has_test else None, settings, path
     with explained("train", _SMALLER_NETWORK if "lr" in settings else _SMALLER_MODEL):
         return link.call("training.fit", *arguments, LEARNT if has_learnt else None, on_line=on_line)
 
 
 def luckier_seed(link: "Link", sizes: object, settings: Settings, path: str) -> int | None:
-    """None unless the network at the path is stuck. With no memory for a second network, it is kept."""
+    """A better seed, if the network at the path is stuck and there is memory to try another."""
     with suppress(TooLittleMemory), explained("train", ""):
         return link.call("reseeding.luckier_seed", sizes, TRAINING, settings, path)
 
@@ -188,14 +188,14 @@ def luckier_seed(link: "Link", sizes: object, settings: Settings, path: str) -> 
 def predict(
     link: "Link", model_path: str, on_prediction: Callable[[int], None], on_notice: Callable[[str], None]
 ) -> Predicted:
-    """For each sample of TEST. `on_prediction` hears how many are done."""
+    """Predicts each sample of TEST. `on_prediction` hears how many are done."""
     rows: list[list[float]] = []
 
     def on_answer(text: str) -> None:
         rows.append(list(map(float, text.split())))
         on_prediction(len(rows))
 
-    on_line = _sorting("=", on_answer, on_notice)
+    on_line = _line_handler("=", on_answer, on_notice)
     with explained("predict", "Use a smaller model, or a board with PSRAM."):
         backend, classes, threshold = link.call("predicting.predict", model_path, TEST, on_line=on_line)
     declined = None
@@ -209,7 +209,7 @@ def predict(
     return Predicted(backend, classes, predictions, scores, threshold, declined)
 
 
-def _sorting(
+def _line_handler(
     first_word: str, on_event: Callable[[str], None], on_notice: Callable[[str], None]
 ) -> Callable[[str], None]:
     """Tells the lines that are meant for the computer from those meant for the user."""

@@ -39,7 +39,7 @@ class Listener:
         self._started, self.n_bytes = time.monotonic(), 0
 
     def lines(self, seconds: float | None) -> Iterator[str]:
-        """Only whole ones."""
+        """Only lines that the board has ended."""
         transport = self._transport
         while time.monotonic() - self._started < (math.inf if seconds is None else seconds):
             self._receive()

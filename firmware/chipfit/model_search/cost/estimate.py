@@ -29,7 +29,7 @@ _BLOCK_BYTES = 16
 class Cost:
     """The cost of a model's `predict`, front end included. The model must be able to predict.
 
-    `instructions` is the machine code that its `kernels` run. `blocks` are the sizes of the arrays that the
+    `instructions` is the machine code of its `n_operations`. `blocks` are the sizes of the arrays that the
     loaded model and its program hold, largest first, and `ram_bytes` is their sum.
     """
 
@@ -44,7 +44,7 @@ class Cost:
         if features:
             operations = features.record(zeros(features.n_features)) + operations
         self.instructions = round(_instructions_of(model, operations, vectors))
-        self.kernels = [operation[0] for operation in operations]
+        self.n_operations = len(operations)
         program_bytes = 4 * sum([len(operation) + 2 for operation in operations])
         sizes = sizes_of((operations, model.to_fields(), features and features.stored())) + [program_bytes]
         self.blocks = sorted([size + -size % _BLOCK_BYTES for size in sizes], reverse=True)

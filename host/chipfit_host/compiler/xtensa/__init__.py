@@ -9,7 +9,7 @@ from chipfit_host.compiler.xtensa import assembler, flow, loops, registers, sele
 from chipfit_host.compiler.xtensa.isa import LONGEST_LOOP, BasicBlock
 
 _MATHS = ("divide", "exp", "log", "rough_divide", "rough_over_root", "rough_sqrt", "sqrt")
-# Whether a loop fits is known only once it has its registers. Each attempt asks less than the one before.
+# Whether a loop fits is known only once it has its registers. Each attempt unrolls less than the last.
 _ATTEMPTS = (loops.Room(LONGEST_LOOP, 4), loops.Room(LONGEST_LOOP * 3 // 4, 2), loops.Room(0, 1))
 
 

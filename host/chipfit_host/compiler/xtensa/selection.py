@@ -65,7 +65,7 @@ def select(function: Function, *, is_entry: bool, has_vectors: bool) -> list[Bas
 
 
 def locate() -> list[BasicBlock]:
-    """A viper function that returns a quarter of its own address. A loop is what can read the PC."""
+    """A viper function that returns a quarter of its own address. Only `loop` can read the PC."""
     result, one = ADDRESS[2:4]
     start, body, end = BasicBlock(0), BasicBlock(1), BasicBlock(0)
     start.code = [

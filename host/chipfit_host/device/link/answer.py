@@ -16,7 +16,7 @@ _IN_STEP = b"in step"
 class Answer:
     """Native USB drops output that stays unread for half a second, and a Ctrl-D may be among it.
 
-    Silence may also be work, so after some a Ctrl-A asks. Only a raw REPL answers that, with its banner.
+    A silent board may also be busy, so a Ctrl-A asks which. Only an idle raw REPL answers, with its banner.
     """
 
     def __init__(self, transport: Transport, within_s: float, *, may_be_lost: bool) -> None:
@@ -60,5 +60,5 @@ class Answer:
         if not transport.receive(min(self._quiet_s, left_s)) and self._may_be_lost and left_s > self._quiet_s:
             transport.write(CTRL_A)
             self._has_asked = True
-            # Ever more rarely: unanswered, they fill the board's input buffer, and no Ctrl-C would get in.
+            # Ask ever more rarely: unread Ctrl-As fill the board's input buffer, and keep Ctrl-C out.
             self._quiet_s *= 2

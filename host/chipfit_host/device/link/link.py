@@ -39,7 +39,7 @@ _FILE_ERRORS = {
 
 
 def checksum(data: bytes) -> str:
-    """As the board computes it."""
+    """The checksum of a file, as the board computes it."""
     return hashlib.sha256(data).hexdigest()[:16]
 
 
@@ -112,7 +112,7 @@ class Link:
             try:
                 self._stream(f"print({_RESULT.decode()!r}+repr({expression}))", sort, within_s)
             except OutputLost:
-                # The result comes last, so with all of that nothing is missing.
+                # The result comes last, so nothing is missing if its line is whole.
                 if not result.endswith(b"\n"):
                     raise
         if not result:
@@ -254,7 +254,7 @@ class Link:
         except (TransportError, SerialTimeoutException, struct.error):
             raise LinkError(f"The board on {self.port} stopped answering. Press its reset button.") from None
         except OSError as error:
-            # Any other comes from a callback.
+            # Any other error was raised by a callback, not by the port.
             if isinstance(error, SerialException) or error.errno in (errno.EIO, errno.ENXIO):
                 raise unplugged(self.port) from None
             raise

@@ -34,7 +34,7 @@ def resolve_port(port: str) -> str:
 
 
 def why_it_will_not_open(device: str, baud: int) -> LinkError:
-    """mpremote drops the reason, so this asks again."""
+    """mpremote drops the reason why a port did not open, so this opens it again to learn that."""
     try:
         serial.serial_for_url(device, baudrate=baud, exclusive=True).close()
     except (OSError, ValueError) as error:

@@ -51,7 +51,7 @@ class Terminal:
         else:
             self._pass_lines()
             if not self._has_ended():
-                # It makes input() raise EOFError.
+                # Ctrl-D makes input() raise EOFError.
                 self._type(CTRL_D)
                 self._show_until(self._at_prompt)
         return self._has_ended()

@@ -139,7 +139,7 @@ class VirtualBoard:
                 return
             self._booting = False
             if self._in_raw_repl:
-                # A board comes back in the raw REPL; the unix port has to be led there unseen.
+                # A board stays in the raw REPL after a reset. The unix port must enter it again, silently.
                 self._to_board[:0] = CTRL_A
                 self._muted = True
         if self._muted:

@@ -1,4 +1,4 @@
-"""One life of the virtual board's interpreter, from a reset to the next."""
+"""The virtual board's MicroPython process, which runs from one reset to the next."""
 
 import os
 import subprocess
