@@ -112,7 +112,7 @@ def test_whether_a_model_fits(tmp_path, sizes, profile, obstacle):
 
 def test_what_is_left_for_wifi_falls_as_the_heap_doubles(tmp_path):
     left = []
-    for width in 80, 130, 300:
+    for width in 60, 170, 300:
         cf.MLP([4, width, 2 * width // 3, 3], standardize=False).save(str(path := tmp_path / "m.cfit"))
         left.append((cost := cost_on(path, "generic-s3")).facts()["left_for_wifi_bytes"])
         assert ("Left for Wi-Fi" in cost.describe()) == cost.fits

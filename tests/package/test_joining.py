@@ -43,7 +43,7 @@ def test_equal_names_of_two_modules_keep_their_meanings(join):
         "from chipfit.joined_right import Box, both\nfrom chipfit import joined_left\n"
         "def run(): return 'ours'\nanswer = both(1.5), Box().helper(), joined_left.helper(4)"
     )
-    exec(source, names := {})
+    exec(source, names := {"const": int})
     assert names["answer"] == ((100, 2, [7]), (4, "ours"), 8)
     assert "chipfit" not in source and "unused" not in source and source.count("import") == 1
 
