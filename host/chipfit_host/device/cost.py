@@ -21,7 +21,7 @@ CODE_BYTES = 12_000
 _BYTES_A_BYTECODE_BYTE = 1.35
 _OPERATION_BYTES = 400
 # Importing leaves gaps between those objects, which no array can use.
-_WITH_GAPS = 1.3
+_WITH_GAPS = 1.35
 _SMALL_OBJECT_BYTES = 500
 # Machine code is outside the heap: a constant, and so much for each group of kernels.
 _MACHINE_CODE_BYTES, _GROUP_BYTES = 4_000, 1_200

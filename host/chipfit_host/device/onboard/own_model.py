@@ -2,9 +2,9 @@
 
 # pyright: reportUndefinedVariable=false, reportAttributeAccessIssue=false
 # ruff: noqa: F821
-import os
 import time
 from array import array
+from random import getrandbits
 
 # What was measured, which must stay in the heap until that is measured too.
 kept = []
@@ -37,13 +37,13 @@ def _sample(model: object) -> object:
             size *= length
         values = array("f", range(size))
         for place in range(size):
-            values[place] = os.urandom(1)[0] / 128 - 1
+            values[place] = getrandbits(8) / 128 - 1
         return values
     from chipfit import Window
 
     channels, length = model.input_shape
     window = Window(channels, length, model.hop or 1)
     for _ in range(0, length, 16):
-        for _ in window.feed(array("h", os.urandom(2 * 16 * channels))):
+        for _ in window.feed(array("h", [getrandbits(16) - 32768 for _ in range(16 * channels)])):
             pass
     return window

@@ -5,8 +5,8 @@ It runs in one namespace with workloads.py.
 
 # pyright: reportUndefinedVariable=false
 # ruff: noqa: F821
-import os
 from array import array
+from random import getrandbits
 
 import chipfit as cf
 
@@ -22,8 +22,12 @@ _RATE_HZ = 16_000
 _DIGITS = 480
 
 
-def _shorts(count: int) -> array:
-    return array("h", os.urandom(2 * count))
+def _random(typecode: str, count: int) -> array:
+    """Not from `os.urandom`, which takes an ESP32 5,000 instructions a byte."""
+    values = array(typecode)
+    for _ in range(count):
+        values.append(getrandbits(8) if typecode == "B" else getrandbits(16) - 32768)
+    return values
 
 
 def push() -> "Repeat":
@@ -81,7 +85,7 @@ def own_loop(as_lists: bool, name: str = "mlp-small") -> "Repeat":
 
 
 def feed() -> "Repeat":
-    window, block = cf.Window(1, 1024), _shorts(BLOCK)
+    window, block = cf.Window(1, 1024), _random("h", BLOCK)
 
     def repeat(count: int) -> None:
         for _ in range(count):
@@ -93,9 +97,9 @@ def feed() -> "Repeat":
 
 def front_end(name: str, settings: tuple) -> "Repeat":
     features = getattr(cf, name)(*settings)
-    x = _shorts(settings[1])
+    x = _random("h", settings[1])
     if features.needs_fitting:
-        features.fit([array("f", list(_shorts(len(x)))) for _ in range(4)])
+        features.fit([array("f", list(_random("h", len(x)))) for _ in range(4)])
     out = features(x)
 
     def repeat(count: int) -> None:
@@ -109,10 +113,11 @@ def sound() -> "Repeat":
     """A second of it, in blocks as I2S gives them, to one of ten words."""
     features = cf.MFCC(_RATE_HZ, _RATE_HZ)
     model = cf.LDA(features.n_features, 10, features=features)
-    window, block = cf.Window(1, _RATE_HZ, hop=_RATE_HZ), _shorts(500)
+    window, block = cf.Window(1, _RATE_HZ, hop=_RATE_HZ), _random("h", 500)
     for take in range(30):
+        block = _random("h", len(block))
         for _ in range(_RATE_HZ // len(block)):
-            for _ in window.feed(_shorts(len(block))):
+            for _ in window.feed(block):
                 model.learn(window, take % 10)
     model.train()
 
@@ -126,7 +131,7 @@ def sound() -> "Repeat":
 
 def save_digits(path: str) -> None:
     """Rows of 64 bytes in random order, as the Digits table has."""
-    values, labels = array("B", os.urandom(_DIGITS * 64)), array("H", [x % 10 for x in os.urandom(_DIGITS)])
+    values, labels = _random("B", _DIGITS * 64), array("H", [x % 10 for x in _random("B", _DIGITS)])
     names = list("0123456789")
     cf.Dataset.of((64,), _DIGITS, values=values, typecode="B", answers=labels, classes=names).save(path)
 
