@@ -15,6 +15,7 @@ from chipfit_host.build.bytecode import mpy_cross, with_machine_code
 from chipfit_host.build.joining import joined
 from chipfit_host.build.sources import board_text
 from chipfit_host.compiler import mpy
+from chipfit_host.device.onboard.file_kinds import MODULE_SOURCE
 from chipfit_host.errors import ChipfitError
 from chipfit_host.targets import S3, TARGETS
 
@@ -26,7 +27,7 @@ _MACHINE_CODE = ("locate", "run")
 # The template's own versions of the library's definitions.
 _OVERRIDES = {"run", "Program"}
 # A .mpy file can name one source, and this has several. With no lines stored, a traceback always says 1.
-_FILE_NAME = "<chipfit model, without line numbers>"
+_FILE_NAME = MODULE_SOURCE + ", without line numbers"
 
 
 def standalone_module(model: Model, architecture: str = S3.name, *, vectors: bool = False) -> bytes:

@@ -1,14 +1,13 @@
 """Tells a model from a dataset, on a board that need not have chipfit. The host imports this too."""
 
 _DATASET_FIELD = b"s\x04\x00kinds\x07\x00dataset"
-
-
-_MODULE_SOURCE = b"chipfit's standalone module\0"
+# How a standalone module's name for its source begins.
+MODULE_SOURCE = "chipfit's standalone module"
 
 
 def is_standalone(start: bytes) -> bool:
     """Of a file's first bytes. After its header and two counts, a .mpy names its source."""
-    return start[:1] == b"M" and _MODULE_SOURCE in start[: 11 + len(_MODULE_SOURCE)]
+    return start[:1] == b"M" and MODULE_SOURCE.encode() in start[: 11 + len(MODULE_SOURCE)]
 
 
 def cfit_kind(path: str) -> str | None:
