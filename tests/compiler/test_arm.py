@@ -9,6 +9,7 @@ from functools import partial
 import pytest
 
 from arm_emulator import CODE, Memory, arm_emulator
+from chipfit.loader import machine_code_name
 from chipfit.runtime.program import WRONG_ARGUMENT, Given, core
 from chipfit_host import compiler
 from chipfit_host.bench import programs
@@ -25,7 +26,7 @@ def arm():
     code, addresses = b"", {}
     members = kernel_members("aarch64", inference_only=False)
     for group in kernel_groups():
-        names, _, own = members[f"{group} for aarch64"].partition(b"\n")
+        names, _, own = members[f"/{machine_code_name(group, 'aarch64')}.code"].partition(b"\n")
         code += bytes(-len(code) % 4096)
         for name, offset in (item.split("=") for item in names.decode().split()):
             addresses[compiler.kernels_of(group).get(name, name)] = CODE + len(code) + int(offset)
@@ -74,7 +75,8 @@ def test_the_loader_runs_this_computers_code_without_allocating():
         link.exec(
             "import chipfit as cf, micropython\nfrom array import array\n"
             "runtime, foreign = cf.module('runtime.program'), cf.module('runtime.foreign')\n"
-            "foreign.member = lambda name: open('/core', 'rb').read() if name[0] == 'c' else b''\n"
+            "member = foreign.member\n"
+            "foreign.member = lambda name: open('/core', 'rb').read() if 'copy' in name else member(name)\n"
             "core, y = foreign.kernels_of('copy'), array('f', [0, 0, 0])\n"
             "program = runtime.Program((core.take, runtime.Given('f', y), y, 3), (core.best, y, 3, 0.0))\n"
             "def locked(x):\n"
