@@ -124,9 +124,8 @@ def test_builds_are_reproducible(tmp_path):
         from chipfit_host.build.package import ARCHITECTURES, build_package
 
         for name, data in build_package().items():
-            cores = {
-                x: kernel_members(x, inference_only=False)[f"/kernels-core for {x}.mpy"] for x in ARCHITECTURES
-            }
+            members = {x: kernel_members(x, inference_only=False) for x in ARCHITECTURES}
+            cores = {x: members[x][f"/kernels-core for {x}.mpy"] for x in ARCHITECTURES}
             print(name, hashlib.sha256(data).hexdigest(), *(x for x in cores if cores[x] in data))
     """)
     builds = [

@@ -11,7 +11,7 @@ import chipfit
 from chipfit.model import Model
 from chipfit.model_search.cost.estimate import CLOCK_MHZ, Cost, sizes_of
 from chipfit_host.build.package import bytecode_members
-from chipfit_host.device.heap import GrowingHeap
+from chipfit_host.device.heap import FIRST_AREA_BYTES, GrowingHeap
 from chipfit_host.device.profiles import Profile, format_size, load_profile
 from chipfit_host.errors import ChipfitError
 
@@ -20,7 +20,9 @@ from chipfit_host.errors import ChipfitError
 CODE_BYTES = 12_000
 _BYTES_A_BYTECODE_BYTE = 1.35
 _OPERATION_BYTES = 400
-# Importing leaves gaps between those objects, which no array can use.
+# Importing needs room for a while, so more code than this makes the heap double. Collections are then rarer,
+# and garbage leaves gaps between the code's objects that no array can use.
+MOST_CODE_IN_FIRST_AREA = 43_000
 _WITH_GAPS = 1.35
 _SMALL_OBJECT_BYTES = 500
 # Machine code is outside the heap: a constant, and so much for each group of kernels.
@@ -149,8 +151,9 @@ def _code_of(model_path: Path) -> tuple[int, int]:
 
 def _lack_of_ram(heap: GrowingHeap, code_bytes: int, blocks: list[int]) -> str:
     """Code comes first, in small pieces, and then the arrays from the smallest, which is the worst order."""
-    code = [_SMALL_OBJECT_BYTES] * int(code_bytes * _WITH_GAPS / _SMALL_OBJECT_BYTES)
-    for size in code + sorted(blocks):
+    if code_bytes > MOST_CODE_IN_FIRST_AREA:
+        code_bytes = max(round(code_bytes * _WITH_GAPS), FIRST_AREA_BYTES + _SMALL_OBJECT_BYTES)
+    for size in [_SMALL_OBJECT_BYTES] * (code_bytes // _SMALL_OBJECT_BYTES) + sorted(blocks):
         if not heap.allocate(size):
             return f"there is no room left in one piece for its array of {format_size(size)}"
     return ""
