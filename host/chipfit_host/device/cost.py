@@ -20,10 +20,12 @@ from chipfit_host.errors import ChipfitError
 CODE_BYTES = 12_000
 _BYTES_A_BYTECODE_BYTE = 1.35
 _OPERATION_BYTES = 400
+# A signal adds the objects and programs of its Window and front end.
+_SIGNAL_BYTES = 7_000
 # Importing needs room for a while, so more code than this makes the heap double. Collections are then rarer,
 # and garbage leaves gaps between the code's objects that no array can use.
 MOST_CODE_IN_FIRST_AREA = 43_000
-_WITH_GAPS = 1.35
+_WITH_GAPS = 1.4
 _SMALL_OBJECT_BYTES = 500
 # Machine code is outside the heap: a constant, and so much for each group of kernels.
 _MACHINE_CODE_BYTES, _GROUP_BYTES = 4_000, 1_200
@@ -111,7 +113,7 @@ def cost_on(model_path: Path, profile_name: str) -> CostOnBoard:
     inputs, flash_bytes = _input_blocks(model), model_path.stat().st_size
     bytecode_bytes, n_groups = _code_of(model_path)
     code_bytes = CODE_BYTES + round(_BYTES_A_BYTECODE_BYTE * bytecode_bytes)
-    code_bytes += _OPERATION_BYTES * cost.n_operations
+    code_bytes += _OPERATION_BYTES * cost.n_operations + _SIGNAL_BYTES * model.is_signal
     heap = GrowingHeap(profile.psram, _MACHINE_CODE_BYTES + _GROUP_BYTES * n_groups)
     obstacle = _lack_of_ram(heap, code_bytes, [*cost.blocks, *inputs])
     if not obstacle and flash_bytes + _CODE_FLASH_BYTES > profile.file_system_bytes:
