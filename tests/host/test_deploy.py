@@ -123,7 +123,7 @@ def test_from_blank_to_full_to_inference_only(chipfit, blank_port):
     with Link(blank_port) as link:
         assert sorted(link.eval("__import__('os').listdir('/lib')")) == ["chipfit.mpy", "chipfit_run.bin"]
         link.put("/lib/chipfit_run.bin", build_package()["chipfit_run.bin"])
-    assert "of this version: run `chipfit deploy` again" in chipfit.fails("doctor", "--port", blank_port)
+    assert "is of another version" in chipfit.fails("doctor", "--port", blank_port)
     assert run("deploy", "--inference-only")["copied"] == ["/lib/chipfit_run.bin"]
 
 
@@ -137,8 +137,8 @@ class Module:
         if USES_VECTORS:
             {}
         return "xtensawin"
-def module(_):
-    return Module()
+def module(name):
+    return __import__("chipfit") if name == "loader" else Module()
 """
 
 

@@ -27,6 +27,8 @@ _SIGNAL_BYTES = 7_000
 MOST_CODE_IN_FIRST_AREA = 43_000
 _WITH_GAPS = 1.4
 _SMALL_OBJECT_BYTES = 500
+# The part of that code which reads the file. `load` then allocates the largest array, before the rest.
+_READER_BYTES = 35_000
 # Machine code is outside the heap: a constant, and so much for each group of kernels.
 _MACHINE_CODE_BYTES, _GROUP_BYTES = 4_000, 1_200
 # What ESP-IDF needs to have free.
@@ -115,7 +117,9 @@ def cost_on(model_path: Path, profile_name: str) -> CostOnBoard:
     code_bytes = CODE_BYTES + round(_BYTES_A_BYTECODE_BYTE * bytecode_bytes)
     code_bytes += _OPERATION_BYTES * cost.n_operations + _SIGNAL_BYTES * model.is_signal
     heap = GrowingHeap(profile.psram, _MACHINE_CODE_BYTES + _GROUP_BYTES * n_groups)
-    obstacle = _lack_of_ram(heap, code_bytes, [*cost.blocks, *inputs])
+    stored = max(sizes_of(model.to_fields()), default=0)
+    largest = min(cost.blocks, key=lambda size: abs(size - stored))
+    obstacle = _lack_of_ram(heap, code_bytes, largest, [*cost.blocks, *inputs])
     if not obstacle and flash_bytes + _CODE_FLASH_BYTES > profile.file_system_bytes:
         obstacle = "its file and chipfit's are larger than the file system"
     estimated_ms = round(cost.milliseconds(), 4)
@@ -151,11 +155,15 @@ def _code_of(model_path: Path) -> tuple[int, int]:
     return sum(len(file) for path, file in members.items() if path in paths), int(n_groups)
 
 
-def _lack_of_ram(heap: GrowingHeap, code_bytes: int, blocks: list[int]) -> str:
-    """Code comes first, in small pieces, and then the arrays from the smallest, which is the worst order."""
+def _lack_of_ram(heap: GrowingHeap, code_bytes: int, first_block: int, blocks: list[int]) -> str:
+    """Code comes in small pieces. The other arrays follow from the smallest, which is the worst order."""
     if code_bytes > MOST_CODE_IN_FIRST_AREA:
         code_bytes = max(round(code_bytes * _WITH_GAPS), FIRST_AREA_BYTES + _SMALL_OBJECT_BYTES)
-    for size in [_SMALL_OBJECT_BYTES] * (code_bytes // _SMALL_OBJECT_BYTES) + sorted(blocks):
+    sizes = [_SMALL_OBJECT_BYTES] * (code_bytes // _SMALL_OBJECT_BYTES) + sorted(blocks)
+    sizes.remove(first_block)
+    sizes.insert(_READER_BYTES // _SMALL_OBJECT_BYTES, first_block)
+    for size in sizes:
         if not heap.allocate(size):
-            return f"there is no room left in one piece for its array of {format_size(size)}"
+            what = "chipfit's code" if size == _SMALL_OBJECT_BYTES else f"its array of {format_size(size)}"
+            return f"there is no room left in one piece for {what}"
     return ""
