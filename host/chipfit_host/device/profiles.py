@@ -12,9 +12,9 @@ _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20}
 # The official images put the file system after their last partition, which ends here.
 _FIRMWARE_BYTES = 2 << 20
 _HEAP_WITHOUT_PSRAM = 225 << 10
-# The areas that such a chip's heap grows into. The first is larger here than on the chip, as code and
-# objects are on the 64-bit unix port.
-_VIRTUAL_AREAS = (110 << 10, 62 << 10, 94 << 10, 30 << 10)
+# Such a chip's first area of heap, and the two regions that it grows into. The first is larger here than on
+# the chip, as code and objects are on the 64-bit unix port.
+_VIRTUAL_AREAS = (110 << 10, 156 << 10, 30 << 10)
 
 
 @dataclass(frozen=True)
