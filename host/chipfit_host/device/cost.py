@@ -29,6 +29,8 @@ _WITH_GAPS = 1.4
 _SMALL_OBJECT_BYTES = 500
 # The part of that code which reads the file. `load` then allocates the largest array, before the rest.
 _READER_BYTES = 35_000
+# A heap that is fuller than this on paper may fail on the chip.
+_SPARE_BYTES = 10_000
 # Machine code is outside the heap: a constant, and so much for each group of kernels.
 _MACHINE_CODE_BYTES, _GROUP_BYTES = 4_000, 1_200
 # What ESP-IDF needs to have free.
@@ -120,6 +122,8 @@ def cost_on(model_path: Path, profile_name: str) -> CostOnBoard:
     stored = max(sizes_of(model.to_fields()), default=0)
     largest = min(cost.blocks, key=lambda size: abs(size - stored))
     obstacle = _lack_of_ram(heap, code_bytes, largest, [*cost.blocks, *inputs])
+    left_for_wifi = heap.free_internal_bytes
+    obstacle = obstacle or _place(heap, _in_pieces(_SPARE_BYTES))
     if not obstacle and flash_bytes + _CODE_FLASH_BYTES > profile.file_system_bytes:
         obstacle = "its file and chipfit's are larger than the file system"
     estimated_ms = round(cost.milliseconds(), 4)
@@ -128,7 +132,7 @@ def cost_on(model_path: Path, profile_name: str) -> CostOnBoard:
         cost.ram_bytes,
         sum(inputs),
         code_bytes,
-        None if obstacle else heap.free_internal_bytes,
+        None if obstacle else left_for_wifi,
         flash_bytes,
         cost.instructions,
         scalar.instructions,
@@ -159,9 +163,18 @@ def _lack_of_ram(heap: GrowingHeap, code_bytes: int, first_block: int, blocks: l
     """Code comes in small pieces. The other arrays follow from the smallest, which is the worst order."""
     if code_bytes > MOST_CODE_IN_FIRST_AREA:
         code_bytes = max(round(code_bytes * _WITH_GAPS), FIRST_AREA_BYTES + _SMALL_OBJECT_BYTES)
-    sizes = [_SMALL_OBJECT_BYTES] * (code_bytes // _SMALL_OBJECT_BYTES) + sorted(blocks)
+    sizes = _in_pieces(code_bytes) + sorted(blocks)
     sizes.remove(first_block)
     sizes.insert(_READER_BYTES // _SMALL_OBJECT_BYTES, first_block)
+    return _place(heap, sizes)
+
+
+def _in_pieces(size: int) -> list[int]:
+    return [_SMALL_OBJECT_BYTES] * (size // _SMALL_OBJECT_BYTES)
+
+
+def _place(heap: GrowingHeap, sizes: list[int]) -> str:
+    """Says what found no room, if anything did not."""
     for size in sizes:
         if not heap.allocate(size):
             what = "chipfit's code" if size == _SMALL_OBJECT_BYTES else f"its array of {format_size(size)}"
