@@ -30,7 +30,7 @@ _SMALL_OBJECT_BYTES = 500
 # The part of that code which reads the file. `load` then allocates the largest array, before the rest.
 _READER_BYTES = 35_000
 # A heap that is fuller than this on paper may fail on the chip.
-_SPARE_BYTES = 10_000
+_SPARE_BYTES = 18_000
 # Machine code is outside the heap: a constant, and so much for each group of kernels.
 _MACHINE_CODE_BYTES, _GROUP_BYTES = 4_000, 1_200
 # What ESP-IDF needs to have free.
