@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from chipfit_host.bench.budgets import BUDGETS
 from chipfit_host.bench.jobs import CALLS, JOBS
-from chipfit_host.bench.targets import BUDGETS
 from chipfit_host.bench.wide import CASES, title
 from chipfit_host.bench.x64 import x64_step
 from chipfit_host.device.board import BoardOptions, open_board
@@ -93,7 +93,7 @@ def test_whole_jobs_and_calls_are_measured_on_a_port_and_leave_no_file(chipfit, 
     port = chipfit.start("board").stdout.readline().strip()
     files = mpremote("connect", port, "ls").stdout
     results = json.loads(chipfit("bench", "--jobs", "--port", port, "--json").stdout)
-    assert [*results["jobs"], *results["calls"]] == [case.title for case in JOBS + CALLS]
+    assert [*results["jobs"], *results["calls"]] == [x.title for x in JOBS + CALLS if not x.is_least]
     assert all(one["value"] > 0 for group in ("jobs", "calls") for one in results[group].values())
     ram = {title: one["value"] for title, one in results["jobs"].items() if one["unit"] == "bytes"}
     assert ram["RAM for SEFR"] < ram["RAM to train an MLP"]

@@ -14,6 +14,7 @@ from chipfit_host.build import package as build
 from chipfit_host.compiler.ir import MachineCode
 from chipfit_host.compiler.xtensa.assembler import assemble
 from chipfit_host.compiler.xtensa.isa import ADDRESS, BasicBlock, Instruction
+from chipfit_host.targets import S3, TARGETS
 
 # qemu-xtensa gives a program no address from 2**30 on.
 CODE = 0x20380000
@@ -31,14 +32,14 @@ _XTENSA, _PAGE = 94, 0x1000
 class Image:
     """Each group is its kernels by name."""
 
-    def __init__(self, groups: Sequence[dict[str, Callable]], target: str = "xtensawin") -> None:
-        self.code = bytearray(expansion.meanings().code if target != "xtensawin" else b"")
+    def __init__(self, groups: Sequence[dict[str, Callable]], target: str = S3.name) -> None:
+        self.code = bytearray(expansion.meanings().code if TARGETS[target].scalar else b"")
         # Where the board's code and the caller's are, without what stands in for the vector unit.
         self.spans: list[range] = []
         # The instruction at each address, but for the caller's own.
         self.listing: dict[int, Instruction] = {}
         self.kernels: dict[Callable, int] = {}
-        self.entry = self._load(compiler.compile_entry("xtensawin"))
+        self.entry = self._load(compiler.compile_entry(S3.name))
         for group in groups:
             machine_code = compiler.compile_kernels(group, target)
             base = self._load(machine_code)
@@ -66,7 +67,7 @@ class Image:
 
 
 @cache
-def firmware_image(target: str = "xtensawin") -> Image:
+def firmware_image(target: str = S3.name) -> Image:
     return Image([compiler.kernels_of(group) for group in build.kernel_groups()], target)
 
 
@@ -81,7 +82,7 @@ def _caller(entry: int) -> MachineCode:
 
     # Linux takes the call's number in a2, and a file, an address and a size in a6, a3 and a4.
     first, start, more, check, serve, stop = blocks = [BasicBlock(0) for _ in range(6)]
-    # When registers run out, this frame's are saved below a stack pointer that is looked for below its own.
+    # A window overflow saves this frame's registers through its caller's stack pointer, so store one.
     block(first, ("addi", a[2], a[1], -76), ("s32i", a[1], a[2], 0), ("addi", a[1], a[1], -64))
     block(start, ("l32r", data, DATA), ("movi", done, 0), ("movi", a[4], HEADER.size))
     block(more, ("movi", a[2], _READ), ("movi", a[6], 0), ("add", a[3], data, done), (), ("beqz", a[2], stop))

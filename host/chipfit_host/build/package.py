@@ -11,8 +11,9 @@ from chipfit_host.build.cache import Files, cached
 from chipfit_host.build.kernels import compiler_files, kernel_members
 from chipfit_host.build.kernels import kernel_groups as kernel_groups
 from chipfit_host.build.sources import SOURCES, board_text, in_import_order, source_files
+from chipfit_host.targets import S3, X64
 
-ARCHITECTURES = ("xtensawin", "x64")
+ARCHITECTURES = (S3.name, X64.name)
 LOADER = "chipfit.mpy"
 _LOADER_SOURCE = Path("loader.py")
 
@@ -25,7 +26,7 @@ def build_package(
     members: Files = {}
     for architecture in architectures:
         members |= kernel_members(architecture, inference_only=inference_only)
-    members |= _bytecode(inference_only)
+    members |= bytecode_members(inference_only)
     groups = [
         group for group in kernel_groups(inference_only=inference_only) if group != "kernels.vector_check"
     ]
@@ -57,7 +58,7 @@ def _build_number(inference_only: bool) -> int:
 
 
 @cache
-def _bytecode(inference_only: bool) -> Files:
+def bytecode_members(inference_only: bool) -> Files:
     """Each module's .mpy file, by its path in the archives."""
 
     def compiled() -> Files:

@@ -1,6 +1,8 @@
 """What a saved model costs on a board, and whether it fits there. No board or emulator is needed."""
 
 import math
+import subprocess
+import sys
 from array import array
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,17 +10,42 @@ from pathlib import Path
 import chipfit
 from chipfit.model import Model
 from chipfit.model_search.cost.estimate import CLOCK_MHZ, Cost, sizes_of
+from chipfit_host.build.package import bytecode_members
+from chipfit_host.device.heap import FIRST_AREA_BYTES, GrowingHeap
 from chipfit_host.device.profiles import Profile, format_size, load_profile
 from chipfit_host.errors import ChipfitError
 
-# The RAM that chipfit's code and objects take to load a model and predict, measured in an emulator: for a
-# plain one, for each operation, and for each of the first two other groups of kernels with their modules.
-_LEAST_CODE_BYTES, _OPERATION_BYTES, _GROUP_BYTES = 52_000, 500, 12_000
-# A backbone brings the code and objects of a second model.
-_BACKBONE_BYTES = 48_000
-_PLAIN_GROUPS = {"core", "linear", "network"}
+# Measured in an emulator on models of every kind. The heap that chipfit takes to load one and predict is a
+# constant, plus so much for each byte of the modules that it imports, and for each operation of its program.
+CODE_BYTES = 12_000
+_BYTES_A_BYTECODE_BYTE = 1.35
+_OPERATION_BYTES = 400
+# A signal adds the objects and programs of its Window and front end.
+_SIGNAL_BYTES = 7_000
+# Importing needs room for a while, so more code than this makes the heap double. Collections are then rarer,
+# and garbage leaves gaps between the code's objects that no array can use.
+MOST_CODE_IN_FIRST_AREA = 43_000
+_WITH_GAPS = 1.4
+_SMALL_OBJECT_BYTES = 500
+# The part of that code which reads the file. `load` then allocates the largest array, before the rest.
+_READER_BYTES = 35_000
+# A heap that is fuller than this on paper may fail on the chip.
+_SPARE_BYTES = 18_000
+# Machine code is outside the heap: a constant, and so much for each group of kernels.
+_MACHINE_CODE_BYTES, _GROUP_BYTES = 4_000, 1_200
+# What ESP-IDF needs to have free.
+_WIFI_BYTES, _TLS_BYTES = 70 << 10, 40 << 10
 # A full build's files.
 _CODE_FLASH_BYTES = 450 << 10
+# Prints how many groups of kernels a model loads, and the modules that it imports. Kernels are no bytecode.
+_LIST_IMPORTS = """
+import sys, chipfit
+from chipfit.runtime.program import loaded_kernels
+model = chipfit.load(sys.argv[1])
+model.record_answer("predict" if model.classes else "scores")
+model.is_signal and model.window()
+print(len(loaded_kernels), *[x for x in sys.modules if x.startswith("chipfit.") and "kernel" not in x])
+"""
 
 
 @dataclass(frozen=True)
@@ -29,6 +56,8 @@ class CostOnBoard:
     input_bytes: int
     """A sample, or the Window that gathers one."""
     code_bytes: int
+    left_for_wifi_bytes: int | None
+    """The internal RAM that ESP-IDF has free after the first prediction, if the model fits."""
     flash_bytes: int
     instructions: int
     """With the vector kernels, which `deploy` switches on."""
@@ -46,6 +75,7 @@ class CostOnBoard:
             "fits",
             "ram_bytes",
             "input_bytes",
+            "left_for_wifi_bytes",
             "flash_bytes",
             "instructions",
             "scalar_instructions",
@@ -60,12 +90,21 @@ class CostOnBoard:
                 f"It fits {board}." if self.fits else f"It does not fit {board}: {self.obstacle}.",
                 f"  RAM: {format_size(self.ram_bytes)}, plus {format_size(self.input_bytes)} for its input "
                 f"and about {format_size(self.code_bytes)} for chipfit",
+                *self._describe_wifi(),
                 f"  Flash: {format_size(self.flash_bytes)}, of {format_size(self.profile.file_system_bytes)}",
                 f"  A prediction: {self.instructions:,} Xtensa instructions, or {self.scalar_instructions:,} "
                 "without the vector unit",
                 f"  As an estimate, {self.estimated_ms:.3g} ms on an ESP32-S3 at {CLOCK_MHZ} MHz",
             ]
         )
+
+    def _describe_wifi(self) -> list[str]:
+        if (left := self.left_for_wifi_bytes) is None:
+            return []
+        verdict = f"too little, as it needs up to {format_size(_WIFI_BYTES)}"
+        if left >= _WIFI_BYTES:
+            verdict = "enough, " + ("with TLS too" if left >= _WIFI_BYTES + _TLS_BYTES else "but not for TLS")
+        return [f"  Left for Wi-Fi: about {format_size(left)}, which is {verdict}"]
 
 
 def cost_on(model_path: Path, profile_name: str) -> CostOnBoard:
@@ -76,9 +115,15 @@ def cost_on(model_path: Path, profile_name: str) -> CostOnBoard:
     except ValueError as error:
         raise ChipfitError(f"Cannot tell what {model_path} costs: {error}.") from None
     inputs, flash_bytes = _input_blocks(model), model_path.stat().st_size
-    has_backbone = bool(model.features and model.features.kind == "backbone")
-    code_bytes = _code_bytes(cost) + _BACKBONE_BYTES * has_backbone
-    obstacle = _lack_of_ram(profile, code_bytes, [*cost.blocks, *inputs])
+    bytecode_bytes, n_groups = _code_of(model_path)
+    code_bytes = CODE_BYTES + round(_BYTES_A_BYTECODE_BYTE * bytecode_bytes)
+    code_bytes += _OPERATION_BYTES * cost.n_operations + _SIGNAL_BYTES * model.is_signal
+    heap = GrowingHeap(profile.psram, _MACHINE_CODE_BYTES + _GROUP_BYTES * n_groups)
+    stored = max(sizes_of(model.to_fields()), default=0)
+    largest = min(cost.blocks, key=lambda size: abs(size - stored))
+    obstacle = _lack_of_ram(heap, code_bytes, largest, [*cost.blocks, *inputs])
+    left_for_wifi = heap.free_internal_bytes
+    obstacle = obstacle or _place(heap, _in_pieces(_SPARE_BYTES))
     if not obstacle and flash_bytes + _CODE_FLASH_BYTES > profile.file_system_bytes:
         obstacle = "its file and chipfit's are larger than the file system"
     estimated_ms = round(cost.milliseconds(), 4)
@@ -87,6 +132,7 @@ def cost_on(model_path: Path, profile_name: str) -> CostOnBoard:
         cost.ram_bytes,
         sum(inputs),
         code_bytes,
+        None if obstacle else left_for_wifi,
         flash_bytes,
         cost.instructions,
         scalar.instructions,
@@ -104,25 +150,33 @@ def _input_blocks(model: Model) -> list[int]:
     return sizes_of(vars(window))
 
 
-def _code_bytes(cost: Cost) -> int:
-    others = {name.rpartition(".")[0] for name in cost.kernels} - _PLAIN_GROUPS
-    return _LEAST_CODE_BYTES + _OPERATION_BYTES * len(cost.kernels) + _GROUP_BYTES * min(len(others), 2)
+def _code_of(model_path: Path) -> tuple[int, int]:
+    """The bytes of bytecode that a model imports, and its groups of kernels. Only a new process can tell."""
+    command = [sys.executable, "-P", "-c", _LIST_IMPORTS, model_path]
+    n_groups, *modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    paths = {name.removeprefix("chipfit").replace(".", "/") + ".mpy" for name in modules}
+    members = bytecode_members(inference_only=False)
+    return sum(len(file) for path, file in members.items() if path in paths), int(n_groups)
 
 
-def _lack_of_ram(profile: Profile, code_bytes: int, blocks: list[int]) -> str:
-    """Grows a heap as MicroPython does: when nothing has room, by as much again, from the largest stretch.
+def _lack_of_ram(heap: GrowingHeap, code_bytes: int, first_block: int, blocks: list[int]) -> str:
+    """Code comes in small pieces. The other arrays follow from the smallest, which is the worst order."""
+    if code_bytes > MOST_CODE_IN_FIRST_AREA:
+        code_bytes = max(round(code_bytes * _WITH_GAPS), FIRST_AREA_BYTES + _SMALL_OBJECT_BYTES)
+    sizes = _in_pieces(code_bytes) + sorted(blocks)
+    sizes.remove(first_block)
+    sizes.insert(_READER_BYTES // _SMALL_OBJECT_BYTES, first_block)
+    return _place(heap, sizes)
 
-    Code comes first, in small pieces, and then the arrays from the smallest, which is the worst order.
-    """
-    total, *stretches = profile.heap_parts
-    room = [total]
-    for size in [1000] * (code_bytes // 1000) + sorted(blocks):
-        if max(room) < size:
-            largest = max(stretches)
-            if largest < size:
-                return f"there is no room left in one piece for its array of {format_size(size)}"
-            room.append(min(largest, max(total, size)))
-            stretches[stretches.index(largest)] -= room[-1]
-            total += room[-1]
-        room[next(part for part, left in enumerate(room) if left >= size)] -= size
+
+def _in_pieces(size: int) -> list[int]:
+    return [_SMALL_OBJECT_BYTES] * (size // _SMALL_OBJECT_BYTES)
+
+
+def _place(heap: GrowingHeap, sizes: list[int]) -> str:
+    """Says what found no room, if anything did not."""
+    for size in sizes:
+        if not heap.allocate(size):
+            what = "chipfit's code" if size == _SMALL_OBJECT_BYTES else f"its array of {format_size(size)}"
+            return f"there is no room left in one piece for {what}"
     return ""

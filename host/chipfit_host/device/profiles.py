@@ -1,28 +1,28 @@
 """Board profiles: the TOML files of boards/."""
 
-import platform
 import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
 from chipfit_host.errors import ChipfitError
+from chipfit_host.targets import S3, unix_target
 
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20}
 # The official images put the file system after their last partition, which ends here.
 _FIRMWARE_BYTES = 2 << 20
+_HEAP_WITHOUT_PSRAM = 225 << 10
+# Such a chip's first area of heap, and the two regions that it grows into. The first is larger here than on
+# the chip, as code and objects are on the 64-bit unix port.
+_VIRTUAL_AREAS = (110 << 10, 156 << 10, 30 << 10)
 
 
 @dataclass(frozen=True)
 class Profile:
     name: str
     description: str
-    heap: int
-    """Bytes of heap that the real board reports; with PSRAM, the size of that."""
-    heap_parts: tuple[int, ...]
-    """The heap that it starts with, then each stretch of RAM that it can grow into. No array spans two."""
-    virtual_heap_parts: tuple[int, ...]
-    """What stands in for them on the 64-bit unix port, whose code and objects are larger."""
+    psram: int
+    """Bytes, or 0."""
     flash: int
     """Bytes of flash, MicroPython's own included."""
     firmware: str | None = None
@@ -30,17 +30,22 @@ class Profile:
     flash_offset: int = 0
 
     @property
+    def heap(self) -> int:
+        """About the bytes that the real board reports as free."""
+        return self.psram or _HEAP_WITHOUT_PSRAM
+
+    @property
+    def virtual_heap_parts(self) -> tuple[int, ...]:
+        """No array spans two."""
+        return (self.psram,) if self.psram else _VIRTUAL_AREAS
+
+    @property
     def file_system_bytes(self) -> int:
         return self.flash - _FIRMWARE_BYTES
 
     @property
     def architecture(self) -> str:
-        return "xtensawin" if self.firmware else unix_architecture()
-
-
-def unix_architecture() -> str:
-    """That of the kernels for a virtual board on this computer."""
-    return "aarch64" if platform.machine().lower() in ("aarch64", "arm64") else "x64"
+        return (S3 if self.firmware else unix_target()).name
 
 
 def profile_names() -> list[str]:
@@ -51,9 +56,7 @@ def load_profile(name: str) -> Profile:
     if name not in profile_names():
         raise ChipfitError(f"There is no board profile {name!r}. Choose from: {', '.join(profile_names())}.")
     fields = tomllib.loads((_folder() / f"{name}.toml").read_text(encoding="utf-8"))
-    for parts in ("heap_parts", "virtual_heap_parts"):
-        fields[parts] = tuple(map(parse_size, fields[parts]))
-    for size in ("heap", "flash"):
+    for size in ("psram", "flash"):
         fields[size] = parse_size(fields[size])
     return Profile(name, **fields)
 
