@@ -17,6 +17,7 @@ from chipfit_host.cli.overwriting import Force, check_output
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange import require_onnx
 from chipfit_host.plural import counted
+from chipfit_host.targets import S3
 
 if TYPE_CHECKING:
     from chipfit.model import Model
@@ -51,7 +52,7 @@ def _export_module(source: Path, out: Path, profile: str | None, force: bool) ->
     if out.suffix != ".mpy" or not (name.isidentifier() and name.isascii()) or keyword.iskeyword(name):
         raise ChipfitError(f"A board could not import {out.name}. Choose a name such as my_model.mpy.")
     check_module_name(name)
-    architecture = "xtensawin" if profile is None else load_profile(profile).architecture
+    architecture = S3.name if profile is None else load_profile(profile).architecture
     check_output(out, overwriting.MODULE, [source], force)
     model = datafiles.load_model(source)
     content = standalone_module(model, architecture)

@@ -24,7 +24,8 @@ def check_package(with_vectors: bool) -> dict[str, object]:
     """Checks chipfit's kernels against known answers. `with_vectors` switches those on until a reset."""
     import chipfit
 
-    chipfit.module("loader").USES_VECTORS |= with_vectors
+    if with_vectors:
+        chipfit.module("loader").USES_VECTORS = True  # pyright: ignore[reportAttributeAccessIssue]
     return {
         "version": chipfit.__version__,
         "location": chipfit.__file__,
