@@ -87,7 +87,11 @@ def next_gesture(model: "Model", patience: int) -> str:
         if window.push(read()):
             return model.classify(window) or "a movement that I do not know"
         due = time.ticks_add(due, period_us)
-        time.sleep_us(max(time.ticks_diff(due, time.ticks_us()), 0))
+        early_us = time.ticks_diff(due, time.ticks_us())
+        if early_us > 0:
+            time.sleep_us(early_us)
+        elif early_us < -period_us:
+            due = time.ticks_us()  # catching up would bunch the readings
     return "no movement"
 
 

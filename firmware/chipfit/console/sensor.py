@@ -42,8 +42,10 @@ def samples(read: "Read", rate_hz: float | None, window: "Window | None", are_ap
 
 class _Clock:
     def __init__(self, rate_hz: float) -> None:
-        self.rate_hz, self.period_us = rate_hz, round(1e6 / rate_hz)
-        self.due = time.ticks_us()
+        self.rate_hz, self.due = rate_hz, time.ticks_us()
+        # The period's fraction of a microsecond is carried over, or 6,664 Hz would be 6,667.
+        self.period_us, self.period_ns = divmod(round(1e9 / rate_hz), 1000)
+        self.carried_ns = 0
         self.readings = self.missed = 0
         self.is_resuming = True
 
@@ -58,7 +60,11 @@ class _Clock:
             # Catching up would bunch the readings. The pause after a window is no fault of the sensor's.
             self.due = now
             self.missed += 0 if self.is_resuming else -early_us // self.period_us
-        self.due = time.ticks_add(self.due, self.period_us)
+        carried_ns = self.carried_ns + self.period_ns
+        self.due, self.carried_ns = (
+            time.ticks_add(self.due, self.period_us + carried_ns // 1000),
+            carried_ns % 1000,
+        )
         self.readings += 1
         self.is_resuming = False
 
