@@ -7,7 +7,7 @@ from sklearn.metrics import r2_score
 from sklearn.tree import ExtraTreeClassifier
 
 import cfit_reference
-from board_kit import array, blobs, cf, lists, refuses, table
+from board_kit import Noise, array, blobs, cf, lists, refuses, table
 from cfit_reference import Array
 from reference.forest import forest_scores
 from scenarios import TABLES, TESTS, assert_close, random_values, read_table, run, send_table
@@ -99,10 +99,55 @@ def test_it_trains_from_flash_on_a_small_heap(board_named, tmp_path):
     cf.Dataset(values, labels[by_class].tolist(), shape=64).save(str(tmp_path / "digits.cfit"))
     small = board_named("small")
     small.put("digits.cfit", (tmp_path / "digits.cfit").read_bytes())
-    # What as many trees reach that each see only fifty rows: the pool is as large as the heap has a gap for.
+    # What as many trees reach that each see only as many rows as fit in 26 kB.
     train, test = folds_of(len(x))[0]
-    few = BaggingClassifier(ExtraTreeClassifier(), 24, max_samples=50, bootstrap=False, random_state=0)
+    few = BaggingClassifier(ExtraTreeClassifier(), 24, max_samples=96, bootstrap=False, random_state=0)
     assert run(small, scenario) >= few.fit(x[train], labels[train]).score(x[test], labels[test]) - 0.03
+
+
+@pytest.mark.parametrize(("noise", "trees"), [(0, {6}), (1, {12, 24})])
+def test_a_default_forest_makes_the_best_of_a_small_heap(board_named, tmp_path, noise, trees):
+    def scenario():
+        train, test = cf.load("rows.cfit"), cf.load("new.cfit")
+        model = cf.Forest(5, 1)
+        model.fit(train)
+        model.save("forest.cfit")
+        return model.trees, model.remark, model.predict_batch(test)
+
+    cells = np.loadtxt(TESTS / "data/airfoil.csv", delimiter=",", skiprows=1)
+    cells = np.random.default_rng(0).permutation(cells).astype(np.float32)
+    x, y, (train, test) = cells[:, :-1], cells[:, -1], folds_of(len(cells))[0]
+    y = y + noise * y.std() * random_values(len(y))
+    small = board_named("small")
+    for name, rows in ("rows.cfit", train), ("new.cfit", test):
+        cf.Dataset(x[rows].tolist(), targets=y[rows].tolist()).save(str(tmp_path / name))
+        small.put(name, (tmp_path / name).read_bytes())
+    count, remark, found = run(small, scenario)
+    assert count in trees and "cut to fit" in remark
+    assert_close(found, forest_scores(small.get("forest.cfit"), x[test])[:, 0])
+    # A leaf and its split take 16 bytes.
+    rivals = [ExtraTreesRegressor(n, max_leaf_nodes=2048 // n, random_state=0) for n in (6, 12, 24)]
+    best = max(rival.fit(x[train], y[train]).score(x[test], y[test]) for rival in rivals)
+    assert r2_score(y[test], found) >= best - 0.03
+
+
+def test_a_default_forest_needs_no_large_block_and_ignores_what_is_free(board_named):
+    def scenario(has_gaps):
+        noise, held = Noise(1), []
+        data = cf.Dataset(noise.values(8 * 400), [row % 3 for row in range(400)], shape=8)
+        model = cf.Forest(8, 3, trees=24)
+        cf.Forest(8, 3, trees=1).fit(data)
+        # Fills the heap, and then frees all of it but a small block after every 12 kB.
+        while has_gaps:
+            try:
+                held.append((bytearray(12_000), bytearray(2000)))
+            except MemoryError:
+                held = [pair[1] for pair in held]
+                break
+        model.fit(data)
+        return [list(model.scores(x)) for x, _ in data.subset(range(20)).samples()]
+
+    assert run(board_named("small"), scenario, True) == run(board_named("small"), scenario, False)
 
 
 def test_balance_finds_a_rare_class(compiled):

@@ -7,7 +7,8 @@ import cfit_reference
 
 def forest_scores(file, rows):
     fields = cfit_reference.parse(file)
-    words = np.array(fields["nodes"].values(), np.int32)
+    blocks = fields["nodes"] if isinstance(fields["nodes"], list) else [fields["nodes"]]
+    words = np.array([word for block in blocks for word in block.values()], np.int32)
     floats, (_, outputs, count, _) = words.view(np.float32), fields["settings"]
     n_targets = fields["n_targets"]
 

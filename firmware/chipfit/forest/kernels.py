@@ -59,11 +59,11 @@ def find_roots(
 
 
 def vote(
-    x: Floats, size: int, y: Floats, nodes: Ints, roots: Ints, trees: int, features: int, classes: int,
+    x: Floats, size: int, y: Floats, nodes: Ints, roots: Ints, trees: int, features: int, cleared: int,
     weight: float,
 ) -> int | None:  # fmt: skip
-    """Each class's share of the trees' votes. A tree's whole vote has that weight."""
-    status = _begin(x, size, features, y, classes)
+    """Adds the trees' votes to y, once so many of its values are cleared. A whole vote has that weight."""
+    status = _begin(x, size, features, y, cleared)
     if status:
         return status
     for tree in range(trees):
@@ -77,9 +77,9 @@ def vote(
 
 def average(
     x: Floats, size: int, y: Floats, nodes: Ints, roots: Ints, trees: int, features: int, targets: int,
-    weight: float,
+    cleared: int, weight: float,
 ) -> int | None:  # fmt: skip
-    status = _begin(x, size, features, y, targets)
+    status = _begin(x, size, features, y, cleared)
     if status:
         return status
     for tree in range(trees):

@@ -1,6 +1,5 @@
 """Grows a forest of extremely randomised trees, within a limit of bytes."""
 
-import gc
 from array import array
 
 from chipfit import TYPE_CHECKING
@@ -9,23 +8,52 @@ from chipfit.declining.model import Decliner
 from chipfit.forest import model as forest
 from chipfit.learning import growing, matching
 from chipfit.learning.extraction import extracted
-from chipfit.memory import item_size, zeros
-from chipfit.runtime.checks import bad_setting, expect, refusal
+from chipfit.memory import HAS_SMALL_HEAP, ROOM, item_size, zeros
+from chipfit.runtime.checks import bad_setting, expect, refusal, size_of
 from chipfit.runtime.program import execute, load_kernels
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from typing import Any
 
     from chipfit.data.dataset import Block, Dataset
+    from chipfit.model_search.trial import Task
+    from chipfit.signal.front_end import FrontEnd
 
 _kernels = load_kernels("forest.learning_kernels")
+_DEFAULT_BYTES, _BLOCK_BYTES = ROOM // 4, ROOM // 32
+# A tree is never split between blocks, so a forest that chooses their number keeps each within this.
+_TREE_BYTES = ROOM // 16
+# What the rows that a tree grows on may take, if the dataset stays in flash.
+_POOL_BYTES = ROOM // 5
 # A split has 17 bits for the distance to its right child.
 _MOST_WORDS_IN_A_TREE = (1 << 17) - 1
-_FEWEST_ROWS = 32
+_FEWER_TREES = (12, 6, 3)
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.2, 500
+# With fewer samples, the default bytes hold whole trees.
+_ENOUGH_TO_FILL = 200
 _SEEDS = 1 << 30
 
 
 class Forest(forest.Forest):
+    @classmethod
+    def blank(cls, shape: tuple, n_outputs: int, features: "FrontEnd | None", **options: "Any") -> "Forest":
+        trees, max_bytes, seed = options.get("trees"), options.get("max_bytes"), options.get("seed", 0)
+        width = features.n_features if features else size_of(shape)
+        return cls(width, n_outputs, trees, max_bytes, None, features, seed)
+
+    @classmethod
+    def candidates(cls, task: "Task") -> list[dict]:
+        is_tight = task.is_limited or (HAS_SMALL_HEAP and len(task.data) >= _ENOUGH_TO_FILL)
+        return [
+            {"size": str(trees), "effort": trees, "options": {"trees": trees, "max_bytes": None}}
+            for trees in (forest.USUAL_TREES,) + (6,) * is_tight + (100,) * (not HAS_SMALL_HEAP)
+        ]
+
+    def recipe(self) -> tuple[str, dict]:
+        trees = None if self.chooses_trees else self.trees
+        return self.kind, {"trees": trees, "max_bytes": self.max_bytes, "seed": self.seed}
+
     def fit(self, data: "Dataset", balance: bool = False) -> None:
         """Grows new trees from this data alone, in place of any earlier ones."""
         matching.check_dataset(self, data)
@@ -33,19 +61,48 @@ class Forest(forest.Forest):
         data.check_values()
         budget, decliner = self._share_bytes(classes is not None)
         with extracted(data.scaled_for(self), self.features) as inputs:
-            grower = _Grower(self, inputs, mapping, weights, budget)
-            self.hold(grower.grow(), data.n_targets)
-            self.mean_depth, self.decliner = grower.mean_depth, decliner
+            grower = _Grower(self.seed, mapping, weights, budget)
+            trees = forest.USUAL_TREES if self.chooses_trees else self.trees
+            blocks = grower.grow(inputs, trees)
+            if grower.was_cut and self.chooses_trees:
+                del blocks
+                trees = self._best_number_of_trees(grower, inputs, classes, balance)
+                blocks = grower.grow(inputs, trees)
+            self.hold(blocks, trees, data.n_targets)
+            self.mean_depth, self.remark, self.decliner = grower.mean_depth, grower.remark, decliner
             matching.adopt(self, classes, data)
             if decliner:
                 declining.teach(self, inputs, mapping)
+
+    def _best_number_of_trees(
+        self, grower: "_Grower", inputs: "Dataset", classes: list[str] | None, balance: bool
+    ) -> int:
+        """In the same bytes, clean data does best with a few deep trees, and noisy data with many."""
+        from chipfit.learning.validation import loss_weights, mean_loss
+
+        by = "auto" if inputs.groups or inputs.hop else "random"
+        train, held_out = inputs.split(min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(inputs)), self.seed, by)
+        weights = loss_weights(inputs, balance)
+
+        def loss_with(trees: int) -> float:
+            trial = forest.Forest(self.n_features, self.n_outputs)
+            trial.classes = classes
+            trial.hold(grower.grow(train, trees), trees, inputs.n_targets)
+            return mean_loss(trial, held_out, weights)
+
+        fewer = [trees for trees in _FEWER_TREES if grower.budget <= trees * _TREE_BYTES]
+        return (
+            min([forest.USUAL_TREES] + fewer, key=loss_with)
+            if fewer and len(held_out)
+            else forest.USUAL_TREES
+        )
 
     def _share_bytes(self, classifies: bool) -> tuple[int, Decliner | None]:
         """The trees' bytes, and a decliner: it gives up centres beyond a quarter, and takes at most half."""
         width, classes = self.n_features, self.n_outputs
         slots = Decliner.slots_for(width, classes)
         if not self.max_bytes:
-            return _heap_share(), Decliner(width, classes, slots) if classifies else None
+            return _DEFAULT_BYTES, Decliner(width, classes, slots) if classifies else None
         while slots > 1 and 4 * _decliner_bytes(width, classes, slots) > self.max_bytes:
             slots -= 1
         size = _decliner_bytes(width, classes, slots)
@@ -77,36 +134,32 @@ class _Grower:
     That grows what splitting the most impure leaf first would, with no queue of leaves.
     """
 
-    def __init__(self, model: Forest, data: "Dataset", mapping: array, weights: array, budget: int) -> None:
-        self.data, self.trees, self.seed = data, model.trees, model.seed
-        self.leaf_words = 1 + data.n_targets
+    # Of the last forest that it grew.
+    mean_depth, was_cut, remark = 0.0, False, ""
+
+    def __init__(self, seed: int, mapping: array, weights: array, budget: int) -> None:
+        self.seed, self.mapping, self.weights, self.budget = seed, mapping, weights, budget
+
+    def grow(self, data: "Dataset", trees: int) -> list[array]:
+        """The blocks of a forest."""
+        most_bytes = min(self.budget, 4 * trees * _largest_tree(data))
+        grown, trees_a_block = self._trees(data, trees), max(_BLOCK_BYTES * trees // most_bytes, 1)
+        counts = forest.dealt(trees, -(-trees // trees_a_block))
+        return [_joined([next(grown) for _ in range(count)]) for count in counts]
+
+    def _trees(self, data: "Dataset", trees: int) -> "Iterator[array]":
+        leaf_words, largest_tree = 1 + data.n_targets, _largest_tree(data)
         # Each tree also has a word for its root.
-        self.words = budget // 4 - self.trees
-        least = self.trees * (3 + 2 * self.leaf_words)
-        if self.words < least:
-            needs = 4 * (least + self.trees)
-            raise bad_setting(
-                "max_bytes", f"max_bytes leaves {budget} bytes for {self.trees} trees, which need {needs}"
-            )
-        self.mapping, self.weights, self.mean_depth = mapping, weights, 0.0
-
-    def grow(self) -> array:
-        nodes, used = self._fill()
-        if 8 * used < 7 * len(nodes):
-            return nodes[:used]
-        # Cut in place, it gives no memory back, but needs no second large block either.
-        nodes[used:] = nodes[:0]
-        return nodes
-
-    def _fill(self) -> tuple[array, int]:
-        data, split_words = self.data, 2 + self.leaf_words
-        largest_tree = min(split_words * len(data), _MOST_WORDS_IN_A_TREE)
-        nodes = zeros(min(self.words, self.trees * largest_tree), "i")
-        pools, scratch = self._pools(), ()
-        used, bar = 0, 0.0
-        for tree in range(self.trees):
+        words, least = self.budget // 4 - trees, trees * (3 + 2 * leaf_words)
+        if words < least:
+            needs = f"{trees} trees, which need {4 * (least + trees)}"
+            raise bad_setting("max_bytes", f"max_bytes leaves {self.budget} bytes for {needs}")
+        nodes = zeros(min(3 * words // (2 * trees), words, largest_tree), "i")
+        pools, scratch, bar = self._pools(data), (), 0.0
+        self.mean_depth, self.was_cut = 0.0, False
+        for tree in range(trees):
             rows, count, values, answers = next(pools)
-            scratch = scratch or self._scratch(count)
+            scratch = scratch or self._scratch(data, count)
             n_stored = min(len(values) // data.n_features, len(answers or ()) // (data.n_targets or 1))
             samples = (
                 values,
@@ -117,39 +170,38 @@ class _Grower:
                 data.n_targets,
             )
             samples += (len(self.mapping), rows, count, n_stored, self.weights, self.mapping)
-            share = (len(nodes) - used) // (self.trees - tree)
-            room = min(share + share // 2 if tree < self.trees - 1 else share, largest_tree)
-            grow = (_kernels.grow, memoryview(nodes)[used:], room) + samples + scratch
+            share = words // (trees - tree)
+            room = min(share + share // 2 if tree < trees - 1 else share, len(nodes))
             seed = (self.seed + tree * 104729) % _SEEDS
-            while not (size := execute(grow + (bar, seed))):
-                bar = max(1.5 * bar, 0.02 * count * split_words / share)
+            while not (size := execute((_kernels.grow, nodes, room) + samples + scratch + (bar, seed))):
+                bar = max(1.5 * bar, 0.02 * count * (2 + leaf_words) / share)
+                self.was_cut = True
             if size < 0:
                 raise refusal(size)
-            used += size
-            self.mean_depth += scratch[-1][0] / (count * self.trees)
+            words -= size
+            self.mean_depth += scratch[-1][0] / (count * trees)
+            self.remark = self._remark(trees, count, len(data))
             bar *= max(size / min(share, 0.8 * largest_tree), 0.5)
-        return nodes, used
+            yield nodes[:size]
 
-    def _scratch(self, rows: int) -> tuple:
-        width, n_targets = self.data.n_features, self.data.n_targets
+    def _remark(self, trees: int, rows: int, of_rows: int) -> str:
+        cuts = [f"its {trees} trees are pruned to {self.budget} bytes"] * self.was_cut
+        cuts += [f"each tree grew on about {rows} of the {of_rows} samples"] * (rows < of_rows)
+        if not cuts:
+            return ""
+        return f"The forest was cut to fit: {', and '.join(cuts)}. With more memory it may be more accurate."
+
+    def _scratch(self, data: "Dataset", rows: int) -> tuple:
+        width, n_targets = data.n_features, data.n_targets
         tries = width if n_targets else int(width**0.5 + 0.001)
         tallies, waiting = zeros(3 * len(self.mapping), "i"), zeros(2 * forest.DEEPEST, "i")
         return zeros(rows), zeros(width, "i"), tries, tallies, zeros(n_targets or 1), waiting, zeros(1)
 
-    def _pools(self) -> "Iterator[Block]":
+    def _pools(self, data: "Dataset") -> "Iterator[Block]":
         """The samples for each tree: all of them, or else as many as fit, and others for the next tree."""
-        data = self.data
         row_bytes = data.n_features * item_size(data.typecode) + 12
-        parts = 1 if data.values is not None else -(-2 * len(data) * row_bytes // (3 * _heap_share()))
-        while True:
-            try:
-                cursor = data.cursor(-(-len(data) // parts))
-                break
-            except MemoryError:
-                if len(data) // parts < _FEWEST_ROWS:
-                    raise
-                parts += 1 + parts // 3
-        seed = self.seed
+        parts = 1 if data.values is not None else min(-(-len(data) * row_bytes // _POOL_BYTES), len(data))
+        cursor, seed = data.cursor(-(-len(data) // parts)), self.seed
         while True:
             for pool in cursor.blocks(seed if parts > 1 else None):
                 yield pool
@@ -158,15 +210,17 @@ class _Grower:
             seed = (seed + 1) % _SEEDS
 
 
+def _joined(trees: list[array]) -> array:
+    for tree in trees[1:]:
+        trees[0].extend(tree)
+    return trees[0]
+
+
+def _largest_tree(data: "Dataset") -> int:
+    """In words, with a leaf for each sample."""
+    return min((3 + data.n_targets) * len(data), _MOST_WORDS_IN_A_TREE)
+
+
 def _decliner_bytes(width: int, classes: int, slots: int) -> int:
     """Its centres and variances, what it keeps for each feature and class, and its marks of seen samples."""
     return 4 * ((slots + 1) * classes * width + 7 * width + (slots + 12) * classes) + 310
-
-
-def _heap_share() -> int:
-    """At most a fifth of the whole heap. A power of two, so that what else is in use changes no result."""
-    heap = gc.mem_free() + gc.mem_alloc() if hasattr(gc, "mem_free") else 1 << 26
-    share = 1024
-    while 10 * share <= heap:
-        share *= 2
-    return share

@@ -10,8 +10,13 @@ from chipfit_host.exchange.exporting.writer import Writer
 
 
 def write_forest(graph: Writer, x: str, model: Forest) -> str:
-    nodes, roots, _, _, n_targets = model.grown()
-    floats = np.frombuffer(nodes, np.float32)
+    blocks, _, _, n_targets = model.grown()
+    nodes: list[int] = []
+    roots: list[int] = []
+    for block, block_roots in blocks:
+        roots += [len(nodes) + root for root in block_roots]
+        nodes += block
+    floats = np.array(nodes, np.int32).view(np.float32)
     lists: dict[str, list[int | float | str]] = defaultdict(list)
 
     def append(prefix: str, **values: int | float | str) -> None:
