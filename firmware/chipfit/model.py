@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from chipfit.data.batches import Rows
     from chipfit.data.dataset import Dataset
     from chipfit.declining.model import Decliner
+    from chipfit.model_search.trial import Task
     from chipfit.runtime.pixels import Scaling
     from chipfit.runtime.samples import Sample
     from chipfit.signal.front_end import FrontEnd
@@ -25,13 +26,20 @@ _REFUSE = Program((core.check, Given(), 0, -1))
 
 
 class Model:
-    """A kind of model supplies `kind`, `record_scores`, `stored`, `restore` and `summary_rows`.
+    """A kind of model supplies `kind`, `record_scores`, `stored`, `restore`, `is_trained` and `fit`.
 
     Every answer is one program, from `record_answer`, so a standalone module needs no more than those.
+    The console, the search and the commands know a kind only by what it says of itself here.
     """
 
     kind = ""
-    can_regress = False
+    can_classify, can_regress = True, False
+    # Whether `fit` adds to what it has learnt: to sums, which forget nothing; or by gradient descent.
+    learns_by_sample = learns_by_epoch = False
+    # Whether it takes a signal's readings or an image's pixels themselves, and never a front end.
+    takes_readings = False
+    # What its user should know about the last `fit`.
+    remark = ""
     # Where the native entry copies a sample that comes as a list.
     _scratch: array | None = None
     # Whether a flat sample has each reading's or pixel's channels together, as where it was imported from.
@@ -116,6 +124,33 @@ class Model:
         if not self.decliner:
             raise ValueError("decline_limit: this model has been taught no classes, so it declines nothing")
         self.decliner.limit = limit
+
+    @classmethod
+    def blank(cls, shape: tuple, n_outputs: int, features: "FrontEnd | None", **options: "Any") -> "Model":
+        """An untrained model for samples of a shape. Of `hidden` and `seed`, it takes what it can use."""
+        return cls(features.n_features if features else size_of(shape), n_outputs, features=features)  # type: ignore
+
+    @classmethod
+    def candidates(cls, task: "Task") -> list[dict]:
+        """What a search is to try: for each, the keywords of a Trial."""
+        return [{}]
+
+    def recipe(self) -> tuple[str, dict]:
+        """The kind, and the options of its `blank`, that make a model like this one."""
+        return self.kind, {}
+
+    def blank_copy(self, features: "FrontEnd | None") -> "Model":
+        return self.blank((self.n_features,), 2, features, **self.recipe()[1])
+
+    def title(self) -> str:
+        return type(self).__name__
+
+    def is_trained(self) -> bool:
+        raise NotImplementedError
+
+    def fit_few(self, data: "Dataset") -> None:
+        """`fit`, as suits the few samples that a person teaches."""
+        self.fit(data)  # type: ignore
 
     def stored(self) -> dict:
         """The fields of a file that are particular to this kind."""

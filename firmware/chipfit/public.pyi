@@ -5,6 +5,7 @@ from chipfit.runtime.program import preload as preload
 from chipfit.storage.reading import load as load
 from chipfit.data.dataset import Dataset as Dataset
 from chipfit.signal.window import Window as Window
+from chipfit.signal.raw import Raw as Raw
 from chipfit.signal.spectrum import Features as Features
 from chipfit.signal.spectrum import Spectrum as Spectrum
 from chipfit.signal.mfcc import MFCC as MFCC
@@ -40,9 +41,8 @@ from chipfit.layers.normalization import BatchNorm1D as BatchNorm1D
 from chipfit.layers.normalization import BatchNorm2D as BatchNorm2D
 from chipfit.layers.normalization import LayerNorm as LayerNorm
 from chipfit.layers.attention import Attention as Attention
+from chipfit.model import Model as Model
 from chipfit.network.learning.model import Sequential as Sequential
-from chipfit.network.presets import MLP as MLP
-from chipfit.network.presets import CNN1D as CNN1D
 from chipfit.int8.model import Int8Network as Int8Network
 from chipfit.network.backbone import Backbone as Backbone
 from chipfit.sefr.learning import SEFR as SEFR
@@ -65,3 +65,5 @@ from chipfit.network.learning.loop import mae_backward as mae_backward
 from chipfit.model_search.search import search as search
 from chipfit.int8.learning.quantize import quantize as quantize
 from chipfit.console.teach import teach as teach
+from chipfit.network.presets import MLP as MLP
+from chipfit.network.presets import CNN1D as CNN1D

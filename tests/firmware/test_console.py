@@ -141,16 +141,21 @@ def test_its_memory_does_not_grow_with_the_samples(small):
 
 def test_ten_words_at_16_khz_fit_a_small_heap_and_go_on_after_a_reset(small):
     def scenario(words, is_first):
+        import math
         import os
+        import random
+        from array import array
 
         from saying import said
 
-        noise, blocks = Noise(len(words)), []
-        hush = array("h", [int(8 * noise.uniform()) for _ in range(256)])
+        import chipfit as cf
+
+        random.seed(len(words))
+        hush, blocks = array("h", [random.randrange(8) for _ in range(256)]), []
 
         def say(word):
             for pitch in (word % 5, word // 5 + 5):
-                turn = (0.15 + 0.3 * pitch) * (1 + 0.01 * noise.normal())
+                turn = (0.15 + 0.3 * pitch) * random.uniform(0.98, 1.02)
                 blocks.extend(
                     [array("h", (int(4000 * math.sin(turn * t)) + hush[t] for t in range(256)))] * 9
                 )
@@ -168,12 +173,11 @@ def test_ten_words_at_16_khz_fit_a_small_heap_and_go_on_after_a_reset(small):
         lines = said("lda" if is_first else None, read, features=features, commands=commands)
         return lines[-4], lines[-1], os.stat("model.samples/values")[6]
 
-    found = run(small, scenario, [word for word in range(10) for _ in range(5)] + [7], True)
+    found = small(scenario, [word for word in range(10) for _ in range(5)] + [7], True)
     assert found == ("Trained: it gets 50 of its 50 samples right.", "w7", 50 * 78 * 4)
     small.link.soft_reset()
-    del small.has_kit
     small.link.exec("from saying import wipe")
-    assert run(small, scenario, [3, 3], False)[:2] == ("Trained: it gets 51 of its 51 samples right.", "w3")
+    assert small(scenario, [3, 3], False)[:2] == ("Trained: it gets 51 of its 51 samples right.", "w3")
 
 
 @pytest.mark.parametrize("kind", ["forest", "auto"])

@@ -161,27 +161,3 @@ def test_the_manuals_examples_run(compiled, page):
         promised = re.findall(r"^print\(.*\)  # (.*)$", example, re.MULTILINE)
         lines = compiled.link.exec(example).splitlines()
         assert [line for line in promised if line not in lines] == []
-
-
-def test_temporary_modules_give_their_memory_back_and_load_again(compiled):
-    def scenario():
-        import gc
-
-        import chipfit as cf
-
-        def answer():
-            return cf.MLP([2, 3], standardize=False).scores([1, 2])[0]
-
-        def in_use():
-            gc.collect()
-            return gc.mem_alloc()
-
-        forgetting = cf.module("model_search.forgetting")
-        before = in_use()
-        with forgetting.TemporaryModules():
-            first, most = answer(), in_use()
-        return (in_use() - before) / (most - before), "layers" in cf.modules, answer() == first
-
-    share_kept, is_loaded, is_alike = compiled(scenario)
-    assert (is_loaded, is_alike) == (False, True)
-    assert share_kept < 0.5

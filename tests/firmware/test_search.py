@@ -81,6 +81,37 @@ def test_it_finds_the_front_end_that_sees_the_order_in_time(board_named, board_n
     assert run(board_named(board_name), scenario) == ("rocket", [0, 1] * 5)
 
 
+@pytest.mark.parametrize("board_name", ["compiled", "small"])
+def test_of_those_that_make_no_mistake_it_takes_one_with_room(board_named, board_name):
+    def scenario():
+        noise, tried = Noise(1), []
+
+        def hum(label, gain):
+            """Two tones of one octave. Here the higher is also a little louder, which a summary can see."""
+            size, turn = gain * (1 + 0.12 * label + 0.08 * noise.uniform()), (0.95, 1.4)[label]
+            start = 6 * noise.uniform()
+            return array("f", (size * math.sin(start + turn * t) + noise.uniform() / 8 for t in range(64)))
+
+        labels = [row % 2 for row in range(40)]
+        data = cf.Dataset([hum(label, 1) for label in labels], labels, shape=(1, 64))
+        model = cf.search(data, front_ends=("summary", "spectrum"), report=tried.append)
+        flawless = {trial.front_end for trial in tried if trial.score == 1}
+        return flawless, [model.predict(hum(label, gain)) for gain in (0.7, 1.4) for label in (0, 1)]
+
+    assert run(board_named(board_name), scenario) == ({"summary", "spectrum"}, [0, 1, 0, 1])
+
+
+def test_an_amount_that_the_latest_readings_tell_gets_them_raw(compiled):
+    def scenario(x, targets):
+        model = cf.search(cf.Dataset(x[:-20], targets=targets[:-20], shape=(2, 12)))
+        return model.features.kind, [model.predict(list(zip(row[:12], row[12:]))) for row in x[-20:]]
+
+    x = random_values(200, 24)
+    targets = 2 * x[:, 11] - x[:, 22]
+    kind, found = run(compiled, scenario, x, targets)
+    assert kind == "raw" and found == pytest.approx(targets[-20:], abs=0.1)
+
+
 def test_limits_hold_for_the_model_that_it_returns(compiled):
     def scenario():
         noise, cost_of = Noise(1), cf.module("model_search.cost.estimate").Cost

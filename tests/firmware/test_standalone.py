@@ -18,6 +18,7 @@ SAMPLES = Path(__file__).parents[1] / "samples"
 LATER_KINDS = {
     "forest": ("cf.Forest(4, 3, trees=4)", (4,)),
     "ridge": ("cf.Ridge(4, 2)", (4,)),
+    "raw": ("cf.LDA(8, 3, features=cf.Raw(2, 4))", (2, 4)),
     "spectrum": ("cf.LDA(8, 3, features=cf.Spectrum(2, 32, bands=4))", (2, 32)),
     "mfcc": ("cf.SEFR((f := cf.MFCC(1024, 8000)).n_features, 3, features=f)", (1, 1024)),
     "rocket": ("cf.MLP([84, 3], features=cf.MiniRocket(2, 32, 84))", (2, 32)),

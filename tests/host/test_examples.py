@@ -62,6 +62,10 @@ def test_novelty(example):
     assert alarms == {"healthy": "0", "whining": "20", "unbalanced": "20", "stopped": "20"}
 
 
+def test_own_kind(example):
+    assert example("own_kind.py").splitlines()[-2] == "plum"
+
+
 def test_words(example):
     assert re.findall(r"said (\w+), heard \1", example("words.py")) == ["left", "on", "off"]
 

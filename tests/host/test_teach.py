@@ -248,7 +248,7 @@ def test_another_kind_takes_over_the_samples_but_another_shape_is_refused(boot):
     type_("save")
     type_("quit", REPL)
     assert "samples of shape (2,), not (3,)" in type_("cf.teach(cf.SEFR(3, 2))", REPL)
-    assert "expected a SEFR, an LDA, a forest or a network" in type_("cf.teach(cf.Novelty(2))", REPL)
+    assert "expected one that learns classes, got 'novelty'" in type_("cf.teach(cf.Novelty(2))", REPL)
     assert "Network with hidden sizes [6], 2 values: not trained" in type_("cf.teach([6])")
     assert type_("predict 45 4").endswith("\nplum")
     assert type_("save") == "What model.cfit held is now backup 1.\nSaved model.cfit."

@@ -8,6 +8,7 @@ import random
 import re
 import signal
 from contextlib import suppress
+from datetime import datetime, timedelta
 from pathlib import Path
 from statistics import mean
 from xml.etree import ElementTree
@@ -429,6 +430,41 @@ def test_a_forecast_is_set_beside_no_change(train):
     # A sine moves by 2 sin(1/2) of its amplitude in a radian, and 2/pi of that on average.
     assert result["no_change"]["mae"] == pytest.approx(4 * math.sin(0.5) / math.pi, rel=0.05)
     assert result["split"] == "time" and result["mae"] < 0.01
+
+
+@pytest.mark.parametrize(("horizon", "hours_back"), [(6, 24), (30, 48)])
+def test_a_forecast_takes_raw_readings_and_is_set_beside_a_day_earlier(train, horizon, hours_back):
+    noise, start = random.Random(0), datetime(2024, 3, 1)
+    levels = [round(10 * math.sin(hour * math.pi / 12) + noise.gauss(0, 1), 2) for hour in range(600)]
+    # A lost row must not shift the hours that are compared.
+    lost = 494 - hours_back
+    rows = [[start + timedelta(hours=hour), level] for hour, level in enumerate(levels) if hour != lost]
+    data = write_csv("daily.csv", [["time", "level"], *rows])
+    result = train(data, "--target", "level", "--horizon", horizon, "--window", 24, "--hop", 1)
+    levels[lost] = levels[lost - 1]
+    errors = [
+        abs(levels[hour] - levels[hour - hours_back]) for hour in range(600 - result["test_samples"], 600)
+    ]
+    assert result["day_earlier"]["mae"] == pytest.approx(sum(errors) / len(errors), rel=1e-4)
+    # The noise alone is an error of 0.8.
+    assert result["front_end"] == "raw" and result["mae"] < 1.1
+
+
+def test_raw_features_export_to_onnx(train):
+    tones = write_tones("tones.csv", {"slow": 16, "fast": 5}, 320)
+    assert train(tones, "--window", 8, "--features", "raw", "--out", "m.cfit")["front_end"] == "raw"
+    output("export", "m.cfit", "m.onnx")
+    output("import", "m.onnx", "back.cfit")
+    assert (
+        facts("predict", "back.cfit", tones)["predictions"]
+        == facts("predict", "m.cfit", tones)["predictions"]
+    )
+
+
+def test_it_says_when_a_forest_is_cut_to_fit(chipfit):
+    arguments = "train", DATA / "airfoil.csv", "--target", "sound_db", "--model", "forest"
+    said = [chipfit(*arguments, *board).stderr for board in (["--board", "generic-s3"], [])]
+    assert ["cut to fit" in text for text in said] == [True, False]
 
 
 @pytest.mark.parametrize("kind", ["mlp", "lda", "sefr", "forest"])

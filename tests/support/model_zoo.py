@@ -139,6 +139,11 @@ def summary():
 
 
 @builder
+def raw():
+    return behind(cf.Raw(size(1, 6), size(2, 64)))
+
+
+@builder
 def spectrum():
     length = size(32, 2000)
     return behind(cf.Spectrum(size(1, 3), length, size(2, min(length // 4, 64))))

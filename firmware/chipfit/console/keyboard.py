@@ -1,4 +1,4 @@
-"""Reads lines from a serial terminal. Unlike `input`, it takes UTF-8, and keeps up with a long paste."""
+"""Reads typed lines, and takes them apart."""
 
 import select
 import sys
@@ -11,6 +11,8 @@ _PAUSE_MS = 20
 
 
 class Keyboard:
+    """A serial terminal's. Unlike `input`, it takes UTF-8, and keeps up with a long paste."""
+
     def __init__(self) -> None:
         self._poll = select.poll()
         self._poll.register(sys.stdin, select.POLLIN)
@@ -84,3 +86,44 @@ class Keyboard:
         byte = sys.stdin.buffer.read(1)
         self._ahead.append(byte[0] if byte else _CTRL_D)
         return byte
+
+
+def first_word(text: str) -> tuple[str, str]:
+    """The first word, or what stands in quotes, and the rest."""
+    text = text.strip()
+    if text.startswith('"'):
+        word, closed, rest = text[1:].partition('"')
+        if not closed:
+            raise ValueError("a quote is not closed")
+    else:
+        word = text.replace(",", " ").partition(" ")[0]
+        rest = text[len(word) :]
+    rest = rest.strip()
+    return word, rest[1:].strip() if rest.startswith(",") else rest
+
+
+def number(word: str) -> float | None:
+    try:
+        # MicroPython reads a lone "." as 0.
+        return float(word) if word.strip("+-.eE_") else None
+    except ValueError:
+        return None
+
+
+def numbers(text: str) -> list[float]:
+    values = []
+    for cell in text.strip(" ()[]").rstrip(", ").split(","):
+        if not cell.strip():
+            raise ValueError(f"value {len(values) + 1} is missing")
+        for word in cell.split():
+            if (value := number(word)) is None:
+                raise ValueError(f"'{word[:20]}' is not a number")
+            values.append(value)
+    return values
+
+
+def repeats(text: str) -> int | None:
+    """The count in `x5`: 1 if there is nothing, and None if there is something else."""
+    if not text:
+        return 1
+    return int(text[1:]) if text[0] in "xX" and text[1:].isdigit() and int(text[1:]) else None

@@ -1,23 +1,29 @@
-"""What the caller of `teach` asked for, and the models that answer to it."""
+"""What the caller of `teach` asked for, and how to tell whether a stored model answers to that."""
 
-from chipfit import TYPE_CHECKING, named
-from chipfit.console import kinds
-from chipfit.runtime.checks import expect, real, whole
+from array import array
+from binascii import crc32
+
+from chipfit import TYPE_CHECKING, class_of, kind_names, named
+from chipfit.runtime.checks import NOTES, expect, real, whole
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
-    from chipfit.console.kinds import Classifier, Kind
     from chipfit.model import Model
     from chipfit.signal.front_end import FrontEnd
     from chipfit.signal.window import Window
 
-_KINDS = ("sefr", "lda", "forest", "mlp", "auto")
+# Made where nothing else is asked for. It also holds the front end and the notes until a search has chosen.
+DEFAULT_RECIPE: tuple[str, dict] = ("sefr", {})
 _TRIGGER_DB = 15
 
 
 class Request:
     """Whatever is None is left to what is stored."""
+
+    model: "Model | None" = None
+    recipe: tuple[str, dict] | None = None
 
     def __init__(
         self, wanted: "Model | str | Sequence[int] | None", path: str, rate_hz: float | None = None,
@@ -27,35 +33,38 @@ class Request:
         is_front_end = features is None or hasattr(features, "of_flat")
         expect(is_front_end, "features", "a front end", features, TypeError)
         self.rate_hz = None if rate_hz is None else real("rate_hz", rate_hz, 0.01)
-        self.path, self.window, self.features = str(path), window, features
-        self.model = kinds.teachable(wanted) if hasattr(wanted, "save") else None
-        self.kind: Kind | None
-        if self.model:
-            expect(features in (None, self.model.features), "features", "None, as a model is given", features)
-            self.kind = kinds.kind_of(self.model)
+        self.path, self.window, self.features, self.searches = str(path), window, features, wanted == "auto"
+        if hasattr(wanted, "save"):
+            self.model = model = _classifier(wanted)
+            expect(features in (None, model.features), "features", "None, as a model is given", features)
+            self.recipe = recipe_of(model)
         elif isinstance(wanted, (list, tuple)):
-            self.kind = tuple([whole("hidden size", size) for size in wanted])
-        else:
-            expect(wanted is None or wanted in _KINDS, "model", f"a model, sizes or one of {_KINDS}", wanted)
-            self.kind = wanted  # type: ignore
+            self.recipe = ("mlp", {"hidden": tuple([whole("hidden size", size) for size in wanted])})
+        elif self.searches or wanted == DEFAULT_RECIPE[0]:
+            self.recipe = DEFAULT_RECIPE
+        elif wanted is not None:
+            is_known = isinstance(wanted, str) and wanted in kind_names()
+            expect(is_known, "model", f"a model, sizes, auto or one of {kind_names()}", wanted)
+            expect(class_of(str(wanted)).can_classify, "model", "a kind that learns classes", wanted)
+            self.recipe = (str(wanted), {})
 
-    def load(self, path: str) -> "Classifier":
+    def load(self, path: str) -> "Model":
         own_layers = [type(layer) for layer in getattr(self.model, "members", ())]
-        return kinds.teachable(named("load")(path, own_layers))
+        return _classifier(named("load")(path, own_layers))
 
-    def is_met_by(self, stored: "Classifier", is_searched: bool) -> bool:
-        design = kinds.front_end_design
-        if self.features and design(self.features) != design(stored.features):
+    def is_met_by(self, stored: "Model", is_searched: bool) -> bool:
+        if self.features and front_end_design(self.features) != front_end_design(stored.features):
             return False
-        if self.kind is None or is_searched:
-            return self.kind in (None, "auto")
-        return stored.kind == "network" if self.kind == "mlp" else kinds.kind_of(stored) == self.kind
+        if not self.recipe or is_searched or self.searches:
+            return not self.recipe or is_searched == self.searches
+        (kind, options), own = self.recipe, stored.recipe()[1]
+        return stored.kind == class_of(kind).kind and all([own[name] == options[name] for name in options])
 
     def blank(
-        self, kind: "Kind", shape: tuple[int, ...] | None, features: "FrontEnd | None"
-    ) -> "Classifier | None":
+        self, recipe: tuple[str, dict], shape: tuple[int, ...] | None, features: "FrontEnd | None" = None
+    ) -> "Model | None":
         """A new model, or None while the shape of a sample is unknown."""
-        features, window = self.features or features, self.window
+        features, window = self.features or unfitted(features), self.window
         if features:
             self.require_shape(features.shape, shape)
             if features.settings and not type(features).needs_fitting:
@@ -63,8 +72,13 @@ class Request:
                 features = type(features)(*features.settings)
         elif window and window.trigger_db and window.shape[0] == 1 and self.rate_hz and not shape:
             features = named("MFCC")(window.shape[1], self.rate_hz)
-        shape = features.shape if features else shape or (window and window.shape)
-        return kinds.make(kind, shape, features) if shape else None
+        if not (shape := features.shape if features else shape or (window and window.shape)):
+            return None
+        cls = class_of(recipe[0])
+        if not (features or cls.takes_readings) and len(shape) > 1:
+            expect(len(shape) == 2, "features", f"a front end for samples of shape {shape}", None)
+            features = named("Features")(*shape)
+        return cls.blank(shape, 2, features, **recipe[1])
 
     def refuse(self, taught: str) -> None:
         advice = "give another path, or call teach() with that path alone and type reset"
@@ -74,7 +88,7 @@ class Request:
         if stored not in (None, shape):
             self.refuse(f"samples of shape {stored}, not {shape}")
 
-    def settle_signal(self, model: "Classifier", sampled: "Classifier | None" = None) -> None:
+    def settle_signal(self, model: "Model", sampled: "Model | None" = None) -> None:
         """The rate and the window are those asked for, or else the model's own.
 
         `sampled` is the model that any stored samples were taken for.
@@ -95,3 +109,66 @@ class Request:
             model.hop, model.trigger, model.trigger_db = window.hop, window.trigger, window.trigger_db
         elif features and features.kind == "mfcc" and not (model.hop or model.trigger or model.trigger_db):
             model.trigger_db = _TRIGGER_DB
+
+
+def _classifier(model: "Any") -> "Model":
+    kind = getattr(model, "kind", "dataset")
+    expect(getattr(model, "can_classify", False), "model", "one that learns classes", kind)
+    expect(not model.naming.is_regression(), "model", "one that learns classes", "regression")
+    return model
+
+
+def recipe_of(model: "Model") -> tuple[str, dict]:
+    """The default takes the place of a kind that cannot be trained."""
+    return model.recipe() if model.recipe()[0] in kind_names() else DEFAULT_RECIPE
+
+
+def is_blank(model: "Model") -> bool:
+    return not (model.is_trained() or model.decliner)
+
+
+def unfitted(features: "FrontEnd | None") -> "FrontEnd | None":
+    """The same front end, without anything that it has learnt from samples."""
+    return type(features)(*features.settings) if features and type(features).needs_fitting else features
+
+
+def fill_notes(model: "Model", other: "Model") -> None:
+    for name in NOTES:
+        setattr(model, name, getattr(model, name) or getattr(other, name))
+
+
+def front_end_design(features: "FrontEnd | None") -> str | None:
+    """A word that stays the same as a front end is fitted. One without settings is known by its arrays."""
+    if not features:
+        return None
+    return "-".join(
+        [str(x) for x in (features.kind,) + (features.settings or (_checksum(features.stored()),))]
+    )
+
+
+def design(model: "Model") -> tuple:
+    """What stays the same as a model learns and gains classes."""
+    layers = [type(layer).__name__ for layer in getattr(model, "layers", ())]
+    return model.kind, model.recipe()[1].get("hidden"), layers, front_end_design(model.features)
+
+
+def fingerprints(model: "Model") -> list[str]:
+    """Of what it has learnt. Sample folders hold the first; or for a network of 0.1.0, the second."""
+    stored = model.stored()
+    starts = [_checksum(stored.get("statistics"))]
+    if model.decliner and model.decliner.checksum and not starts[0]:
+        starts.append(model.decliner.checksum)
+    learnt = ()
+    if model.is_trained():
+        has_weights = (model.learns_by_sample or model.learns_by_epoch) and hasattr(model, "get_weights")
+        learnt = model.get_weights() if has_weights else stored  # type: ignore
+    return [f"{_checksum(learnt, start):x}" for start in starts]
+
+
+def _checksum(value: object, total: int = 0) -> int:
+    """Of all the arrays in a model's fields."""
+    if isinstance(value, dict):
+        value = [value[key] for key in sorted(value)]
+    for item in value if isinstance(value, (list, tuple)) else ():
+        total = _checksum(item, total)
+    return crc32(value, total) if isinstance(value, (array, memoryview)) else total

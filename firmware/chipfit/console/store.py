@@ -5,6 +5,7 @@ STEM.samples/values      the samples as float32, one after another
 STEM.samples/labels      their shape, then a label a line; a sample counts once its label is there
 STEM.samples/baseN.cfit  a model as it was before these samples; autoN.cfit if a search is to replace it
 STEM.samples/origins     a line for each model made here: its fingerprint, its base, its samples' stamp
+STEM.oldN.cfit and STEM.oldN.samples are a backup of the saved model and the samples.
 
 After the shape, `as N FRONT_END` says that N features are kept in place of each sample. A backspace before a
 label takes the last sample back.
@@ -194,3 +195,42 @@ class Store:
     def new_base(self, prefix: str) -> str:
         self.make_folder()
         return f"{prefix}{sum(1 for _ in _lines(self._origins))}.cfit"
+
+    def backups(self) -> list[int]:
+        folder, slash, name = (self.stem + ".old").rpartition("/")
+        found = set()
+        for entry in os.listdir(folder + slash) if slash else os.listdir():
+            number, _, ending = entry[len(name) :].partition(".")
+            if entry.startswith(name) and number.isdigit() and ending in ("cfit", "samples"):
+                found.add(int(number))
+        return sorted(found)
+
+    def _backup_paths(self, number: int) -> tuple[str, str]:
+        return f"{self.stem}.old{number}.cfit", f"{self.stem}.old{number}.samples"
+
+    def back_up(self, model: bool = True, samples: bool = True) -> int | None:
+        """Moves the saved model and the samples aside. Returns the backup's number, if there was any need."""
+        number = max(self.backups() + [0]) + 1
+        model_path, folder = self._backup_paths(number)
+        model, samples = model and self.has_model(), samples and self.has_folder
+        if model:
+            os.rename(self.path, model_path)
+        if samples:
+            os.rename(self.folder, folder)
+            self.refresh()
+        return number if model or samples else None
+
+    def restore(self, number: int) -> None:
+        for backup, path in zip(self._backup_paths(number), (self.path, self.folder)):
+            if exists(backup):
+                os.rename(backup, path)
+        self.refresh()
+
+    def delete_backup(self, number: int) -> None:
+        model_path, folder = self._backup_paths(number)
+        if exists(model_path):
+            os.remove(model_path)
+        if exists(folder):
+            for name in os.listdir(folder):
+                os.remove(folder + "/" + name)
+            os.rmdir(folder)

@@ -1,95 +1,101 @@
 """Cross-validates candidates one after another, each only for as long as it keeps up with the best."""
 
-import gc
+import time
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, kind_names
 from chipfit.learning.extraction import extracted
-from chipfit.memory import zeros
-from chipfit.model_search.heap import Frugally, has_large_heap
-from chipfit.model_search.limits import Limits, Skip, TooLarge, cost_of_front_end, cost_of_model
-from chipfit.model_search.scoring import loss_weights, mean_loss
+from chipfit.learning.validation import loss_weights, mean_loss
+from chipfit.memory import HAS_SMALL_HEAP, ROOM, zeros
+from chipfit.model_search.scoring import cost_of_front_end, cost_of_model, margins
+from chipfit.model_search.trial import TemporaryModules, Trial, is_forecast
 from chipfit.runtime.checks import SettingError
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from chipfit.data.dataset import Dataset
-    from chipfit.model_search.trial import Trial
     from chipfit.signal.front_end import FrontEnd
 
     Folds = list[tuple[Dataset, Dataset]]
 
 _FOLDS = 5
 # Fewer samples than these are dealt into folds again, since the deal decides much of a score.
-_FEW_SIGNALS = 150
-_FEW_ROWS = 600
-_MOST_DEALS = 3
+_FEW_SIGNALS, _FEW_ROWS, _MOST_DEALS = 150, 600, 3
 _WIDEST_TO_REPEAT = 48
 # More folds than hold so many samples would hardly sharpen a score.
 _ENOUGH_SAMPLES = 2000
 # A candidate is dropped once it trails by so many standard errors.
-_HOPELESS = 1.5
+_DROPPING_ERRORS = 1.5
 # Two are level if their losses differ by less than this share of the lower one, or than the second figure.
-_LEVEL_SHARE = 0.01
-_LEVEL_LOSS = 0.001
-# In bytes, as floats. On a small heap, a larger one is read from its file.
-_SMALL_TABLE = 32_768
+_LEVEL_SHARE, _LEVEL_LOSS = 0.01, 0.001
+# Likewise if one has this share of the other's room, or so much that more would be of no use.
+_LEVEL_ROOM, _AMPLE_ROOM = 0.9, 5
 # Features a channel.
 _THIN_ROCKET = 80
 
 
-class Race:
-    def __init__(
-        self, data: "Dataset", limits: Limits, balance: bool, seed: int, report: "Callable[[Trial], object]"
-    ) -> None:
-        self._data, self._limits, self._seed, self._report = data, limits, seed, report
-        self._weights = loss_weights(data, balance)
-        self._finished: list[Trial] = []
-        # The first that is known to fit, in case none finishes.
-        self._fallback: Trial | None = None
-        # Of the current front end: its bytes and instructions, and the time that it takes over the data.
-        self._front_cost, self._front_seconds = (0, 0), 0.0
-        self._seconds_a_tree = 0.0
-        self._smallest_skipped: Trial | None = None
+class Skip(Exception):
+    """Ends a candidate, for the reason given."""
 
-    def winner(self) -> "Trial | None":
-        """The smallest of those that are level with the best."""
+
+class TooLarge(Skip):
+    pass
+
+
+class Race:
+    """Without a limit, `seconds`, `max_bytes` or `max_instructions` is None."""
+
+    # The first that is known to fit, in case none finishes; and the smallest that does not.
+    _fallback: Trial | None = None
+    nearest_miss: Trial | None = None
+    # Of the current front end: its bytes and instructions, and the time that it takes over the data.
+    _front_cost, _front_seconds = (0, 0), 0.0
+
+    def __init__(
+        self, data: "Dataset", seconds: float | None, max_bytes: int | None, max_instructions: int | None,
+        balance: bool, seed: int, report: "Callable[[Trial], object]",
+    ) -> None:  # fmt: skip
+        self._data, self._seed, self._report = data, seed, report
+        self._seconds, self._max_bytes, self._max_instructions = seconds, max_bytes, max_instructions
+        self._start, self._weights = time.time_ns(), loss_weights(data, balance)
+        self._finished: list[Trial] = []
+        self._seconds_an_effort: dict[str, float] = {}
+
+    def winner(self) -> Trial | None:
+        """Of those that are level with the best, and then level with the roomiest, the smallest."""
         if not self._finished:
             return self._fallback
         leader = self._leader()
-        least, features = leader.loss(), leader.features
+        least = leader.loss()
         bar = least + max(_LEVEL_SHARE * least, _LEVEL_LOSS)
-        if features and features.kind == "rocket" and features.n_features < _THIN_ROCKET * features.shape[0]:
+        if leader.front_end == "rocket" and leader.task.width < _THIN_ROCKET * self._data.shape[0]:
             # Spread so thinly over the channels it is erratic, and has to lead by more than chance.
-            bar = max(bar, least + _HOPELESS * self._spread(2 * least) / len(self._data) ** 0.5)
-        return min([trial for trial in self._finished if trial.loss() <= bar], key=lambda trial: trial.bytes)
+            bar = max(bar, least + _DROPPING_ERRORS * self._spread(2 * least) / len(self._data) ** 0.5)
+        level = [trial for trial in self._finished if trial.loss() <= bar]
+        most = max([trial.room() for trial in level])
+        enough = min(_LEVEL_ROOM * most, most, _AMPLE_ROOM)
+        return min([trial for trial in level if trial.room() >= enough], key=lambda trial: trial.bytes)
 
-    def nearest_miss(self) -> str:
-        """Why there is no winner."""
-        trial = self._smallest_skipped
-        assert trial
-        cost = f", of {trial.bytes} bytes and {trial.instructions} instructions," if trial.bytes else ""
-        return f"{trial.name}{cost} was {trial.state}"
-
-    def _leader(self) -> "Trial":
+    def _leader(self) -> Trial:
         return min(self._finished, key=lambda trial: trial.loss())
 
-    def run(self, trials: "list[Trial]") -> bool:
+    def run(self, trials: list[Trial]) -> bool:
         """Tries models that share a front end. False if all were too large."""
-        features, fits = trials[0].features, False
-        if not has_large_heap() and (features or 4 * len(self._data) * self._data.n_features > _SMALL_TABLE):
-            self._data.release()
+        data, features, fits = self._data, trials[0].task.features, False
+        if HAS_SMALL_HEAP and (features or 4 * len(data) * data.n_features > ROOM // 4):
+            data.release()
         try:
-            with Frugally():
+            with TemporaryModules():
                 self._front_cost = self._admit(features) if features else (0, 0)
-            started = self._limits.now()
-            # The code that trains is yet to be loaded, and takes much of a small heap.
-            with extracted(self._data, features, parts=3 if has_large_heap() else 10) as inputs:
-                self._front_seconds = self._limits.now() - started
-                with Frugally():
+            started = self._now()
+            with extracted(data, features, parts=10 if HAS_SMALL_HEAP else 3) as inputs:
+                self._front_seconds = self._now() - started
+                with TemporaryModules():
                     folds = self._folds(inputs)
-                for trial in trials:
-                    fits |= self._try(trial, inputs, folds)
+                for kind in kind_names(searched=True):
+                    with TemporaryModules():
+                        for trial in trials:
+                            fits |= trial.kind == kind and self._try(trial, inputs, folds)
         except (MemoryError, Skip) as error:
             for trial in trials:
                 fits |= not trial.state and self._skip(trial, error)
@@ -97,26 +103,25 @@ class Race:
             features.release()
         return fits
 
-    def _try(self, trial: "Trial", inputs: "Dataset", folds: "Folds") -> bool:
+    def _try(self, trial: Trial, inputs: "Dataset", folds: "Folds") -> bool:
         try:
-            with Frugally():
-                self._measure(trial, inputs)
-                self._validate(trial, folds)
+            self._measure(trial, inputs)
+            self._validate(trial, folds)
         except (MemoryError, ValueError, Skip) as error:
             return self._skip(trial, error)
         self._report(trial)
         return True
 
-    def _skip(self, trial: "Trial", error: Exception) -> bool:
+    def _skip(self, trial: Trial, error: Exception) -> bool:
         """Says whether it was for another reason than its size."""
         is_short = isinstance(error, MemoryError)
         trial.state = "skipped: " + ("no memory to train it" if is_short else str(error))
         if trial is self._fallback and not isinstance(error, Skip):
             self._fallback = None
         trial.score = trial.score if trial is self._fallback else None
-        smallest = self._smallest_skipped
-        if not (smallest and smallest.bytes) or 0 < trial.bytes < smallest.bytes:
-            self._smallest_skipped = trial
+        nearest = self.nearest_miss
+        if not (nearest and nearest.bytes) or 0 < trial.bytes < nearest.bytes:
+            self.nearest_miss = trial
         self._report(trial)
         return not (is_short or isinstance(error, (TooLarge, SettingError)))
 
@@ -127,21 +132,24 @@ class Race:
             features.fit(self._data)
         cost = cost_of_front_end(features)
         self._check_size(*cost)
-        if self._limits.seconds:
+        if self._seconds:
             x = zeros(self._data.n_features, "B" if features.ignores_offset else "f")
-            out = zeros(features.n_features)
+            out = features.of_flat(x, zeros(features.n_features))
+            started = self._now()
             features.of_flat(x, out)
-            started = self._limits.now()
-            features.of_flat(x, out)
-            seconds = (self._limits.now() - started) * len(self._data)
+            seconds = (self._now() - started) * len(self._data)
             self._check_time(seconds, seconds)
         return cost
 
     def _folds(self, inputs: "Dataset") -> "Folds":
         from chipfit.data.subsets import way_of
 
+        if is_forecast(self._data) and len(inputs) >= 2 * _FOLDS:
+            # A forecast is judged only on what comes after all that it has learnt.
+            latest = inputs.split(1 / _FOLDS, by="time")
+            return [latest, latest[0].split(1 / (_FOLDS - 1), by="time")]
         few = _FEW_SIGNALS if len(self._data.shape) > 1 else _FEW_ROWS
-        deals = range(min(-(-few // len(inputs)), _MOST_DEALS if has_large_heap() else 1))
+        deals = range(min(-(-few // len(inputs)), 1 if HAS_SMALL_HEAP else _MOST_DEALS))
         by = way_of(inputs, "auto")
         if by == "distinct" and inputs.typecode != "f" and inputs.n_features <= _WIDEST_TO_REPEAT:
             # A few whole numbers repeat by chance, and will do so in new data too.
@@ -153,66 +161,79 @@ class Race:
             return []
         return folds[: -(-_ENOUGH_SAMPLES * len(folds) // len(inputs))]
 
-    def _measure(self, trial: "Trial", inputs: "Dataset") -> None:
+    def _measure(self, trial: Trial, inputs: "Dataset") -> None:
         """Trains on all the data, a network for an epoch only, to see whether that fits and what it costs."""
-        trees, most_bytes = trial.options.get("trees", 0), self._limits.bytes
-        self._check_time(trees * self._seconds_a_tree, trees * self._seconds_a_tree)
+        expected = trial.effort * self._seconds_an_effort.get(trial.kind, 0)
+        self._check_time(expected, expected)
         while True:
-            started, model = self._limits.now(), trial.build(True)
-            with Frugally():
+            started, model = self._now(), trial.build(True)
+            # The code that trains and the code that costs do not fit a small heap together.
+            with TemporaryModules():
                 trial.train(model, inputs, lambda *_: True)
-            with Frugally():
-                seconds, cost = self._limits.now() - started, cost_of_model(model)
+            seconds = self._now() - started
+            with TemporaryModules():
+                cost = cost_of_model(model)
+            del model
             trial.bytes, trial.instructions = cost[0] + self._front_cost[0], cost[1] + self._front_cost[1]
-            if not (trees and most_bytes and trial.bytes > most_bytes):
+            excess = trial.bytes - (self._max_bytes or trial.bytes)
+            if excess <= 0 or "max_bytes" not in trial.options:
                 break
-            # Its trees get what the rest of the model leaves.
-            own, model = trial.options.get("max_bytes", cost[0]), None
-            trial.options["max_bytes"] = max(min(own, cost[0]) - (trial.bytes - most_bytes) - 64, 1)
-        self._seconds_a_tree = seconds / trees if trees else self._seconds_a_tree
+            allowed = trial.options["max_bytes"] or cost[0]
+            trial.options["max_bytes"] = max(min(allowed, cost[0]) - excess - 64, 1)
+        self._seconds_an_effort[trial.kind] = seconds / trial.effort
         trial.seconds = self._front_seconds + seconds
         self._check_size(trial.bytes, trial.instructions)
         self._fallback = self._fallback or trial
 
-    def _validate(self, trial: "Trial", folds: "Folds") -> None:
+    def _validate(self, trial: Trial, folds: "Folds") -> None:
         def after_epoch(epoch: int, _: object) -> None:
-            epochs, seconds = trial.training["epochs"], self._limits.now() - started
+            epochs, seconds = trial.training["epochs"], self._now() - started
             # Not from the first epochs alone, which include the recording.
             if epoch >= min(epochs, 5):
                 trial.seconds = self._front_seconds + seconds * epochs / epoch * len(self._data) / len(train)
             self._check_time(0, trial.seconds)
 
-        for train, validation in folds:
+        for train, held_out in folds:
             self._check_time(trial.seconds - self._front_seconds, trial.seconds)
-            gc.collect()
-            started, model = self._limits.now(), trial.build(True)
-            trial.train(model, train, after_epoch if self._limits.seconds else None)
-            trial.add_fold(mean_loss(model, validation, self._weights), len(validation))
-            model = None
-            if len(trial.folds) < len(folds) and self._finished and self._is_hopeless(trial):
+            started, model = self._now(), trial.build(True)
+            trial.train(model, train, after_epoch if self._seconds else None)
+            loss = mean_loss(model, held_out, self._weights)
+            trial.folds.append((len(held_out), loss) + margins(model, held_out))
+            trial.score = 1 - trial.loss()
+            del model
+            if len(trial.folds) < len(folds) and self._finished and self._trails(trial):
                 trial.state = "dropped"
                 return
         trial.state = "tried"
         self._finished += [trial] if folds else []
 
-    def _is_hopeless(self, trial: "Trial") -> bool:
-        """Compares it with the leader on the same folds."""
+    def _trails(self, trial: Trial) -> bool:
+        """Whether it is too far behind the leader, on the same folds, for the other folds to make that up."""
         leader, seen = self._leader(), trial.samples()
         own, best = trial.loss(), leader.loss(len(trial.folds))
-        # Only the folds that are left could make up the gap.
         error = self._spread(own + best) * (max(1 - seen / leader.samples(), 0) / seen) ** 0.5
-        return own - best > _HOPELESS * error + _LEVEL_LOSS
+        return own - best > _DROPPING_ERRORS * error + _LEVEL_LOSS
 
     def _spread(self, loss: float) -> float:
         """For one sample. A count of mistakes varies by its root, and a sum of squares in proportion."""
         return loss if self._data.n_targets else loss**0.5
 
     def _check_size(self, size: int, instructions: int) -> None:
-        self._limits.check_size(size, instructions)
-        if self._finished and (best := self.winner()) and not best.loss() and size >= best.bytes:
-            raise Skip("a smaller one makes no mistake")
+        if self._max_bytes and size > self._max_bytes:
+            raise TooLarge("too many bytes")
+        if self._max_instructions and instructions > self._max_instructions:
+            raise TooLarge("too many instructions")
+        for trial in self._finished:
+            if not trial.loss() and trial.room() >= _AMPLE_ROOM and size >= trial.bytes:
+                raise Skip("a smaller one makes no mistake")
 
     def _check_time(self, next_step: float, own_training: float) -> None:
         """Leaves time to train the winner on all the data. It never ends the search with nothing."""
-        if self._limits.seconds and (best := self.winner()):
-            self._limits.check_time(next_step + max(own_training, best.seconds))
+        if not (self._seconds and (best := self.winner())):
+            return
+        if self._now() + next_step + max(own_training, best.seconds) > self._seconds:
+            raise Skip("out of time")
+
+    def _now(self) -> float:
+        """Seconds since the race began."""
+        return (time.time_ns() - self._start) / 1e9

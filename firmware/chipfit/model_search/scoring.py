@@ -1,4 +1,6 @@
-"""How wrong a model is on some samples. One less the loss is the accuracy, the balanced accuracy, or R2."""
+"""What tells apart candidates that are equally often right: their margins, and what they cost."""
+
+from math import log
 
 from chipfit import TYPE_CHECKING
 from chipfit.runtime.program import small_zeros
@@ -6,40 +8,58 @@ from chipfit.runtime.program import small_zeros
 if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
     from chipfit.model import Model
+    from chipfit.signal.front_end import FrontEnd
+
+# What a probability of 0 counts as: half a vote of 24.
+_LEAST_PROBABILITY = 0.02
+# A class that a fold did not teach has a score of -1e30.
+_WIDEST_MARGIN = 1e6
 
 
-def loss_weights(data: "Dataset", balance: bool) -> list[float]:
-    """What a mistake costs in each class; or a squared error in each target."""
-    if data.n_targets:
-        return [1 / (data.n_targets * variance) if variance else 0 for variance in _variances(data)]
-    counts = data.counts()
-    even_share = len(data) / sum([count > 0 for count in counts])
-    return [even_share / count if balance and count else 1 for count in counts]
+def margins(model: "Model", data: "Dataset") -> tuple[float, float]:
+    """The mean and the mean square of the right class's lead over its nearest rival, in log odds."""
+    scores, total, squares = small_zeros(model.n_outputs), 0.0, 0.0
+    places = [(model.classes or []).index(name) for name in data.classes]
+    for x, label in () if data.n_targets else data.samples():
+        model.scores(x, scores)
+        own, scores[places[label]] = scores[places[label]], -1e30
+        if model.output_activation:
+            margin = max(min(own - max(scores), _WIDEST_MARGIN), -_WIDEST_MARGIN)
+        else:
+            margin = log((own + _LEAST_PROBABILITY) / (max(scores) + _LEAST_PROBABILITY))
+        total += margin
+        squares += margin * margin
+    return total / len(data), squares / len(data)
 
 
-def _variances(data: "Dataset") -> list[float]:
-    """By Welford's method, which a large offset costs no digits."""
-    means, sums = small_zeros(data.n_targets), small_zeros(data.n_targets)
-    for seen, (_, targets) in enumerate(data.samples()):
-        for i, target in enumerate(targets):
-            step = target - means[i]
-            means[i] += step / (seen + 1)
-            sums[i] += step * (target - means[i])
-    return [total / len(data) for total in sums]
+class _NoModel:
+    """Stands behind a front end whose own cost is wanted."""
+
+    classes = None
+
+    def record_answer(self, _: str) -> list:
+        return []
+
+    def to_fields(self) -> dict:
+        return {}
 
 
-def mean_loss(model: "Model", data: "Dataset", weights: list[float]) -> float:
-    total = 0
-    if data.n_targets:
-        found = small_zeros(data.n_targets)
-        for x, targets in data.samples():
-            model.scores(x, found)
-            for i, weight in enumerate(weights):
-                total += weight * (found[i] - targets[i]) ** 2
-    else:
-        names, predict = model.classes or (), model.predict
-        labels = [data.classes.index(name) if name in data.classes else -1 for name in names]
-        for x, label in data.samples():
-            if labels[predict(x)] != label:
-                total += weights[label]
-    return total / len(data)
+def cost_of_front_end(features: "FrontEnd") -> tuple[int, int]:
+    """The bytes and instructions that it adds to a prediction, at most."""
+    from chipfit.model_search.cost.estimate import Cost
+
+    cost = Cost(_NoModel(), features)  # type: ignore
+    return cost.ram_bytes, cost.instructions
+
+
+def cost_of_model(model: "Model") -> tuple[int, int]:
+    """Of one that was trained with no decliner, as if it had one."""
+    from chipfit.model_search.cost.estimate import Cost
+
+    if model.classes and not (getattr(model, "declines", True) or model.decliner):
+        from chipfit.declining.model import Decliner
+
+        sizes = (model.n_decline_values(), model.n_outputs)
+        model.decliner = Decliner(*sizes + (Decliner.slots_for(*sizes),))
+    cost = Cost(model)
+    return cost.ram_bytes, cost.instructions

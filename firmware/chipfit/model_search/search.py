@@ -1,37 +1,36 @@
 """Finds the best model for a dataset that fits the board, by validation within that dataset."""
 
-import gc
-
-from chipfit import TYPE_CHECKING
-from chipfit.model_search.candidates import KINDS, built, front_ends_for, trials_for
-from chipfit.model_search.limits import Limits
+from chipfit import TYPE_CHECKING, class_of, kind_names
+from chipfit.memory import HAS_SMALL_HEAP
 from chipfit.model_search.race import Race
-from chipfit.runtime.checks import expect, whole
+from chipfit.model_search.trial import Task, TemporaryModules, Trial, is_forecast
+from chipfit.runtime.checks import expect, real, whole
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
+    from typing import Any
 
     from chipfit.data.dataset import Dataset
     from chipfit.model import Model
-    from chipfit.model_search.candidates import Rung
-    from chipfit.model_search.trial import Trial
     from chipfit.signal.front_end import FrontEnd
+
+    # A front end, or its kind and settings, which take less memory; or none.
+    Size = FrontEnd | tuple[str, tuple] | None
+
+_FRONT_ENDS = ("raw", "summary", "spectrum", "mfcc", "rocket")
+_LOWEST_SOUND_HZ = 4000
+_SHORTEST_SPECTRAL = 256
+_MOST_RAW_VALUES = 512
+_LONGEST_FOR_ROCKET = 2048
+_ROCKET_SIZES = (1008, 336, 252, 168, 84)
 
 
 def search(
-    data: "Dataset", seconds: float | None = None, max_bytes: int | None = None, *,
-    max_instructions: int | None = None, kinds: "Sequence[str] | None" = None,
-    front_ends: "Sequence[str | FrontEnd] | None" = None, hidden: "Sequence[int] | None" = None,
-    balance: bool = False, seed: int = 0, report: "Callable[[Trial], object] | None" = None,
-) -> "Model":  # fmt: skip
-    """The best model that it finds, trained on all of `data`. Ctrl-C settles for the best so far.
-
-    The limits of bytes and instructions are a prediction's. `report=print` shows each candidate.
-    """
-    trial = choose(
-        data, seconds, max_bytes, max_instructions, kinds, front_ends, hidden, balance, seed, report
-    )
-    gc.collect()
+    data: "Dataset", seconds: float | None = None, max_bytes: int | None = None, **more: "Any"
+) -> "Model":
+    """The best model that `choose` finds, trained on all of `data`. Ctrl-C settles for the best so far."""
+    with TemporaryModules():
+        trial = choose(data, seconds, max_bytes, **more)
     model = trial.build()
     try:
         trial.train(model, data)
@@ -43,57 +42,140 @@ def search(
 
 
 def choose(
-    data: "Dataset", seconds: float | None = None, max_bytes: int | None = None,
+    data: "Dataset", seconds: float | None = None, max_bytes: int | None = None, *,
     max_instructions: int | None = None, kinds: "Sequence[str] | None" = None,
     front_ends: "Sequence[str | FrontEnd] | None" = None, hidden: "Sequence[int] | None" = None,
     balance: bool = False, seed: int = 0, report: "Callable[[Trial], object] | None" = None,
-) -> "Trial":  # fmt: skip
-    """As `search`, but it gives the winner untrained."""
-    kinds, report = KINDS if kinds is None else kinds, report or (lambda _: None)
-    limits = Limits(seconds, max_bytes, max_instructions)
-    _check(data, kinds, balance, seed)
-    ladders = front_ends_for(data, front_ends)
+) -> Trial:  # fmt: skip
+    """The winner, untrained. The limits of bytes and instructions are a prediction's.
 
-    def trials_with(rung: "Rung") -> "list[Trial]":
-        return trials_for(
-            data, built(rung), kinds, hidden, bool(max_bytes or max_instructions), balance, seed
-        )
+    `report=print` shows each candidate.
+    """
+    kinds, report = kind_names(searched=True) if kinds is None else kinds, report or (lambda _: None)
+    _check_data(data, balance)
+    _check_options(kinds, seconds, max_bytes, max_instructions, seed)
+    is_limited = bool(max_bytes or max_instructions)
+    race = Race(data, seconds, max_bytes, max_instructions, balance, seed, report)
 
-    counts = [len(trials_with(ladder[0])) for ladder in ladders]
-    expect(counts[0], "kinds", "one that predicts " + ("amounts" if data.n_targets else "classes"), kinds)
-    if sum(counts) == len(ladders[0]) == 1 and not (max_bytes or max_instructions):
-        return _chosen(trials_with(ladders[0][0])[0], report)
+    def trials_with(sizes: "list[Size]") -> list[list[Trial]]:
+        return _trials([Task(data, _built(size), kinds, hidden, is_limited) for size in sizes], balance, seed)
 
-    race, done = Race(data, limits, balance, seed, report), 0
+    ladders = _front_ends_for(data, front_ends)
+    heats = trials_with([ladder[0] for ladder in ladders])
+    expect(heats[0], "kinds", "one that predicts " + ("amounts" if data.n_targets else "classes"), kinds)
+    done, total = 0, sum([len(trials) for trials in heats])
+    if total == len(ladders[0]) == 1 and not is_limited:
+        return _chosen(heats[0][0], report)
     try:
-        for place, ladder in enumerate(ladders):
-            for rung in ladder:
-                trials = trials_with(rung)
-                total = done + len(trials) + sum(counts[place + 1 :])
+        for ladder in ladders:
+            for rung, size in enumerate(ladder):
+                trials = trials_with([size])[0] if rung else heats.pop(0)
+                total += len(trials) if rung else 0
                 for done, trial in enumerate(trials, done + 1):  # noqa: B020
                     trial.number, trial.total = done, total
-                if race.run(trials):
+                if trials and race.run(trials):
                     break
     except KeyboardInterrupt:
         if not race.winner():
             raise
-    if not (winner := race.winner()):
-        raise ValueError("no model fits: " + race.nearest_miss())
-    return _chosen(winner, report)
+    if winner := race.winner():
+        return _chosen(winner, report)
+    miss = race.nearest_miss
+    assert miss
+    cost = f", of {miss.bytes} bytes and {miss.instructions} instructions," if miss.bytes else ""
+    raise ValueError(f"no model fits: {miss.name}{cost} was {miss.state}")
 
 
-def _chosen(winner: "Trial", report: "Callable[[Trial], object]") -> "Trial":
+def _chosen(winner: Trial, report: "Callable[[Trial], object]") -> Trial:
     winner.state = "chosen"
     report(winner)
     return winner
 
 
-def _check(data: "Dataset", kinds: "Sequence[str]", balance: bool, seed: int) -> None:
+def _trials(tasks: list[Task], balance: bool, seed: int) -> list[list[Trial]]:
+    """For each task, the candidates of all its kinds."""
+    heats: list[list[Trial]] = [[] for _ in tasks]
+    for kind in [kind for kind in kind_names(searched=True) if kind in tasks[0].kinds]:
+        with TemporaryModules():
+            for trials, task in zip(heats, tasks):
+                trials += [Trial(task, kind, **candidate) for candidate in _candidates(kind, task)]
+    for trials in heats:
+        for trial in trials:
+            trial.options["seed"] = seed
+            trial.training.update({"balance": True} if balance else {})
+    return heats
+
+
+def _candidates(kind: str, task: Task) -> list[dict]:
+    cls = class_of(kind)
+    return cls.candidates(task) if (cls.can_regress if task.data.n_targets else cls.can_classify) else []
+
+
+def _front_ends_for(data: "Dataset", wanted: "Sequence[str | FrontEnd] | None") -> "list[list[Size]]":
+    """For each kind, its sizes from the best to the least: the next is tried only if nothing fits."""
+    if wanted is None and (len(data.shape) != 2 or data.shape[1] < 2):
+        return [[None]]
+    wanted = _likely_front_ends(data) if wanted is None else wanted
+    expect(wanted and not isinstance(wanted, str), "front_ends", "a list of some", wanted)
+    return [_sizes_of(kind, data) if isinstance(kind, str) else [kind] for kind in wanted]
+
+
+def _likely_front_ends(data: "Dataset") -> list[str]:
+    """The cheap and likely ones come first."""
+    channels, length = data.shape
+    if is_forecast(data):
+        # What comes next depends on the latest readings, and the others forget which those are.
+        return ["raw", "summary"]
+    rocket = ["rocket"] * (9 <= length <= _LONGEST_FOR_ROCKET)
+    if channels == 1 and (data.rate_hz or 0) >= _LOWEST_SOUND_HZ and length >= _SHORTEST_SPECTRAL:
+        return ["mfcc", "spectrum", "summary"] + rocket
+    # A window's amount is that of its last reading. Its class is the same wherever the window starts.
+    raw = ["raw"] * (data.n_features <= _MOST_RAW_VALUES and data.n_targets > 0)
+    # Short clips have shapes rather than spectra.
+    return raw + ["summary"] + ["spectrum"] * bool(data.hop or length >= _SHORTEST_SPECTRAL) + rocket
+
+
+def _sizes_of(kind: str, data: "Dataset") -> "list[Size]":
+    expect(kind in _FRONT_ENDS, "front_ends", _FRONT_ENDS, kind)
+    expect(len(data.shape) == 2, "dataset", "signals, of shape (channels, length)", data.shape)
+    channels, length = data.shape
+    settings = [data.shape]
+    if kind == "mfcc":
+        expect(channels == 1 and data.rate_hz, "mfcc", "one channel, with rate_hz", (channels, data.rate_hz))
+        settings = [(length, data.rate_hz)]
+    elif kind == "spectrum":
+        bands = max(min(64, length // 8, 192 // channels), 4)
+        settings = [(channels, length, count) for count in (bands, bands // 4) if count >= 4]
+    elif kind == "rocket":
+        settings = [(channels, length, count) for count in _ROCKET_SIZES[1 if HAS_SMALL_HEAP else 0 :]]
+    return [(kind, one) for one in settings]
+
+
+def _built(size: "Size") -> "FrontEnd | None":
+    return class_of(size[0])(*size[1]) if isinstance(size, tuple) else size
+
+
+def _check_data(data: "Dataset", balance: bool) -> None:
     expect(hasattr(data, "folds"), "data", "a Dataset", data, TypeError)
     expect(len(data) > 1 and data.answers, "dataset", "samples with labels or targets", len(data))
     present = [data.classes[label] for label, count in enumerate(data.counts()) if count]
     expect(data.n_targets or len(present) > 1, "dataset", "samples of two classes", present)
     expect(not (balance and data.n_targets), "balance", "a dataset with labels", "targets")
-    expect(not isinstance(kinds, str) and all(kind in KINDS for kind in kinds), "kinds", KINDS, kinds)
-    whole("seed", seed, 0, (1 << 30) - 1)
     data.check_values()
+
+
+def _check_options(
+    kinds: "Sequence[str]",
+    seconds: float | None,
+    max_bytes: int | None,
+    max_instructions: int | None,
+    seed: int,
+) -> None:
+    known = kind_names(searched=True)
+    expect(not isinstance(kinds, str) and all(kind in known for kind in kinds), "kinds", known, kinds)
+    whole("seed", seed, 0, (1 << 30) - 1)
+    if seconds is not None:
+        real("seconds", seconds, 1e-3)
+    for name, limit in (("max_bytes", max_bytes), ("max_instructions", max_instructions)):
+        if limit is not None:
+            whole(name, limit, 1, 1 << 40)

@@ -1,14 +1,34 @@
 """One candidate of a search: how to build and train it, and what was found out about it."""
 
+import sys
+
 import chipfit
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, class_of
+from chipfit.memory import HAS_SMALL_HEAP
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
 
     from chipfit.data.dataset import Dataset
     from chipfit.model import Model
     from chipfit.signal.front_end import FrontEnd
+
+
+def is_forecast(data: "Dataset") -> bool:
+    return bool(data.reading and data.reading.get("horizon"))
+
+
+class Task:
+    """What a kind is to propose candidates for: `width` inputs, from a kind of `front_end` or from none."""
+
+    def __init__(
+        self, data: "Dataset", features: "FrontEnd | None", kinds: "Sequence[str]",
+        hidden: "Sequence[int] | None", is_limited: bool,
+    ) -> None:  # fmt: skip
+        self.data, self.features, self.kinds = data, features, kinds
+        self.hidden, self.is_limited = hidden, is_limited
+        self.front_end = features and features.kind
+        self.width = features.n_features if features else data.n_features
 
 
 class Trial:
@@ -26,55 +46,72 @@ class Trial:
     seconds = 0.0
 
     def __init__(
-        self, data: "Dataset", features: "FrontEnd | None", kind: str, size: str = "",
-        options: dict | None = None, training: dict | None = None, hidden: tuple = (),
+        self, task: Task, kind: str, size: str = "", options: dict | None = None,
+        training: dict | None = None, effort: int = 1,
     ) -> None:  # fmt: skip
-        """`options` are keywords for the model, and `training` for `fit`, and a network's optimiser."""
-        self.features, self.kind, self.hidden = features, kind, hidden
-        self.options, self.training = options or {}, training or {}
-        self.front_end = features and features.kind
-        self.name = (f"{features.kind} {features.n_features} + " if features else "") + (
-            kind + " " + size
-        ).strip()
-        self._sizes = (features.n_features if features else data.n_features, data.n_targets or data.n_classes)
-        # The mean loss and the number of samples, for each fold so far.
-        self.folds: list[tuple[float, int]] = []
+        """`options` are keywords for `blank`, and `training` for `fit`.
+
+        An option `max_bytes` is lowered until it fits. `effort` is its time, against others of its kind.
+        """
+        self.task, self.kind, self.front_end, self.effort = task, kind, task.front_end, effort
+        self.options, self.training = dict(options or {}), dict(training or {})
+        self.name = (f"{task.front_end} {task.width} + " if task.features else "") + f"{kind} {size}".strip()
+        # For each fold so far: its size, and the means of its samples' losses, margins and squared margins.
+        self.folds: list[tuple[int, float, float, float]] = []
 
     def build(self, is_bare: bool = False) -> "Model":
         """An untrained model. A bare one, for validation, takes the features and learns no declining."""
-        inputs, outputs = self._sizes
-        options: dict = dict(self.options)
-        options["features"] = None if is_bare else self.features
-        if self.kind == "mlp":
-            model = chipfit.MLP([inputs] + list(self.hidden) + [outputs], **options)
-        else:
-            model = chipfit.class_of(self.kind)(inputs, outputs, **options)
-        # A forest shares its bytes with its decliner.
-        if is_bare and self.kind != "forest":
-            model.declines = False  # type: ignore
+        task, data = self.task, self.task.data
+        features, n_outputs = None if is_bare else task.features, data.n_targets or data.n_classes
+        model = class_of(self.kind).blank((task.width,), n_outputs, features, **self.options)
+        # What is cut to fit shares its bytes with its decliner.
+        if is_bare and "max_bytes" not in self.options:
+            model.declines = False
         return model
 
     def train(self, model: "Model", data: "Dataset", on_epoch: "Callable | None" = None) -> None:
-        training = dict(self.training)
-        if self.kind == "mlp":
-            kind = chipfit.named(training.pop("optimizer"))
-            optimizer = kind(training.pop("lr"), weight_decay=training.pop("weight_decay"))
-            chipfit.Trainer(model, optimizer).fit(data, verbose=False, on_epoch=on_epoch, **training)  # type: ignore
-        else:
-            model.fit(data, **training)  # type: ignore
+        watching = {"on_epoch": on_epoch} if model.learns_by_epoch else {}
+        model.fit(data, **dict(self.training, **watching))  # type: ignore
 
-    def add_fold(self, loss: float, samples: int) -> None:
-        self.folds.append((loss, samples))
-        self.score = 1 - self.loss()
+    def samples(self, folds: int = 255) -> int:
+        return sum([fold[0] for fold in self.folds[:folds]])
+
+    def _mean(self, column: int, folds: int = 255) -> float:
+        return sum([fold[0] * fold[column] for fold in self.folds[:folds]]) / self.samples(folds)
 
     def loss(self, folds: int = 255) -> float:
         """The mean over the samples of its first folds."""
-        return sum([loss * count for loss, count in self.folds[:folds]]) / self.samples(folds)
+        return self._mean(1, folds)
 
-    def samples(self, folds: int = 255) -> int:
-        return sum([count for _, count in self.folds[:folds]])
+    def room(self) -> float:
+        """By how many deviations its margins clear zero. The 1 keeps margins that never vary from winning."""
+        mean = self._mean(2)
+        return mean / (max(self._mean(3) - mean * mean, 0) + 1) ** 0.5
 
     def __repr__(self) -> str:
         score = "" if self.score is None else f"{self.score:.3f}"
         cost = f"{self.bytes:>9} bytes{self.instructions:>10} instructions"
         return f"{self.name:<26}{score:>6}{cost}  {self.state}"
+
+
+class TemporaryModules:
+    """On a small heap, `with TemporaryModules():` forgets the modules that were first imported inside it.
+
+    The code of all kinds together would leave no room to train any. Importing them again makes new classes,
+    which an instance that outlives the block is not of. Machine code stays until a reset.
+    """
+
+    def __enter__(self) -> None:
+        self._modules, self._names = list(sys.modules), list(chipfit.__dict__)
+
+    def __exit__(self, *_: object) -> None:
+        if not HAS_SMALL_HEAP:
+            return
+        for name in sorted(sys.modules, reverse=True):
+            folder, _, own = name.rpartition(".")  # type: ignore
+            if name not in self._modules and folder.startswith("chipfit") and folder != "chipfit.loader":
+                del sys.modules[name]
+                delattr(sys.modules[folder], own)
+        for name in list(chipfit.__dict__):
+            if name not in self._names and " for " not in name:
+                delattr(chipfit, name)

@@ -1,6 +1,7 @@
 """Has the board search and train, and shows how that goes."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -86,10 +87,11 @@ class Fitting:
             self.has_test = False
             self.fit(recipe, settings)
 
-    def escape_bad_seed(self, recipe: Recipe, settings: Settings) -> None:
+    def escape_bad_seed(self, recipe: Recipe, hidden: Sequence[int], settings: Settings) -> None:
         """Trains a narrow network again if its first weights left it stuck."""
         self.link.soft_reset()
-        if (seed := jobs.luckier_seed(self.link, recipe.sizes[0], settings, self.path)) is not None:
+        sizes = [math.prod(recipe.shape), *hidden, recipe.n_outputs]
+        if (seed := jobs.luckier_seed(self.link, sizes, settings, self.path)) is not None:
             note("This small network got stuck where it started, so it is trained again from another seed.")
             self.link.soft_reset()
-            self.fit(recipe._replace(keywords=recipe.keywords | {"seed": seed}), settings)
+            self.fit(recipe._replace(options=recipe.options | {"seed": seed}), settings)

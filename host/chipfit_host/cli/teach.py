@@ -1,6 +1,5 @@
 """`chipfit teach`."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +12,7 @@ from chipfit_host.cli.overwriting import Force, check_output
 from chipfit_host.cli.push import send
 from chipfit_host.device.board import BoardOptions, open_board
 from chipfit_host.errors import ChipfitError
+from chipfit_host.training.recipes import Kind, abilities_of, backbone_of
 
 if TYPE_CHECKING:
     from chipfit_host.device.link.link import Link
@@ -27,9 +27,7 @@ read = rate_hz = window = features = None
 _OPEN = """
 import os
 import chipfit as cf
-from chipfit.console.commands import Console
-from chipfit.console.lesson import Lesson
-from chipfit.console.request import Request
+from chipfit.console.teach import Console, Lesson, Request
 wanted = {kind!r}
 if {has_model}:
     try:
@@ -57,14 +55,6 @@ except ValueError as error:
 if lesson.is_trained():
     lesson.model.save({transfer!r})
 """
-
-
-class Kind(StrEnum):
-    SEFR = "sefr"
-    LDA = "lda"
-    MLP = "mlp"
-    FOREST = "forest"
-    AUTO = "auto"
 
 
 @on_board
@@ -111,7 +101,6 @@ def teach(
     check_output(out, overwriting.MODEL, [], force)
     if sent := start or backbone:
         from chipfit_host.readers.datafiles import load_model
-        from chipfit_host.training.recipes import backbone_of
 
         loaded = load_model(sent)
         if backbone:
@@ -139,9 +128,11 @@ def teach(
 
 def _kind(model: Kind | None, hidden: str | None) -> str | list[int] | None:
     """As `cf.teach` takes it."""
+    if model and not abilities_of(model).can_classify:
+        raise ChipfitError(f"The console teaches classes, which --model {model} does not learn.")
     if hidden is None:
-        return model and model.value
-    if model not in (None, Kind.MLP):
+        return model
+    if model and (not abilities_of(model).learns_by_epoch or abilities_of(model).takes_readings):
         raise ChipfitError(f"--hidden shapes an MLP, so it does not go with --model {model}.")
     return layer_sizes(hidden)
 

@@ -21,7 +21,7 @@ from chipfit_host.errors import ChipfitError
 from chipfit_host.plural import counted
 from chipfit_host.readers import SplitKind, datafiles
 from chipfit_host.training import recipes
-from chipfit_host.training.recipes import NETWORKS, Kind
+from chipfit_host.training.recipes import abilities_of
 from chipfit_host.training.request import Request
 
 if TYPE_CHECKING:
@@ -52,6 +52,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model on the board, and test it on samples that it has not seen."""
+    from chipfit_host.training import forecasts
     from chipfit_host.training.material import files_for, read_material, recipe_of
     from chipfit_host.training.scores import score
 
@@ -69,7 +70,7 @@ def train(
     check_plot(plot, [*inputs, request.start], force)
     search = request.search(material.kind, training)
     recipe = None if material.old or search else recipe_of(request, material)
-    if plot and not (material.kind in NETWORKS or search or len(held)):
+    if plot and not (abilities_of(material.kind).learns_by_epoch or search or len(held)):
         raise ChipfitError("There is nothing to plot: no sample can be spared for a test. Pass --test FILE.")
 
     files = files_for(request, material)
@@ -100,6 +101,7 @@ def train(
         predicted = predict_test(link, board_path, len(held), lambda notice: None) if len(held) else None
 
     result = predicted and score(held, predicted)
+    daily = forecasts.daily_score(held)
     history, trials = fitting.history, list(fitting.trials.values())
     write_plot(plot, result, predicted, history, trials)
     lines = [f"Trained in {seconds:.2f} s on {fitting.backend} kernels."]
@@ -112,7 +114,8 @@ def train(
         if material.caveat:
             lines.append(f"There is no held-out score: {material.caveat}. Pass --test FILE with new ones.")
         lines.append(("At best: " if material.caveat else "") + score_text(result, where))
-        lines += [] if request.balance or kind == Kind.NOVELTY else result.advice()
+        lines += [forecasts.comparison(result, daily)] if daily else []
+        lines += result.advice() if abilities_of(kind).needs_answers and not request.balance else []
     else:
         lines.append("No sample was left to test on.")
     lines.append(_whereabouts(out, board_path if board.port else None))
@@ -137,6 +140,7 @@ def train(
         epochs=len(history) or None,
         loss=history[-1].loss if history else None,
         **(result.facts() if result else dict.fromkeys(untested)),
+        **({"day_earlier": daily.facts()} if daily else {}),
         seconds=round(seconds, 4),
         board_path=board_path,
     )
@@ -153,7 +157,7 @@ def _fit(
     """Returns the kinds of the model that it trained, and of its front end."""
     from chipfit_host.training.trials import table_of
 
-    count, kind, found = len(material.split.training), material.kind.value, None
+    count, kind, found = len(material.split.training), material.kind, None
     name = str(request.start or kind)
     if search:
         fitting.tell(f"Searching within the {counted(count, 'training sample')} on {place}.")
@@ -164,15 +168,19 @@ def _fit(
         front_end = material.old.features and material.old.features.kind
     else:
         front_end = "backbone" if material.backbone else recipe and recipe.front_end and recipe.front_end[0]
-    if request.shapes_a_network and kind not in NETWORKS:
+    abilities = abilities_of(kind)
+    if request.shapes_a_network and not abilities.learns_by_epoch:
         note(f"--hidden, --epochs, --lr and --batch-size do not apply to {kind}, which is not a network.")
     settings = request.settings(kind, material.split.training, found)
-    duration = f" for {counted(int(settings['epochs']), 'epoch')}" if kind in NETWORKS else ""
+    duration = f" for {counted(int(settings['epochs']), 'epoch')}" if abilities.learns_by_epoch else ""
     fitting.tell(f"Training {name} with {counted(count, 'sample')}{duration} on {place}.")
     fitting.fit(recipe, settings)
-    is_narrow = kind == Kind.MLP and min(request.hidden or recipes.HIDDEN) < NARROWEST_SAFE_LAYER
-    if recipe and is_narrow and not material.backbone:
-        fitting.escape_bad_seed(recipe, settings)
+    hidden, is_dense = (
+        request.hidden or recipes.HIDDEN,
+        abilities.learns_by_epoch and not abilities.takes_readings,
+    )
+    if recipe and is_dense and min(hidden) < NARROWEST_SAFE_LAYER and not material.backbone:
+        fitting.escape_bad_seed(recipe, hidden, settings)
     return kind, front_end
 
 

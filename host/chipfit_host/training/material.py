@@ -15,7 +15,7 @@ from chipfit_host.readers import ModelInputs, Samples, Split, SplitKind, datafil
 from chipfit_host.readers.sources import DataOptions
 from chipfit_host.training import recipes
 from chipfit_host.training.learnt import NOTHING, Learnt, learnt_by, split_for
-from chipfit_host.training.recipes import FrontEndKind, Kind
+from chipfit_host.training.recipes import FrontEndKind, abilities_of
 from chipfit_host.training.request import Request
 
 _MAY_HAVE_LEARNT = "the model may have learnt these samples before, which its file does not say"
@@ -26,7 +26,7 @@ _TEST_WAS_LEARNT = "most of the test samples are also among those that were lear
 class Material(NamedTuple):
     """The data, and the models that a new one starts from."""
 
-    kind: Kind
+    kind: str
     samples: Samples
     split: Split
     caveat: str | None
@@ -49,9 +49,10 @@ def read_material(
     backbone = request.backbone and _load_backbone(request.backbone, options)
     kind = request.kind_to_train_on(old) if old else request.kind
     inputs = old and datafiles.inputs_of(old)
-    samples, learn_only = _read(data, options, inputs, backbone, labelled=kind != Kind.NOVELTY)
+    labelled = not kind or abilities_of(kind).needs_answers
+    samples, learn_only = _read(data, options, inputs, backbone, labelled=labelled)
     kind = kind if old and kind else request.kind_for(samples)
-    if request.balance and (kind == Kind.NOVELTY or samples.model_inputs.n_targets):
+    if request.balance and (not labelled or samples.model_inputs.n_targets):
         raise ChipfitError("--balance evens out classes, so it is not for amounts or a novelty detector.")
     tell(sources.account_of(samples))
 
@@ -68,7 +69,7 @@ def read_material(
         return Material(kind, samples, split, caveat, learnt, old, backbone)
     inputs = inputs or split.training.model_inputs
     known = [*(inputs.classes or ()), *(samples.classes or ())]
-    classes = [sources.NORMAL, sources.NOVEL] if kind == Kind.NOVELTY else list(dict.fromkeys(known))
+    classes = list(dict.fromkeys(known)) if labelled else [sources.NORMAL, sources.NOVEL]
     held = sources.read_test([test], replace(inputs, classes=classes or None), options, kind)
     tell(sources.account_of(held))
     was_learnt = np.isin(held.fingerprints(), split.training.fingerprints())
@@ -116,7 +117,7 @@ def recipe_of(request: Request, material: Material) -> recipes.Recipe:
         return recipes.recipe_for(kind, samples, front_end, hidden, request.seed)._replace(
             front_end=jobs.BACKBONE
         )
-    is_signal = len(samples.shape) == 2 and kind != Kind.CNN
+    is_signal = len(samples.shape) == 2 and not abilities_of(kind).takes_readings
     name = None if request.front_end == FrontEndKind.AUTO else request.front_end.value
     front_end = recipes.front_end_for(name, samples) if is_signal else None
     return recipes.recipe_for(kind, samples, front_end, hidden, request.seed)

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import chipfit
 from chipfit.network.model import Sequential
@@ -15,58 +15,72 @@ if TYPE_CHECKING:
     from chipfit.signal.front_end import FrontEnd
     from chipfit_host.readers import Samples
 
+AUTO = "auto"
+"""In place of a kind: whichever a search finds."""
+FOR_IMAGES, FOR_OTHERS = "cnn", "mlp"
+"""The kinds that are trained unless another is asked for."""
 HIDDEN, LR, BATCH_SIZE = (32,), 3e-3, 16
 _EPOCHS, _LEAST_EPOCHS = 50, 5
 _LEAST_STEPS, _MOST_STEPS = 1000, 125_000
-_SHORTEST_FOR_TWO_STAGES = 16
-_PLACES = 6
-_IMAGE_FILTERS, _IMAGE_PLACES = (8, 16, 32), 4
 
-
-class Kind(StrEnum):
-    AUTO = "auto"
-    MLP = "mlp"
-    CNN = "cnn"
-    SEFR = "sefr"
-    LDA = "lda"
-    RIDGE = "ridge"
-    FOREST = "forest"
-    NOVELTY = "novelty"
+if TYPE_CHECKING:
+    Kind = str
+else:
+    Kind = Literal[AUTO, *chipfit.kind_names()]
 
 
 class FrontEndKind(StrEnum):
     AUTO = "auto"
+    RAW = "raw"
     SUMMARY = "summary"
     SPECTRUM = "spectrum"
     MFCC = "mfcc"
     ROCKET = "rocket"
 
 
-NETWORKS = (Kind.MLP, Kind.CNN)
-_CLASS_NAMES = {Kind.SEFR: "SEFR", Kind.LDA: "LDA", Kind.RIDGE: "Ridge", Kind.FOREST: "Forest"}
-
-
 class Recipe(NamedTuple):
-    """The call `cf.NAME(*sizes, **keywords)`. A Sequential's layers are such names with their sizes."""
+    """What the board gives to a kind's `blank`."""
 
-    name: str
-    sizes: tuple[object, ...]
-    keywords: dict[str, object]
-    front_end: tuple[str, tuple[object, ...]] | str | None = None
+    kind: str
+    shape: tuple[int, ...]
+    n_outputs: int
+    front_end: tuple[str, tuple[object, ...]] | str | None
     """Its kind and settings, or the file on the board of the network that is the backbone."""
+    options: dict[str, object]
 
 
-def kind_of(model: "Model") -> str:
-    if model.kind != "network":
-        return model.kind
-    return Kind.CNN if any("Conv" in name for name, _, _ in model.summary_rows()) else Kind.MLP
+class Abilities(NamedTuple):
+    """What a kind's class says of itself. The defaults are those of a search."""
+
+    can_classify: bool = True
+    can_regress: bool = True
+    learns_by_sample: bool = False
+    learns_by_epoch: bool = False
+    takes_readings: bool = False
+
+    @property
+    def needs_answers(self) -> bool:
+        return self.can_classify or self.can_regress
+
+
+def abilities_of(kind: str) -> Abilities:
+    if kind == AUTO:
+        return Abilities()
+    return Abilities(*(getattr(chipfit.class_of(kind), name) for name in Abilities._fields))
+
+
+def is_searched(kind: str) -> bool:
+    return kind in (AUTO, *chipfit.kind_names(searched=True))
 
 
 def check_suits(kind: str, samples: "Samples") -> None:
-    if samples.model_inputs.n_targets and kind in (Kind.SEFR, Kind.LDA):
+    abilities, has_targets = abilities_of(kind), samples.model_inputs.n_targets
+    if has_targets and abilities.can_classify and not abilities.can_regress:
         raise ChipfitError(f"--model {kind} predicts classes, not amounts. Use --model ridge with --target.")
-    if not samples.model_inputs.n_targets and kind == Kind.RIDGE:
-        raise ChipfitError("--model ridge predicts amounts, not classes. Pass --target, or use --model lda.")
+    if not has_targets and abilities.can_regress and not abilities.can_classify:
+        raise ChipfitError(
+            f"--model {kind} predicts amounts, not classes. Pass --target, or use --model lda."
+        )
 
 
 def front_end_for(name: str | None, samples: "Samples") -> "FrontEnd":
@@ -97,55 +111,23 @@ def backbone_of(model: "Model") -> "FrontEnd":
 
 
 def recipe_for(
-    kind: Kind, samples: "Samples", front_end: "FrontEnd | None", hidden: Sequence[int], seed: int
+    kind: str, samples: "Samples", front_end: "FrontEnd | None", hidden: Sequence[int], seed: int
 ) -> Recipe:
-    inputs = samples.model_inputs
-    outputs = inputs.n_targets or len(inputs.classes or ())
-    if kind == Kind.CNN:
-        return _cnn(samples.shape, outputs, hidden, seed)
-    width = front_end.n_features if front_end else math.prod(samples.shape)
-    features = front_end and (front_end.kind, front_end.settings)
-    if kind == Kind.MLP:
-        return Recipe("MLP", ([width, *hidden, outputs],), {"seed": seed}, features)
-    if kind == Kind.NOVELTY:
-        return Recipe("Novelty", (width,), {}, features)
-    return Recipe(
-        _CLASS_NAMES[kind], (width, outputs), {"seed": seed} if kind == Kind.FOREST else {}, features
-    )
-
-
-def _cnn(shape: tuple[int, ...], outputs: int, hidden: Sequence[int], seed: int) -> Recipe:
-    if len(shape) == 1:
+    if abilities_of(kind).takes_readings and len(samples.shape) == 1:
         raise ChipfitError(
-            "--model cnn takes signals or images. Pass --channels N if each row is a signal, "
+            f"--model {kind} takes signals or images. Pass --channels N if each row is a signal, "
             "or --window N if each row is a reading."
         )
-    if len(hidden) != 1:
-        raise ChipfitError("--model cnn has one hidden layer. Give --hidden one size, such as 32.")
-    if len(shape) == 3:
-        return Recipe("Sequential", (_image_layers(*shape, hidden[0], outputs), shape), {"seed": seed})
-    return Recipe("CNN1D", (*shape, outputs), _convolutions(shape[1]) | {"hidden": hidden[0], "seed": seed})
-
-
-def _convolutions(length: int) -> dict[str, object]:
-    """Pools a signal of any length down to a few places, which keeps the dense layer small."""
-    if length < _SHORTEST_FOR_TWO_STAGES:
-        return {"filters": (8,), "kernels": (min(3, length),), "pool": 1}
-    return {"filters": (8, 16), "kernels": (5, 3), "pool": max(2, round(math.sqrt(length / _PLACES)))}
-
-
-def _image_layers(channels: int, height: int, width: int, hidden: int, outputs: int) -> list[tuple]:
-    """Halves the image with each stage, until a few places are left."""
-    layers: list[tuple] = [("Standardize",)]
-    for filters in _IMAGE_FILTERS:
-        layers += [("Conv2D", channels, filters, 3, 1, 1), ("ReLU",)]
-        channels = filters
-        if min(height, width) <= _IMAGE_PLACES:
-            break
-        layers.append(("MaxPool2D", 2))
-        height, width = height // 2, width // 2
-    flat = channels * height * width
-    return [*layers, ("Flatten",), ("Dense", flat, hidden), ("ReLU",), ("Dense", hidden, outputs)]
+    if abilities_of(kind).takes_readings and len(hidden) != 1:
+        raise ChipfitError(f"--model {kind} has one hidden layer. Give --hidden one size, such as 32.")
+    inputs = samples.model_inputs
+    return Recipe(
+        kind,
+        (front_end.n_features,) if front_end else samples.shape,
+        inputs.n_targets or len(inputs.classes or ()),
+        front_end and (front_end.kind, front_end.settings),
+        {"hidden": tuple(hidden), "seed": seed},
+    )
 
 
 def default_epochs(samples: int, batch_size: int) -> int:

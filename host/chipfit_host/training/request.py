@@ -7,24 +7,18 @@ from typing import TYPE_CHECKING
 from chipfit_host.device.jobs import Settings
 from chipfit_host.errors import ChipfitError
 from chipfit_host.training import recipes
-from chipfit_host.training.recipes import NETWORKS, FrontEndKind, Kind
+from chipfit_host.training.recipes import AUTO, FrontEndKind, abilities_of, is_searched
 
 if TYPE_CHECKING:
     from chipfit.model import Model
     from chipfit_host.readers import Samples
-
-_NOT_SEARCHED = (Kind.CNN, Kind.NOVELTY)
-_CANNOT_GO_ON = {
-    "forest": "a forest is grown from all its data at once. Train a new one on both the old and the new",
-    "int8": "its weights are int8. Train the float model on, or pass this one as --backbone",
-}
 
 
 @dataclass(frozen=True)
 class Request:
     """None is for what was left to chipfit."""
 
-    kind: Kind | None
+    kind: str | None
     front_end: FrontEndKind
     start: Path | None
     backbone: Path | None
@@ -43,33 +37,39 @@ class Request:
     def has_limits(self) -> bool:
         return bool(self.seconds or self.max_bytes or self.max_instructions)
 
-    def kind_to_train_on(self, old: "Model") -> Kind:
-        kind = recipes.kind_of(old)
-        if kind in _CANNOT_GO_ON:
-            raise ChipfitError(f"{self.start} cannot go on learning: {_CANNOT_GO_ON[kind]}.")
+    def kind_to_train_on(self, old: "Model") -> str:
+        kind = old.recipe()[0]
+        if not (old.learns_by_sample or old.learns_by_epoch):
+            raise ChipfitError(
+                f"{self.start} cannot go on learning, as no {old.title()} can. Train a new model on both the "
+                "old data and the new; or pass a network as --backbone."
+            )
         reshapes = self.hidden is not None or self.front_end != FrontEndKind.AUTO or self.backbone
         if self.kind not in (None, kind) or reshapes or self.has_limits:
             raise ChipfitError(
                 f"--from keeps the model's form ({kind}). "
                 "Leave out --model, --hidden, --features, --backbone and the limits of a search."
             )
-        return Kind(kind)
+        return kind
 
-    def kind_for(self, samples: "Samples") -> Kind:
+    def kind_for(self, samples: "Samples") -> str:
         """Of a new model."""
         is_image = len(samples.shape) == 3 and not self.backbone
-        kind = self.kind or (Kind.AUTO if self.has_limits else Kind.CNN if is_image else Kind.MLP)
+        kind = self.kind or (
+            AUTO if self.has_limits else recipes.FOR_IMAGES if is_image else recipes.FOR_OTHERS
+        )
         recipes.check_suits(kind, samples)
-        if self.has_limits and kind in _NOT_SEARCHED:
+        takes_readings = abilities_of(kind).takes_readings
+        if self.has_limits and not is_searched(kind):
             raise ChipfitError(
                 f"--seconds, --max-ram and --max-ms limit a search, and --model {kind} has none."
             )
-        if self.backbone and (kind == Kind.CNN or self.front_end != FrontEndKind.AUTO):
+        if self.backbone and (takes_readings or self.front_end != FrontEndKind.AUTO):
             raise ChipfitError(
                 "--backbone is the front end, so it does not go with --features or --model cnn."
             )
-        if self.front_end != FrontEndKind.AUTO and kind == Kind.CNN:
-            raise ChipfitError("--model cnn takes the readings themselves. Leave out --features.")
+        if self.front_end != FrontEndKind.AUTO and takes_readings:
+            raise ChipfitError(f"--model {kind} takes the readings themselves. Leave out --features.")
         if self.front_end != FrontEndKind.AUTO and len(samples.shape) != 2:
             raise ChipfitError(
                 "--features is for signals. Pass --channels N if each row is one, "
@@ -77,14 +77,14 @@ class Request:
             )
         return kind
 
-    def search(self, kind: Kind, samples: "Samples") -> dict[str, object] | None:
+    def search(self, kind: str, samples: "Samples") -> dict[str, object] | None:
         """The keywords of the board's search, or None if there is nothing to choose."""
         has_open_front_end = len(samples.shape) == 2 and self.front_end != FrontEndKind.SUMMARY
-        is_open = kind == Kind.AUTO or self.has_limits or (has_open_front_end and not self.backbone)
-        if self.start or kind in _NOT_SEARCHED or not is_open:
+        is_open = kind == AUTO or self.has_limits or (has_open_front_end and not self.backbone)
+        if self.start or not (is_searched(kind) and is_open):
             return None
         return {
-            "kinds": None if kind == Kind.AUTO else (kind.value,),
+            "kinds": None if kind == AUTO else (kind,),
             "front_ends": None if self.front_end == FrontEndKind.AUTO else (self.front_end.value,),
             "hidden": self.hidden,
             "seconds": self.seconds,
@@ -97,7 +97,7 @@ class Request:
     def settings(self, kind: str, samples: "Samples", found: Settings | None = None) -> Settings:
         """The user's own, else those that a search found, else the defaults."""
         settings: Settings = dict(found or {}) | ({"balance": True} if self.balance else {})
-        if kind not in NETWORKS:
+        if not abilities_of(kind).learns_by_epoch:
             return settings
         own = {"epochs": self.epochs, "lr": self.lr, "batch_size": self.batch_size}
         settings |= {name: value for name, value in own.items() if value}

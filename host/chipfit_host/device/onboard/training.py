@@ -19,17 +19,11 @@ def fit(
     for name in data.classes if model.naming.has_names() else ():
         if name not in model.classes:
             model.add_class(name)
-    if "lr" in settings:
-        optimizer = getattr(cf, settings.pop("optimizer", "Adam"))(
-            settings.pop("lr"), weight_decay=settings.pop("weight_decay", 0)
-        )
-        cf.Trainer(model, optimizer).fit(  # pyright: ignore[reportArgumentType]
-            data, val=cf.load(test) if test else None, verbose=False, on_epoch=_report, **settings
-        )
-        # Saving may need the room that its moments took.
-        optimizer.keep_moments([])
-    else:
-        model.fit(data, **settings)
+    if model.learns_by_epoch:
+        settings.update(val=cf.load(test) if test else None, on_epoch=_report)
+    model.fit(data, **settings)
+    if model.remark:
+        print(model.remark)
     from chipfit.storage.writing import save
 
     fields = model.to_fields()
@@ -40,14 +34,12 @@ def fit(
     return cf.backend()
 
 
-def _build(name: str, sizes: tuple, keywords: dict, front_end: tuple | str | None) -> "Model":
+def _build(kind: str, shape: tuple, n_outputs: int, front_end: tuple | str | None, options: dict) -> "Model":
     if isinstance(front_end, str):
-        keywords["features"] = cf.load(front_end).backbone()
-    elif front_end:
-        keywords["features"] = cf.class_of(front_end[0])(*front_end[1])
-    if name == "Sequential":
-        sizes = [getattr(cf, layer[0])(*layer[1:]) for layer in sizes[0]], sizes[1]
-    return getattr(cf, name)(*sizes, **keywords)
+        features = cf.load(front_end).backbone()
+    else:
+        features = front_end and cf.class_of(front_end[0])(*front_end[1])
+    return cf.class_of(kind).blank(shape, n_outputs, features, **options)
 
 
 def _report(epoch: int, history: object) -> None:

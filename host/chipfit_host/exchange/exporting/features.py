@@ -132,6 +132,7 @@ def _tapered_bands(
 
 
 _WRITERS: dict[str, Callable[..., str]] = {
+    "raw": lambda graph, x, _: graph.add("Flatten", x),
     "summary": _summary,
     "spectrum": _spectrum,
     "mfcc": _mfcc,
