@@ -30,6 +30,12 @@ class Int8Network(Sequential):
     # On MicroPython 1.23, super() in a class method passes on the wrong class.
     _restore_network = Sequential.__dict__["restore"]
 
+    def title(self) -> str:
+        return "int8 network"
+
+    def is_trained(self) -> bool:
+        return True
+
     def int8_layers(self) -> list[Int8Layer]:
         return [layer for layer in self.members if isinstance(layer, Int8Layer)]
 

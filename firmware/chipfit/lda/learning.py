@@ -11,11 +11,18 @@ from chipfit.runtime.program import execute, load_kernels
 
 if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
+    from chipfit.model_search.trial import Task
 
 _kernels = load_kernels("lda.learning_kernels")
+_WIDEST_TO_TRY = 400
 
 
 class LDA(OnePassClassifier, model.LDA):
+    @classmethod
+    def candidates(cls, task: "Task") -> list[dict]:
+        """Its time goes with the cube of the width, and on very many features a network does better."""
+        return [] if task.width > _WIDEST_TO_TRY and task.front_end and "mlp" in task.kinds else [{}]
+
     def record_adding(self) -> list[tuple]:
         deviations, features = self.row_and_label()[0], self.statistics.sizes[0]
         self.scatter = self.scatter or zeros(model.triangle(features))
@@ -31,7 +38,7 @@ class LDA(OnePassClassifier, model.LDA):
         sums, scatter, ridge = self.statistics, self.scatter, self._ridge()
         assert scatter
         # A large scatter has no room beside its factor. It is factorised in place, and loses a digit or so.
-        is_in_place = 4 * len(scatter) > ROOM // 8
+        is_in_place = 4 * len(scatter) > ROOM // 12
         factor, share = scatter if is_in_place else zeros(len(scatter)), 1 / sums.counts[-1]
         system = (factor, scatter, share, ridge, sums.sums, sums.counts) + sums.sizes + (int(bool(balance)),)
         restoring = [(_kernels.unfactorize, scatter, share, ridge, len(ridge))] if is_in_place else []

@@ -22,6 +22,7 @@ UNTRAINED, GIVEN, TRAINED = 0, 1, 2
 class LinearModel(Model):
     """Its scores are `matrix @ (x - origin) + biases`. The origin keeps a large offset's digits."""
 
+    learns_by_sample = True
     origin: array
 
     def __init__(
@@ -57,6 +58,9 @@ class LinearModel(Model):
         if stage != self.stage or stage == UNTRAINED:
             self.forget_programs()
         self.stage = stage
+
+    def is_trained(self) -> bool:
+        return self.stage != UNTRAINED
 
     def require_weights(self) -> None:
         if self.stage == UNTRAINED:

@@ -37,6 +37,8 @@ class MLP(Sequential):
 
 
 class CNN1D(Sequential):
+    takes_readings = True
+
     def __init__(
         self, channels: int, length: int, n_classes: int, filters: tuple = (8,), kernels: tuple = (5,),
         pool: int = 2, hidden: int = 32, standardize: bool = True, seed: int = 0,

@@ -6,7 +6,7 @@ from chipfit import TYPE_CHECKING, module
 from chipfit.declining.model import Clusters
 from chipfit.memory import zeros
 from chipfit.model import Model
-from chipfit.runtime.checks import expect, real, whole
+from chipfit.runtime.checks import expect, real, size_of, whole
 from chipfit.runtime.program import load_kernels, small_zeros
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ class Novelty(Model):
     """It learns `clusters` and their `variances`, and scores by the centres, scales and sizes in `normal`."""
 
     kind = "novelty"
+    can_classify, learns_by_sample = False, True
 
     def __init__(
         self, n_features: int, features: "FrontEnd | None" = None, kinds: int | None = None,
@@ -37,6 +38,10 @@ class Novelty(Model):
         self.classes = ["normal", "novel"]
         # At most a few in a thousand normal samples exceed this. Few features average out less.
         self._threshold = array("f", (max(2.0, (1 + 11 / n_features**0.5) ** 0.5),))
+
+    @classmethod
+    def blank(cls, shape: tuple, n_outputs: int, features: "FrontEnd | None", **options: object) -> "Novelty":
+        return cls(features.n_features if features else size_of(shape), features)
 
     @classmethod
     def restore(cls, stored: dict, features: "FrontEnd | None") -> "Novelty":

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 class Ridge(LinearModel):
     kind = "ridge"
-    can_regress = True
+    can_classify, can_regress = False, True
 
     def __init__(
         self, n_features: int, n_targets: int = 1, forget: float = 1.0, features: "FrontEnd | None" = None,

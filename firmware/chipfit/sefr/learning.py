@@ -56,6 +56,9 @@ class SEFR(OnePassClassifier, model.SEFR):
         self.forget_programs()
         self.refined = True
 
+    def fit_few(self, data: "Dataset") -> None:
+        self.fit(data, eagerly=True)
+
     def fit(self, data: "Dataset", refine: bool = True, balance: bool = False, eagerly: bool = False) -> None:
         """Learns and trains; then refines, unless that makes it worse on this data.
 

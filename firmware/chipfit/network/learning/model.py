@@ -1,19 +1,69 @@
 """A network that can be trained. `cf.load` gives one too, so each method imports its own code."""
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, module, named
+from chipfit.layers.base import Dense
 from chipfit.network.model import Sequential as Network
+from chipfit.runtime.checks import size_of
 
 if TYPE_CHECKING:
+    from types import ModuleType
+    from typing import Any
+
     from chipfit.data.batches import Rows
     from chipfit.data.dataset import Dataset
     from chipfit.layers.base import Parameter
+    from chipfit.model_search.trial import Task
     from chipfit.network.learning.loop import Loop
     from chipfit.network.learning.user_batches import Batch, Table
+    from chipfit.signal.front_end import FrontEnd
+
+
+def _recipes() -> "ModuleType":
+    return module("network.learning.recipes")
 
 
 class Sequential(Network):
+    learns_by_epoch = True
     # The programs of a hand-written training loop.
     loop: "Loop | None" = None
+
+    @classmethod
+    def blank(
+        cls, shape: tuple, n_outputs: int, features: "FrontEnd | None", **options: "Any"
+    ) -> "Sequential":
+        hidden, seed = options.get("hidden", (32,)), options.get("seed", 0)
+        if cls.takes_readings and len(shape) > 1 and not features:
+            return _recipes().convolutional(shape, n_outputs, hidden, seed)
+        width = features.n_features if features else size_of(shape)
+        return named("MLP")([width] + list(hidden) + [n_outputs], seed=seed, features=features)
+
+    @classmethod
+    def candidates(cls, task: "Task") -> list[dict]:
+        return _recipes().candidates(task)
+
+    def recipe(self) -> tuple[str, dict]:
+        hidden = tuple([layer.settings[1] for layer in self.layers if isinstance(layer, Dense)])[:-1]
+        return "mlp" if len(self.shape) == 1 else "cnn", {"hidden": hidden}
+
+    def blank_copy(self, features: "FrontEnd | None") -> "Sequential":
+        return _recipes().blank_copy(self, features)
+
+    def title(self) -> str:
+        return f"Network with hidden sizes {list(self.recipe()[1]['hidden'])}"
+
+    def is_trained(self) -> bool:
+        return self.is_scaled() and not self.naming.is_open
+
+    def fit(
+        self, data: "Dataset", optimizer: str = "Adam", lr: float = 3e-3, weight_decay: float = 0,
+        **fields: object,
+    ) -> None:  # fmt: skip
+        """With a Trainer of its own. The fields are those of its Config."""
+        trainer = named("Trainer")(self, named(optimizer)(lr, weight_decay=weight_decay))
+        trainer.fit(data, **dict({"verbose": False}, **fields))
+
+    def fit_few(self, data: "Dataset") -> None:
+        _recipes().fit_few(self, data)
 
     def fit_scaling(self, data: "Dataset") -> None:
         from chipfit.network.learning.scaling import fit_scaling
