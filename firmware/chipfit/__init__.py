@@ -17,56 +17,48 @@ if TYPE_CHECKING:
     from chipfit.model import Model
     from chipfit.public import *  # noqa: F403
 
-#   Name        is public. If it has two lines, the second also learns, and is used where the build can train.
-#   Name=kind   is also the class that loads files of that kind.
-#   _name       is no public name, but a part that code further down calls through `named`.
-# The last two groups are the kinds of model that can be trained. A search tries the first group, in order.
+# Each line has public names, and then their module. A second module serves a build that cannot train.
+# "=kind" marks the class before it as the one that makes that kind and loads its files.
+# The last two groups are the kinds of model that can be trained. A search tries the first of them, in order.
 # `python -m chipfit_host.build.completion` tells editors of a new name.
 TABLE = """
-runtime.program: backend preload
-storage.reading: load
-data.dataset: Dataset=dataset
-signal.window: Window
-signal.raw: Raw=raw
-signal.spectrum: Features=summary Spectrum=spectrum
-signal.mfcc: MFCC=mfcc
-signal.rocket: MiniRocket=rocket
-layers.base: Layer Parameter Dense ReLU Standardize
-layers.reshaping: Flatten Reshape ChannelsFirst ChannelsLast
-layers.activations: LeakyReLU ReLU6 HardSwish Sigmoid Tanh GELU Softmax Dropout
-layers.spatial: Conv1D Conv2D MaxPool1D MaxPool2D AvgPool1D AvgPool2D GlobalAvgPool
-layers.spatial: DepthwiseConv1D DepthwiseConv2D
-layers.nesting: Residual
-layers.normalization: BatchNorm1D BatchNorm2D LayerNorm
-layers.attention: Attention
-model: Model
-network.model: Sequential=network
-int8.model: Int8Network=int8
-network.backbone: Backbone=backbone
-sefr.model: SEFR
-lda.model: LDA
-novelty.model: Novelty
-ridge.model: Ridge
-forest.model: Forest
-network.learning.model: Sequential
-network.learning.trainer: Trainer
-network.learning.optimizers: SGD Adam
-network.learning.two_layer: train_step
-network.learning.loop: cross_entropy cross_entropy_backward binary_ce binary_ce_backward
-network.learning.loop: mse mse_backward mae mae_backward
-signal.rocket_learning: MiniRocket
-model_search.search: search
-int8.learning.quantize: quantize
-console.teach: teach
+ backend preload : runtime.program
+ load : storage.reading
+ Dataset =dataset : data.dataset
+ Layer Parameter Dense ReLU Standardize : layers.base
+ Sequential =network : network.learning.model network.model
+ Trainer : network.learning.trainer
+ SGD Adam : network.learning.optimizers
+ Model : model
+ Window : signal.window
+ Raw =raw : signal.raw
+ Features =summary Spectrum =spectrum : signal.spectrum
+ MFCC =mfcc : signal.mfcc
+ MiniRocket =rocket : signal.rocket_learning signal.rocket
+ Flatten Reshape ChannelsFirst ChannelsLast : layers.reshaping
+ LeakyReLU ReLU6 HardSwish Sigmoid Tanh GELU Softmax Dropout : layers.activations
+ Conv1D Conv2D DepthwiseConv1D DepthwiseConv2D : layers.spatial
+ MaxPool1D MaxPool2D AvgPool1D AvgPool2D GlobalAvgPool : layers.spatial
+ Residual : layers.nesting
+ BatchNorm1D BatchNorm2D LayerNorm : layers.normalization
+ Attention : layers.attention
+ Int8Network =int8 : int8.model
+ quantize : int8.learning.quantize
+ Backbone =backbone : network.backbone
+ train_step : network.learning.two_layer
+ cross_entropy cross_entropy_backward binary_ce binary_ce_backward : network.learning.loop
+ mse mse_backward mae mae_backward : network.learning.loop
+ search : model_search.search
+ teach : console.teach
 
-lda.learning: LDA=lda
-sefr.learning: SEFR=sefr
-ridge.learning: Ridge=ridge
-forest.learning: Forest=forest
-network.presets: MLP=mlp
+ LDA =lda : lda.learning lda.model
+ SEFR =sefr : sefr.learning sefr.model
+ Ridge =ridge : ridge.learning ridge.model
+ Forest =forest : forest.learning forest.model
+ MLP =mlp : network.presets
 
-network.presets: CNN1D=cnn
-novelty.learning: Novelty=novelty
+ CNN1D =cnn : network.presets
+ Novelty =novelty : novelty.learning novelty.model
 """
 _added_kinds: "dict[str, type[Model]]" = {}
 
@@ -78,12 +70,10 @@ def module(path: str) -> "ModuleType":
 
 def home_of(name: str) -> str:
     """The module of a public name, or "" for any other."""
-    find = TABLE.rfind if TRAINING_ENABLED else TABLE.find
-    places = [at for at in (find(f" {name} "), find(f" {name}="), find(f" {name}\n")) if at > 0]
-    if not places:
+    if (at := TABLE.find(f" {name} ")) < 0 or not name[:1].isalpha():
         return ""
-    line = TABLE.rfind("\n", 0, (max if TRAINING_ENABLED else min)(places)) + 1
-    return TABLE[line : TABLE.find(":", line)]
+    homes = TABLE[at : TABLE.find("\n", at)].partition(":")[2].split()
+    return homes[0 if TRAINING_ENABLED else -1] if homes else ""
 
 
 def named(name: str) -> "Any":
@@ -91,7 +81,7 @@ def named(name: str) -> "Any":
         raise AttributeError("chipfit has no " + name)
     if not TRAINING_ENABLED and is_training(home):
         raise training_left_out()
-    thing = getattr(module(home), name.lstrip("_"))
+    thing = getattr(module(home), name)
     setattr(sys.modules["chipfit"], name, thing)
     return thing
 
@@ -100,21 +90,20 @@ def class_of(kind: str) -> "Any":
     """The class that makes models of a kind, and loads their files."""
     if kind in _added_kinds:
         return _added_kinds[kind]
-    end = max(TABLE.find(f"={kind} "), TABLE.find(f"={kind}\n"))
-    if end < 0:
+    if (end := TABLE.find(f" ={kind} ")) < 0:
         raise ValueError(f"this chipfit knows no kind called {kind}")
     return named(TABLE[TABLE.rfind(" ", 0, end) + 1 : end])
 
 
 def kind_names(searched: bool = False) -> list[str]:
     """The kinds of model that can be trained; or only those that a search tries."""
-    lines = "\n".join(TABLE.split("\n\n")[1 : 2 if searched else 3]).splitlines()
-    return [line.partition("=")[2] for line in lines] + list(_added_kinds)
+    words = " ".join(TABLE.split("\n\n")[1 : 2 if searched else 3]).split()
+    return [word[1:] for word in words if word[0] == "="] + list(_added_kinds)
 
 
 def add_kind(cls: "type[Model]") -> None:
     """Makes a subclass of Model known to `load`, `teach` and `search`, by its `kind`."""
-    if not cls.kind or f"={cls.kind} " in TABLE.replace("\n", " "):
+    if not cls.kind or f" ={cls.kind} " in TABLE:
         raise ValueError(f"kind: expected a name that chipfit does not use, got '{cls.kind}'")
     _added_kinds[cls.kind] = cls
 

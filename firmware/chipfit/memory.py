@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _ROOM_WITHOUT_PSRAM = 1 << 17
 _LEAST_WITH_PSRAM = 1 << 20
 _RTC_BYTES = 8192
+_MOST_GARBAGE = 16_384
 _IS_BOARD = sys.implementation.name == "micropython"
 _IS_ESP32 = sys.platform == "esp32"
 
@@ -50,6 +51,25 @@ def _room() -> int:
 # and never by what is free, so that a plan, and with it a result, is the same at every run.
 ROOM = _room()
 HAS_SMALL_HEAP = ROOM == _ROOM_WITHOUT_PSRAM
+
+
+class EarlyCollection:
+    """On a small heap, `with EarlyCollection():` collects garbage before there is much of it.
+
+    It is for a long job that imports code as it goes. That code would else come to lie all over the heap,
+    and leave no gap for an array.
+    """
+
+    def __enter__(self) -> None:
+        if HAS_SMALL_HEAP:
+            gc.collect()
+            self._usual = gc.threshold()
+            gc.threshold(_MOST_GARBAGE)
+
+    def __exit__(self, *_: object) -> None:
+        if HAS_SMALL_HEAP:
+            gc.collect()
+            gc.threshold(self._usual)
 
 
 def free_bytes() -> int:

@@ -23,7 +23,7 @@ RECALIBRATE = "run `python tests/support/calibrate_costs.py`"
 # Kernels of an inference-only build that no prediction runs: those of some modules, and some by name.
 OTHER_GROUPS = ("data.", "signal.window", "kernels.vector_check", "declining.")
 OTHER_KERNELS = {"transpose", "uniform", "prepare", "hann", "set_first_rounding", "log_power", "mel_corners"}
-OTHER_KERNELS |= {"triangles", "dct", "find_roots"}
+OTHER_KERNELS |= {"triangles", "dct", "find_roots", "gather"}
 
 
 @pytest.mark.parametrize("kind", BUILDERS)

@@ -134,7 +134,7 @@ def test_far_inputs_get_the_boards_scores(board, imported, ending):
 
 
 def test_every_layer_is_among_those_exported():
-    names = " ".join(line.partition(":")[2] for line in TABLE.split("\n") if line.startswith("layers"))
+    names = " ".join(line.partition(":")[0] for line in TABLE.split("\n") if ": layers." in line)
     sources = " ".join(source for _, _, source in OTHERS.values())
     present = [
         name for name in names.split() if find_spec("chipfit." + cf.home_of(name)) and hasattr(cf, name)

@@ -12,7 +12,7 @@ import chipfit as cf
 from chipfit_host.build import completion
 from chipfit_host.build.sources import SOURCES
 
-PUBLIC = sorted(set(re.findall(r" ([A-Za-z]\w*)", cf.TABLE)))
+PUBLIC = completion.public_names()
 RIGHT = """
 import chipfit as cf
 

@@ -6,7 +6,7 @@ from chipfit import TYPE_CHECKING
 from chipfit.console import keyboard
 from chipfit.console.lesson import MOST_VALUES_KEPT, Lesson
 from chipfit.console.request import Request
-from chipfit.memory import zeros
+from chipfit.memory import EarlyCollection, zeros
 from chipfit.runtime.checks import expect, size_of
 from chipfit.runtime.samples import floats
 
@@ -54,11 +54,12 @@ def teach(
     """
     expect(read is None or callable(read), "read", "a function that returns a reading", read, TypeError)
     expect(not isinstance(commands, str), "commands", "a list of lines", commands, TypeError)
-    lesson = Lesson(Request(model, path, rate_hz, window, features))
-    try:
-        Console(lesson, read).serve(commands)
-    finally:
-        taught = lesson.hand_back()
+    with EarlyCollection():
+        lesson = Lesson(Request(model, path, rate_hz, window, features))
+        try:
+            Console(lesson, read).serve(commands)
+        finally:
+            taught = lesson.hand_back()
     return taught
 
 

@@ -1,7 +1,7 @@
 """Finds the best model for a dataset that fits the board, by validation within that dataset."""
 
 from chipfit import TYPE_CHECKING, class_of, kind_names
-from chipfit.memory import HAS_SMALL_HEAP
+from chipfit.memory import HAS_SMALL_HEAP, EarlyCollection
 from chipfit.model_search.race import Race
 from chipfit.model_search.trial import Task, TemporaryModules, Trial, is_forecast
 from chipfit.runtime.checks import expect, real, whole
@@ -33,7 +33,8 @@ def search(
         trial = choose(data, seconds, max_bytes, **more)
     model = trial.build()
     try:
-        trial.train(model, data)
+        with EarlyCollection():
+            trial.train(model, data)
     except KeyboardInterrupt:
         # A network that has had some of its epochs is better than nothing.
         if not getattr(model, "taught", None):

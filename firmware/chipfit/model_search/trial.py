@@ -4,7 +4,7 @@ import sys
 
 import chipfit
 from chipfit import TYPE_CHECKING, class_of
-from chipfit.memory import HAS_SMALL_HEAP
+from chipfit.memory import HAS_SMALL_HEAP, EarlyCollection
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -94,7 +94,7 @@ class Trial:
         return f"{self.name:<26}{score:>6}{cost}  {self.state}"
 
 
-class TemporaryModules:
+class TemporaryModules(EarlyCollection):
     """On a small heap, `with TemporaryModules():` forgets the modules that were first imported inside it.
 
     The code of all kinds together would leave no room to train any. Importing them again makes new classes,
@@ -102,6 +102,7 @@ class TemporaryModules:
     """
 
     def __enter__(self) -> None:
+        super().__enter__()
         self._modules, self._names = list(sys.modules), list(chipfit.__dict__)
 
     def __exit__(self, *_: object) -> None:
@@ -115,3 +116,4 @@ class TemporaryModules:
         for name in list(chipfit.__dict__):
             if name not in self._names and " for " not in name:
                 delattr(chipfit, name)
+        super().__exit__()

@@ -34,7 +34,7 @@ def in_import_order(paths: set[Path]) -> list[Path]:
                 visit(home)
                 visit(f"{home}.{name}")
 
-    for module in ["__init__", *re.findall(r"(?m)^(\S+):", chipfit.TABLE)]:
+    for module in ["__init__", *re.findall(r": (\S+)", chipfit.TABLE)]:
         visit(module)
     return sorted(paths - set(order)) + order
 

@@ -4,6 +4,7 @@
 import json
 
 import chipfit as cf
+from chipfit.memory import EarlyCollection
 from chipfit.model_search.search import choose
 
 _FIELDS = ("name", "kind", "front_end", "score", "bytes", "instructions", "state")
@@ -13,7 +14,8 @@ def best_model(training: str, keywords: dict, backbone: str | None, path: str) -
     """Saves the best candidate, untrained, and returns the settings to train it with."""
     if backbone:
         keywords["front_ends"] = (cf.load(backbone).backbone(),)
-    trial = choose(cf.load(training), report=_report, **keywords)
+    with EarlyCollection():
+        trial = choose(cf.load(training), report=_report, **keywords)
     trial.build().save(path)
     return trial.training
 
