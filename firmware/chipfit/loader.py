@@ -25,6 +25,7 @@ _FOLDERS = ("/",)
 USES_VECTORS = False
 
 _PIECE_BYTES = 256
+_READ_ONLY = 30
 _MOUNT = "/.chipfit"
 _REMEDY = ": run `chipfit deploy` again"
 # What `os.stat` gives for a file, and for a folder.
@@ -131,6 +132,9 @@ class _Archives:
         pass
 
     umount = mount
+
+    def __getattr__(self, name: str) -> object:
+        raise OSError(_READ_ONLY)
 
 
 if sys.implementation.name == "micropython":

@@ -18,7 +18,7 @@ _ROOM_WITHOUT_PSRAM = 1 << 17
 _LEAST_WITH_PSRAM = 1 << 20
 _RTC_BYTES = 8192
 _MOST_GARBAGE = 16_384
-_IS_BOARD = sys.implementation.name == "micropython"
+_IS_BOARD = hasattr(gc, "mem_free")
 _IS_ESP32 = sys.platform == "esp32"
 
 if _IS_ESP32:

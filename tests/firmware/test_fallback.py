@@ -40,7 +40,7 @@ def test_compiled_kernels_and_cpython_print_nothing(compiled):
 
 
 def test_missing_kernels_are_named(board_named):
-    assert_falls_back(board_named("python").link.exec(JOB), "no core for x64")
+    assert_falls_back(board_named("python").link.exec(JOB), "run `chipfit deploy` again")
 
 
 def test_another_layout_of_arrays_never_reaches_native_code(compiled):

@@ -239,7 +239,7 @@ def test_reset_and_load_destroy_nothing(boot):
         Deleted 1 backup.
     """)
     type_("quit", REPL)
-    assert type_("import os; sorted(os.listdir())", REPL) == "['lib', 'main.py', 'model.samples']"
+    assert type_("import os; sorted(os.listdir())", REPL) == "['.chipfit', 'lib', 'main.py', 'model.samples']"
 
 
 def test_another_kind_takes_over_the_samples_but_another_shape_is_refused(boot):

@@ -72,6 +72,8 @@ def test_a_program_can_walk_all_files(link):
         " return sum([walk(f'{path}/{x}') for x in os.listdir(path or '/')], []) if is_folder else [path]"
     )
     assert sorted(link.eval("walk('')")) == ["/lib/chipfit.mpy", RUN, "/lib/chipfit_train.bin"]
+    with pytest.raises(BoardError, match="OSError"):
+        link.exec("os.rmdir('/.chipfit')")
 
 
 @pytest.mark.parametrize("size", [0, 5, 9000, -1, -9000])

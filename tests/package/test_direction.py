@@ -12,11 +12,12 @@ from chipfit.loader import is_training
 # Each room may import itself and those before it.
 ROOMS = {
     chipfit: "loader __init__ memory runtime storage engine data signal layers declining model "
-    "learning linear sefr lda ridge novelty forest network int8 selftest model_search console",
-    chipfit_host: "__init__ plural errors compiler build device readers exchange training bench cli",
+    "learning linear lda sefr ridge novelty forest network int8 selftest model_search console",
+    chipfit_host: "__init__ plural errors targets compiler build device readers exchange training bench cli",
 }
-# The runtime runs the core kernels, and those use its statuses. A model prints its own summary.
-SHARED_ROOMS = {"kernels": "runtime", "summary": "model"}
+# The runtime runs the core kernels, which use its statuses. A model prints its own summary. Teaching a
+# decliner is part of what all learners share.
+SHARED_ROOMS = {"kernels": "runtime", "summary": "model", "declining.learning": "learning"}
 
 
 def imported(node, package):
@@ -24,6 +25,9 @@ def imported(node, package):
     match node:
         case ast.If(test=ast.Name(id="TYPE_CHECKING")):
             return
+        case ast.If(test=test) if "TRAINING_ENABLED" in ast.unparse(test) and node.orelse:
+            # A class whose base depends on the training switch.
+            node = ast.Module(node.orelse, [])
         case ast.Import():
             yield from (
                 x.name.removeprefix(package + ".") for x in node.names if x.name.startswith(package + ".")
@@ -42,8 +46,8 @@ def imported(node, package):
 
 
 def room_of(module):
-    room = module.split(".")[0]
-    return SHARED_ROOMS.get(room, room)
+    shared = [room for start, room in SHARED_ROOMS.items() if module.startswith(start)]
+    return shared[0] if shared else module.split(".")[0]
 
 
 def upward(package, rooms, sources):

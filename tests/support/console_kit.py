@@ -16,7 +16,7 @@ def prepare(port, files=None):
         "  for name in os.listdir(path): wipe(path + '/' + name)\n"
         " os.remove(path)\n"
         "for name in os.listdir('/'):\n"
-        " if name != 'lib': wipe('/' + name)"
+        " if name not in ('lib', '.chipfit'): wipe('/' + name)"
     )
     with Link(port) as link:
         link.exec(wipe)

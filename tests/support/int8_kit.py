@@ -57,11 +57,13 @@ def layer(kind, shape, seed, samples=2):
     x = random.integers(-128, 128, (samples, height, width, channels))
     x_zero, y_zero = random.integers(-128, 128, 2).tolist()
     low, high = ((-128, 127), (y_zero, 127), (-100, 90))[seed % 3]
-    if kind in ("max_pool", "average_pool"):
+    if kind in ("max_pool_bytes", "average_pool"):
         inside = reference.windows(np.ones_like(x), y_size, window, steps, before, 0).sum((4, 5))
-        values = reference.windows(x, y_size, window, steps, before, -128 if kind == "max_pool" else 0)
+        values = reference.windows(x, y_size, window, steps, before, -128 if kind == "max_pool_bytes" else 0)
         means = values.sum((4, 5)) / np.maximum(inside, 1)
-        expected = values.max((4, 5)) if kind == "max_pool" else np.trunc(means + np.copysign(0.5, means))
+        expected = (
+            values.max((4, 5)) if kind == "max_pool_bytes" else np.trunc(means + np.copysign(0.5, means))
+        )
         y = buffer(np.zeros(expected.size, int))
         return [(getattr(int8, kind), y, buffer(x), *geometry, low, high)], y, np.clip(expected, low, high)
     values = reference.windows(x, y_size, window, steps, before, x_zero) - x_zero
@@ -134,7 +136,7 @@ def mean(pixels, channels, seed):
 
 def examples():
     """Each kernel's paths, by name."""
-    kinds = ("convolve", "depthwise", "max_pool", "average_pool")
+    kinds = ("convolve", "depthwise", "max_pool_bytes", "average_pool")
     made = {
         f"{kind} {shape}": layer(kind, shape, seed) for kind in kinds for seed, shape in enumerate(SHAPES)
     }

@@ -48,6 +48,8 @@ class Novelty(Model):
         if "clusters" in stored:
             model = cls(stored["n_features"], features, stored["kinds"], stored)
         else:
+            # A false size must not be allocated.
+            stored["statistics"][0].check(stored["n_features"], "f")
             model = cls(stored["n_features"], features)
             module("novelty.upgrading").fill_novelty(model, stored["statistics"])
         model.threshold = stored["threshold"]

@@ -145,7 +145,9 @@ def _load_core() -> None:
     try:
         kernels_of("kernels.core")
     except (ImportError, ValueError):
-        raise ImportError("its kernels do not suit this firmware (run `chipfit deploy` again)") from None
+        raise ImportError(
+            "this build has no kernels that suit this firmware (run `chipfit deploy` again)"
+        ) from None
 
 
 is_usable = False
