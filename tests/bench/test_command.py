@@ -76,7 +76,7 @@ def test_wide_measures_the_cases_named(chipfit):
 def test_every_wide_case_runs_on_a_board_and_leaves_no_file():
     assert len(set(map(title, CASES))) == len(CASES)
     with open_board(BoardOptions()) as link:
-        files = link.eval("__import__('os').listdir()")
+        files = link.eval("__import__('chipfit') and __import__('os').listdir()")
         link.exec(source("wide"))
         for case in CASES:
             link.exec(f"prepare(*{case!r})(2)")

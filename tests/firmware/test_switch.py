@@ -47,7 +47,17 @@ def test_no_function_or_class_of_training_is_named_in_the_built_files(builds):
     full, lean = map(named_in, builds)
     assert len(full - used_elsewhere) > 100
     assert lean - used_elsewhere == set()
-    core = {"Trainer", "SGD", "Adam", "TrainingTape", "cross_entropy", "adam", "sgd", "observe", "end_refine"}
+    core = {
+        "History",
+        "SGD",
+        "Optimizer",
+        "TrainingTape",
+        "cross_entropy",
+        "adam",
+        "sgd",
+        "observe",
+        "end_refine",
+    }
     assert (core - full, core & lean) == (set(), set())
     assert [path for path in builds[1] if "train" in path] == []
 

@@ -13,11 +13,16 @@ from chipfit.loader import is_training
 ROOMS = {
     chipfit: "loader __init__ memory runtime storage engine data signal layers declining model "
     "learning linear lda sefr ridge novelty forest network int8 selftest model_search console",
-    chipfit_host: "__init__ plural errors targets compiler build device readers exchange training bench cli",
+    chipfit_host: "__init__ plural errors compiler build device readers exchange training bench cli",
 }
 # The runtime runs the core kernels, which use its statuses. A model prints its own summary. Teaching a
-# decliner is part of what all learners share.
-SHARED_ROOMS = {"kernels": "runtime", "summary": "model", "declining.learning": "learning"}
+# decliner is part of what all learners share. A target names its back end.
+SHARED_ROOMS = {
+    "kernels": "runtime",
+    "summary": "model",
+    "declining.learning": "learning",
+    "targets": "compiler",
+}
 
 
 def imported(node, package):

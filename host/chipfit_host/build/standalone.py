@@ -15,7 +15,6 @@ from chipfit_host.build.bytecode import mpy_cross, with_machine_code
 from chipfit_host.build.joining import joined
 from chipfit_host.build.sources import board_text
 from chipfit_host.compiler import mpy
-from chipfit_host.device.onboard.file_kinds import MODULE_SOURCE
 from chipfit_host.errors import ChipfitError
 from chipfit_host.targets import S3, TARGETS
 
@@ -27,7 +26,8 @@ _MACHINE_CODE = ("locate", "run")
 # The template's own versions of the library's definitions.
 _OVERRIDES = {"run", "Program"}
 # A .mpy file can name one source, and this has several. With no lines stored, a traceback always says 1.
-_FILE_NAME = MODULE_SOURCE + ", without line numbers"
+# Its start is how a standalone module is told from a user's own, in device/onboard/file_kinds.py.
+_FILE_NAME = "chipfit's standalone module, without line numbers"
 
 
 def standalone_module(model: Model, architecture: str = S3.name, *, vectors: bool = False) -> bytes:

@@ -2,12 +2,12 @@
 
 _DATASET_FIELD = b"s\x04\x00kinds\x07\x00dataset"
 # How a standalone module's name for its source begins.
-MODULE_SOURCE = "chipfit's standalone module"
+_MODULE_SOURCE = "chipfit's standalone module"
 
 
 def is_standalone(start: bytes) -> bool:
     """Of a file's first bytes. After its header and two counts, a .mpy names its source."""
-    return start[:1] == b"M" and MODULE_SOURCE.encode() in start[: 11 + len(MODULE_SOURCE)]
+    return start[:1] == b"M" and _MODULE_SOURCE.encode() in start[: 11 + len(_MODULE_SOURCE)]
 
 
 def cfit_kind(path: str) -> str | None:
