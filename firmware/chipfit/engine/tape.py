@@ -2,12 +2,8 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING
 from chipfit.runtime.checks import expect, size_of
 from chipfit.runtime.program import load_kernels
-
-if TYPE_CHECKING:
-    from chipfit.layers.base import Layer
 
 
 class Tensor:
@@ -166,10 +162,6 @@ class Tape:
     def emit(self, *call: object) -> None:
         """Records a kernel and its arguments, with no gradient."""
         self.steps.append(call)
-
-    def in_training(self, layer: "Layer", x: Tensor) -> Tensor:
-        """The result of a layer that acts otherwise while it is trained. Only a training tape knows it."""
-        raise NotImplementedError
 
     def product(
         self, shape: tuple, sizes: dict[str, int], strides: dict[str, int], a: View, b: View,

@@ -18,7 +18,7 @@ from chipfit.engine.tape import (
     holding,
     network,
 )
-from chipfit.layers.base import Layer, Parameter
+from chipfit.layers.base import Parameter
 from chipfit.runtime.program import load_kernels
 
 if TYPE_CHECKING:
@@ -53,11 +53,6 @@ class TrainingTape(Tape):
             operation.y.learns = True
             self._learning.append(operation)
         return super().apply(operation)
-
-    def in_training(self, layer: Layer, x: Tensor) -> Tensor:
-        from chipfit.network.learning.rules.scaling import limited
-
-        return limited(self, x, layer.limits)  # type: ignore
 
     def backward(
         self, outputs: Tensor, gradient: Tensor, parameters: list[Parameter], accumulate: bool

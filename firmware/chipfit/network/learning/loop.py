@@ -9,7 +9,7 @@ from chipfit.layers.base import ReLU
 from chipfit.memory import zeros
 from chipfit.network.learning import losses
 from chipfit.network.learning.gradients import TrainingTape
-from chipfit.network.learning.recording import MOST_SIZES, Recording
+from chipfit.network.learning.step import MOST_SIZES, Recording
 from chipfit.network.learning.user_batches import (
     Inputs,
     Matrix,
@@ -21,7 +21,7 @@ from chipfit.network.learning.user_batches import (
 from chipfit.network.model import Sequential as Network
 from chipfit.runtime.checks import expect
 from chipfit.runtime.program import Given, Program, core, load_kernels, run
-from chipfit.runtime.samples import floats
+from chipfit.runtime.samples import by_position, floats
 
 if TYPE_CHECKING:
     from typing import Any
@@ -180,6 +180,7 @@ def _run_loss(function: str, outputs: "Table", y: "Answers") -> _Loss:
 
 def _run_checked(loss: _Loss | None, function: str, outputs: "Table", y: "Answers") -> _Loss:
     """With every check, and with a new recording unless that of this loss serves."""
+    outputs, y = by_position(outputs), by_position(y)
     name, gives_gradient, rows = function.replace("_backward", ""), function.endswith("_backward"), len(y)
     expect(len(outputs) == rows > 0, "answers", f"one for each of {len(outputs)} rows", rows)
     if isinstance(outputs, _Outputs):

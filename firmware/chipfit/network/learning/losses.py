@@ -81,10 +81,3 @@ def record(tape: Tape, loss: str, model: Sequential, outputs: Tensor, targets: T
         units = (last.state[1], 1) if is_rescaled else (ONE[0], 0)
         tape.emit(load_kernels(_OPTION_KERNELS).distance, *arguments + units + (int(loss == "mse"),))
     return losses, gradient
-
-
-def record_weighing(tape: Tape, values: Tensor, targets: Tensor, weights: array) -> None:
-    """Multiplies each row of losses, or of their gradient, by the weight of its class."""
-    rows, width = targets.shape
-    weigh = load_kernels(_OPTION_KERNELS).weigh
-    tape.emit(weigh, values, values.size // rows, targets, weights, targets.count(width), width)

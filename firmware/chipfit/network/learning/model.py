@@ -66,13 +66,13 @@ class Sequential(Network):
         _recipes().fit_few(self, data)
 
     def fit_scaling(self, data: "Dataset") -> None:
-        from chipfit.network.learning.scaling import fit_scaling
+        from chipfit.network.learning.preparing import fit_scaling
 
         fit_scaling(self, data)
 
     def add_class(self, name: str) -> int:
         """Adds an output that wins nothing until it is trained. Returns its index."""
-        from chipfit.network.learning.growing import add_output
+        from chipfit.network.learning.preparing import add_output
 
         return add_output(self, name)
 

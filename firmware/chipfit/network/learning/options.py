@@ -3,8 +3,10 @@
 from array import array
 
 from chipfit.data.dataset import Dataset
+from chipfit.engine.tape import Tape, Tensor
 from chipfit.memory import shortage, zeros
 from chipfit.network.model import Sequential
+from chipfit.runtime.program import load_kernels
 
 
 def class_weights(model: Sequential, data: Dataset, mapping: array) -> array:
@@ -15,6 +17,13 @@ def class_weights(model: Sequential, data: Dataset, mapping: array) -> array:
         if count:
             weights[mapping[label]] = len(data) / (present * count)
     return weights
+
+
+def record_weighing(tape: Tape, values: Tensor, targets: Tensor, weights: array) -> None:
+    """Multiplies each row of losses, or of their gradient, by the weight of its class."""
+    rows, width = targets.shape
+    weigh = load_kernels("network.learning.option_kernels").weigh
+    tape.emit(weigh, values, values.size // rows, targets, weights, targets.count(width), width)
 
 
 class BestWeights:

@@ -1,20 +1,20 @@
-"""What a network learns about its data before any step: the scaling of its inputs and its targets."""
+"""What a network learns about its data before any step: the scaling of its inputs."""
 
 from array import array
 
 from chipfit import TYPE_CHECKING, module
 from chipfit.engine.tape import Tape, Tensor
-from chipfit.layers.base import Rescale, Standardize
-from chipfit.learning.sweeping import inputs_of, sweep
+from chipfit.layers.base import Standardize
+from chipfit.learning.sweeping import sweep
 from chipfit.memory import zeros
-from chipfit.runtime.checks import expect, refusal
+from chipfit.runtime.checks import refusal
 from chipfit.runtime.program import Given, core, execute, load_kernels
 
 if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
     from chipfit.network.model import Sequential
 
-_kernels = load_kernels("network.learning.scaling_kernels")
+_kernels = load_kernels("network.learning.kernels")
 # As the kernels have them: the sums of a feature, and the statuses of a pass.
 _ROW = 6
 _HAS_FAR_VALUES = 1
@@ -23,78 +23,37 @@ _MOST_PASSES = 8
 # Far values are shed only if the deviation of the rest is smaller by this factor.
 _SQUEEZED = 3
 # One sample in so many may shed far inputs. With rare large targets, such inputs are their cause.
-_ONE_IN = 20
+ONE_IN = 20
 _ONE_IN_FOR_RARE_TARGETS = 500
 # In deviations. A regression's inputs and a signal's peaks must be seen in proportion for longer.
 _TAILS = 4.0
 _LATE_TAILS = 16.0
 
 
-def fit_scaling(model: "Sequential", data: "Dataset") -> None:
-    from chipfit.declining.learning import teach
-    from chipfit.learning import matching
-
-    matching.check_dataset(model, data, False)
-    expect(data.n_targets in (0, model.n_outputs), "dataset", f"{model.n_outputs} targets", data.n_targets)
-    classes = matching.names_for(model, data.classes) if data.has_labels() else None
-    mapping = matching.mapping(data.classes, classes, data.counts()) if classes else None
-    data.check_values()
-    with inputs_of(model, data) as inputs:
-        set_scaling(model, inputs, data.n_targets > 0, True)
-        if data.answers:
-            matching.adopt(model, classes, data)
-        if mapping:
-            teach(model, inputs, mapping)
-
-
-def set_scaling(model: "Sequential", data: "Dataset", is_regression: bool, anew: bool) -> None:
-    """Fits the scaling layers: all `anew`, or those that have never been fitted."""
-    if is_regression and model.scales_targets and (anew or not model.is_scaled()):
-        _scale_targets(model, data)
+def scale_inputs(model: "Sequential", data: "Dataset", anew: bool) -> None:
+    """Fits the Standardize layers: all `anew`, or those that have never been fitted."""
     is_input = True
     for layer in model.members:
         if isinstance(layer, Standardize) and layer.state and (anew or not layer.is_fitted()):
-            _scale_inputs(model, layer, data, is_input and layer in model.layers)
+            _fit_layer(model, layer, data, is_input and layer in model.layers)
         is_input = is_input and not layer.parameters
 
 
-def _scale_inputs(model: "Sequential", layer: Standardize, data: "Dataset", is_input: bool) -> None:
+def _fit_layer(model: "Sequential", layer: Standardize, data: "Dataset", is_input: bool) -> None:
     operations, x, size = [], (Given("f"),), model.n_features
     if layer is not model.layers[0]:
         operations, x = _record_up_to(model, layer)
         size = x[1]
     one_in = 0
     if is_input:
-        has_rare_targets = data.n_targets and _has_rare_targets(data)
-        one_in = _ONE_IN_FOR_RARE_TARGETS if has_rare_targets else _ONE_IN
+        is_rare = data.n_targets and module("network.learning.regression").has_rare_targets(data)
+        one_in = _ONE_IN_FOR_RARE_TARGETS if is_rare else ONE_IN
         layer.settings = (_LATE_TAILS if data.n_targets or len(model.shape) > 1 else _TAILS,)
         layer.changed()
         model.forget_programs()
     means, deviations = moments(data, operations, x, layer.state[0].size, size, one_in)
     layer.state[0].buffer[:] = means
     layer.state[1].buffer[:] = array("f", [1 / (value or 1) for value in deviations])
-
-
-def _has_rare_targets(data: "Dataset") -> bool:
-    return list(_target_moments(data, _ONE_IN)[1]) != list(_target_moments(data)[1])
-
-
-def _target_moments(data: "Dataset", one_in: int = 0) -> tuple[array, array]:
-    # The sample is given before its targets, and only checked.
-    skipping = [(core.check, Given("f"), data.n_features)]
-    return moments(data, skipping, (Given("f"),), data.n_targets, data.n_targets, one_in)
-
-
-def _scale_targets(model: "Sequential", data: "Dataset") -> None:
-    means, deviations = _target_moments(data)
-    rescale = model.layers[-1]
-    if not isinstance(rescale, Rescale):
-        rescale = Rescale()
-        rescale.scaling(Tensor((1, len(means))))
-        model.set_layers(model.layers + (rescale,))
-        model.forget_programs()
-    rescale.state[0].buffer[:] = means
-    rescale.state[1].buffer[:] = array("f", [value or 1 for value in deviations])
 
 
 def _record_up_to(model: "Sequential", layer: Standardize) -> tuple[list, tuple]:

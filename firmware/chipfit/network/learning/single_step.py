@@ -3,11 +3,11 @@
 from chipfit import TYPE_CHECKING
 from chipfit.data.dataset import Dataset
 from chipfit.network.learning import losses
-from chipfit.network.learning.recording import MOST_SIZES
-from chipfit.network.learning.step import Step, give_up_training
+from chipfit.network.learning.step import MOST_SIZES, Step, give_up_training
 from chipfit.network.learning.user_batches import Inputs, OneHot, Targets, are_targets, record_declining
 from chipfit.runtime.checks import expect
 from chipfit.runtime.program import Program, run
+from chipfit.runtime.samples import by_position
 
 if TYPE_CHECKING:
     from chipfit.network.learning.trainer import Trainer
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 def take_batch(trainer: "Trainer", x: "Batch", y: "Answers") -> "SingleStep":
     """With every check. Gives the trainer's SingleStep, which is made anew unless the last one serves."""
+    x, y = by_position(x), by_position(y)
     model, rows, single = trainer.model, len(x), trainer.single_step
     expect(0 < rows == len(y), "batch", "some samples, and an answer for each", (rows, len(y)))
     has_targets = are_targets(y, model, trainer.loss)

@@ -1,6 +1,8 @@
 """Trains a network on a dataset, and evaluates it."""
 
-from chipfit import TYPE_CHECKING
+from array import array
+
+from chipfit import TYPE_CHECKING, module
 from chipfit.data.dataset import Dataset
 from chipfit.layers.base import Standardize
 from chipfit.learning.sweeping import inputs_of
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 
 # On standardised inputs a cross-entropy starts near 1. Adam can blow it up without ever overflowing.
 _DIVERGED_CROSS_ENTROPY = 1e4
+_SERIES = ("loss", "val_loss", "val_accuracy")
+_EVALUATION = "network.learning.evaluation"
 
 
 class Config:
@@ -42,17 +46,28 @@ class Config:
 
 
 class History:
-    """One value an epoch. Regression has no accuracy."""
+    """`loss`, `val_loss` and `val_accuracy` are lists of one value an epoch. Regression has no accuracy."""
 
     def __init__(self) -> None:
-        self.loss: list[float] = []
-        self.val_loss: list[float] = []
-        self.val_accuracy: list[float] = []
+        # A list of floats takes five times the memory, so each is an array until it is asked for.
+        self._series: list[array | list[float]] = [array("f") for _ in _SERIES]
+
+    def __getattr__(self, name: str) -> list[float]:
+        if name not in _SERIES:
+            raise AttributeError(name)
+        place = _SERIES.index(name)
+        values = self._series[place] = list(self._series[place])
+        setattr(self, name, values)
+        return values
+
+    def add(self, *values: float) -> None:
+        for series, value in zip(self._series, values):
+            series.append(value)
 
     def __repr__(self) -> str:
-        text = f"epoch {len(self.loss)}"
-        for name in ("loss", "val_loss", "val_accuracy"):
-            if values := getattr(self, name):
+        text = f"epoch {len(self._series[0])}"
+        for name, values in zip(_SERIES, self._series):
+            if values:
                 text += f"  {name} {values[-1]:.4f}"
         return text
 
@@ -61,7 +76,7 @@ class Trainer:
     Config = Config
     # What `step` and the evaluations last used, since the next call is usually like it.
     single_step: "SingleStep | None" = None
-    _evaluation: Step | None = None
+    evaluation: tuple[tuple, Step] | None = None
 
     def __init__(self, model: Sequential, optimizer: Optimizer, loss: str | None = None) -> None:
         if getattr(model, "kind", "") == "int8":
@@ -92,22 +107,27 @@ class Trainer:
             )
         expect(mapping or not config.balance, "balance", "labels", "targets")
         taught = [mapping[label] for label, count in enumerate(train.counts()) if count] if mapping else []
-        if mapping and classes and not config.allow_forgetting:
-            _refuse_forgetting([classes[label] for label in model.taught if label not in taught])
+        lacking = mapping and classes and [classes[label] for label in model.taught if label not in taught]
+        if lacking and not config.allow_forgetting:
+            raise bad_setting(
+                "allow_forgetting",
+                f"the data has no samples of {lacking}, so the model would forget them: "
+                "add some, or pass allow_forgetting=True",
+            )
         train.check_values()
 
         # A front end's features are extracted once, for all epochs.
         with inputs_of(model, train) as inputs, inputs_of(model, val) as val_inputs:
             try:
                 from chipfit.declining.learning import teach
-                from chipfit.network.learning.scaling import set_scaling
+                from chipfit.network.learning.scaling import scale_inputs
 
                 stream_if_too_large(model, self.optimizer, inputs, val_inputs)
                 if not classes:
-                    from chipfit.learning.error_codes import for_regression
+                    from chipfit.network.learning.regression import prepare
 
-                    inputs, val_inputs = for_regression(inputs, val_inputs)
-                set_scaling(model, inputs, not classes, False)
+                    inputs, val_inputs = prepare(model, inputs, val_inputs)
+                scale_inputs(model, inputs, False)
                 losses.settle(model, loss, classes, train, taught if config.epochs else ())
                 if mapping:
                     teach(model, inputs, mapping)
@@ -118,6 +138,8 @@ class Trainer:
     def _run_epochs(self, config: Config, loss: str, train: tuple, val: tuple, has_classes: bool) -> History:
         """`train` and `val` are each a dataset, and the mapping of its labels to the model's classes."""
         model, history, has_val = self.model, History(), val[0] is not None
+        # An evaluation's loss and accuracy, and how many of them the history takes.
+        scores, n_scores = (), has_val * (1 + has_classes)
         best = step = train_epoch = evaluate = None
         if config.patience:
             from chipfit.network.learning.options import BestWeights
@@ -134,16 +156,13 @@ class Trainer:
                 step = train_epoch = evaluate = None
                 step, train_epoch, evaluate = self._record_steps(config, loss, train, val)
             self.epochs_done += 1
-            latest, _ = train_epoch(self.epochs_done)
-            history.loss.append(latest)
+            latest = training_loss = train_epoch(self.epochs_done)[0]
             if is_bounded and latest > _DIVERGED_CROSS_ENTROPY:
                 raise diverged()
             if evaluate:
-                latest, accuracy = evaluate(None)
-                if has_val:
-                    history.val_loss.append(latest)
-                    if has_classes:
-                        history.val_accuracy.append(accuracy)
+                scores = evaluate(None)
+                latest = scores[0]
+            history.add(training_loss, *scores[:n_scores])
             if config.lr_decay != 1:
                 self.optimizer.lr *= config.lr_decay
             is_over = best is not None and best.has_stalled(latest)
@@ -186,40 +205,11 @@ class Trainer:
         return single.update(len(y))
 
     def evaluate_loss(self, data: Dataset, batch_size: int = 32) -> float:
-        return self._evaluate(data, batch_size, False)[0]
+        return module(_EVALUATION).loss_and_accuracy(self, data, batch_size, False)[0]
 
     def evaluate_accuracy(self, data: Dataset, batch_size: int = 32) -> float:
-        return self._evaluate(data, batch_size, True)[1]
+        return module(_EVALUATION).loss_and_accuracy(self, data, batch_size, True)[1]
 
     def evaluate_r2(self, data: Dataset, batch_size: int = 32) -> float:
         """The share of the targets' variance that the model explains; with several, the mean of those."""
-        from chipfit.network.learning.r2 import r2
-
-        losses.match(self.model, self.loss, data)
-        expect(data.n_targets, "evaluate_r2", "targets (use evaluate_accuracy for classes)", "labels")
-        self.model.require_scaling()
-        with inputs_of(self.model, data) as inputs:
-            return r2(self.model, inputs)
-
-    def _evaluate(self, data: Dataset, batch_size: int, needs_labels: bool) -> tuple[float, float]:
-        model, step = self.model, self._evaluation
-        loss, classes, mapping = losses.match(model, self.loss, data)
-        expect(classes or not needs_labels, "accuracy", "labels (use evaluate_r2 for regression)", "targets")
-        model.require_scaling()
-        whole("batch_size", batch_size)
-        with inputs_of(model, data, False) as inputs:
-            settings = (loss, batch_size, inputs.typecode, inputs.offset, inputs.n_targets)
-            if not (step and step.is_for(model, None) and settings == self._evaluation_settings):
-                self._evaluation = step = None
-                step = Step(model, loss, inputs, batch_size)
-                self._evaluation_settings, self._evaluation = settings, step
-            return step.over(inputs, mapping)(None)
-
-
-def _refuse_forgetting(lacking: list[str]) -> None:
-    if lacking:
-        raise bad_setting(
-            "allow_forgetting",
-            f"the data has no samples of {lacking}, so the model would forget them: "
-            "add some, or pass allow_forgetting=True",
-        )
+        return module(_EVALUATION).r2(self, data)

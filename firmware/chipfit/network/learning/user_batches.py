@@ -15,7 +15,7 @@ from chipfit.network.learning.losses import OF_LOGITS
 from chipfit.network.model import Sequential
 from chipfit.runtime.checks import class_index, expect, refusal, size_of
 from chipfit.runtime.program import WRONG_ARGUMENT, Given, core, load_kernels, run
-from chipfit.runtime.samples import copy_row, is_number
+from chipfit.runtime.samples import by_position, copy_row, is_number
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -70,6 +70,7 @@ class Matrix:
         """Rows in any form, or lone numbers for one column."""
         if isinstance(x, Rows) and self.plain(x) is not None:
             return x.flat()
+        x = by_position(x)
         values, row, width = zeros(len(x) * self.width), zeros(self.width), self.width
         for place in range(len(x)):
             values[place * width : (place + 1) * width] = self.row_of(x[place], row, isinstance(x, Rows))
@@ -95,6 +96,7 @@ class Inputs(Matrix):
         return x if self._takes_rows and not isinstance(x, array) else None
 
     def converted(self, x: "Sequence | Rows") -> array:
+        x = by_position(x)
         if self._features is not None and self._features.needs_fitting:
             self._features.fit(
                 [x[i] if isinstance(x, Rows) else self._model.sample(x[i]) for i in range(len(x))]

@@ -1,11 +1,37 @@
-"""Adds a class to a network."""
+"""Prepares a network for training: its scaling, for a loop of the user's own; and a new class."""
 
 from array import array
 
+from chipfit import TYPE_CHECKING
+from chipfit.declining.learning import teach
 from chipfit.layers.base import Dense
+from chipfit.learning import matching
 from chipfit.learning.growing import extended, grow, with_class
+from chipfit.learning.sweeping import inputs_of
+from chipfit.network.learning.scaling import scale_inputs
 from chipfit.network.model import Sequential
 from chipfit.runtime.checks import expect
+
+if TYPE_CHECKING:
+    from chipfit.data.dataset import Dataset
+
+
+def fit_scaling(model: Sequential, data: "Dataset") -> None:
+    matching.check_dataset(model, data, False)
+    expect(data.n_targets in (0, model.n_outputs), "dataset", f"{model.n_outputs} targets", data.n_targets)
+    classes = matching.names_for(model, data.classes) if data.has_labels() else None
+    mapping = matching.mapping(data.classes, classes, data.counts()) if classes else None
+    data.check_values()
+    with inputs_of(model, data) as inputs:
+        if data.n_targets and model.scales_targets:
+            from chipfit.network.learning.regression import scale_targets
+
+            scale_targets(model, inputs)
+        scale_inputs(model, inputs, True)
+        if data.answers:
+            matching.adopt(model, classes, data)
+        if mapping:
+            teach(model, inputs, mapping)
 
 
 def add_output(model: Sequential, name: str) -> int:
