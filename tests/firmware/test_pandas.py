@@ -65,6 +65,29 @@ def test_a_model_answers_each_row_in_turn(frame):
         model.predict_batch(table[["y", "x", "z"]])
 
 
+def test_a_network_steps_on_a_table_as_on_lists(frame):
+    def stepped(x, y, outputs):
+        model = cf.MLP([3, outputs], standardize=False)
+        cf.Trainer(model, cf.SGD(0.1), loss="mse" if outputs < 3 else None).step(x, y)
+        return model.get_weights(), lists(model.forward(x))
+
+    assert stepped(frame[COLUMNS], frame["label"], 3) == stepped(ROWS, LABELS, 3)
+    assert stepped(frame[COLUMNS], frame[["u", "v"]], 2) == stepped(ROWS, AMOUNTS, 2)
+    assert stepped(frame[COLUMNS], frame["u"], 1) == stepped(ROWS, [y[0] for y in AMOUNTS], 1)
+
+
+def test_a_loop_of_ones_own_takes_tables_as_lists(frame):
+    def gradients(x, y, change):
+        model = cf.MLP([3, 2], standardize=False)
+        loss = cf.mse(model.forward(x), y)
+        model.backward(change)
+        return loss, [list(parameter.grad) for parameter in model.collect_params()]
+
+    amounts = frame[["u", "v"]]
+    assert gradients(frame[COLUMNS], amounts, amounts) == gradients(ROWS, AMOUNTS, AMOUNTS)
+    assert cf.cross_entropy(frame[COLUMNS], frame["label"]) == cf.cross_entropy(ROWS, LABELS)
+
+
 def test_text_and_gaps_are_refused(frame):
     with pytest.raises(TypeError, match="row 0"):
         cf.Dataset(frame, frame["label"])
