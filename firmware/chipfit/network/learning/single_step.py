@@ -47,6 +47,7 @@ class SingleStep:
         self._step = Step(
             model, losses.choose(model, trainer.loss, has_targets), data, rows, trainer.optimizer
         )
+        self._step.prepare_update()
         # For each size of batch, the program that copies it in and shows it to the decliner.
         self._copiers: dict[int, Program] = {}
 

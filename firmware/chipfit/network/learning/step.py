@@ -1,4 +1,4 @@
-"""A step of training or evaluation: what it computes, the loop over batches, and the memory that it takes."""
+"""A step of training or evaluation: its programs, the loop over batches, and the memory that it takes."""
 
 from array import array
 
@@ -129,8 +129,11 @@ class Step(Recording):
         self.batch = batch if optimizer else rows
         self.is_split = rows < self.batch
         super().__init__(rows, pool)
-        if optimizer and self.is_split:
-            optimizer.programs(self._parameters)
+
+    def prepare_update(self) -> None:
+        """A split step's moments are best allocated last, as only they can be cut to fit the heap's gaps."""
+        if self.optimizer and self.is_split:
+            self.optimizer.programs(self._parameters)
 
     def record(self, rows: int) -> tuple[Tape, int]:
         model, optimizer, width = self.model, self.optimizer, self.model.n_outputs
@@ -232,11 +235,11 @@ def rows_in_a_pass(model: "Sequential", data: Dataset, batch: int, optimizer: Op
 
 
 def _room_left(model: "Sequential", optimizer: Optimizer) -> int:
-    return ROOM - 4 * sum([x.size for x in model.tensors]) - _bytes_to_update(model, optimizer)
+    return ROOM - 4 * sum([x.size for x in model.tensors]) - _bytes_to_train(model, optimizer)
 
 
 def _bytes_in_ram(data: Dataset) -> int:
-    return len(data.values or ()) * item_size(data.typecode)
+    return len(data.values) * item_size(data.typecode) if data.values else POOL_BYTES
 
 
 def _bytes_of_a_row(model: "Sequential", is_training: bool) -> tuple[int, bool]:
@@ -247,9 +250,10 @@ def _bytes_of_a_row(model: "Sequential", is_training: bool) -> tuple[int, bool]:
     return (8 if is_training else 4) * sum([x.size for x in computed] or [1]), tape.mixes_samples
 
 
-def _bytes_to_update(model: "Sequential", optimizer: Optimizer) -> int:
-    """Those of the gradients and the optimiser's moments."""
-    return 4 * (1 + optimizer.n_moments) * sum([x.size for x in model.trained_parameters()])
+def _bytes_to_train(model: "Sequential", optimizer: Optimizer) -> int:
+    """Those of the gradients, the optimiser's moments and the recording."""
+    n_trained = sum([x.size for x in model.trained_parameters()])
+    return 4 * (1 + optimizer.n_moments) * n_trained + _TAPE_BYTES * len(model.layers)
 
 
 def give_up_training(model: "Sequential", optimizer: Optimizer, batch: int) -> MemoryError:
@@ -257,7 +261,7 @@ def give_up_training(model: "Sequential", optimizer: Optimizer, batch: int) -> M
     optimizer.keep_moments([])
     for parameter in model.tensors:
         parameter.keep_gradient(False)
-    needed = _bytes_to_update(model, optimizer) + _TAPE_BYTES * len(model.layers)
+    needed = _bytes_to_train(model, optimizer)
     try:
         row_bytes, mixes_samples = _bytes_of_a_row(model, True)
     except MemoryError:

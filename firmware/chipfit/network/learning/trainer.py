@@ -50,24 +50,22 @@ class History:
 
     def __init__(self) -> None:
         # A list of floats takes five times the memory, so each is an array until it is asked for.
-        self._series: list[array | list[float]] = [array("f") for _ in _SERIES]
+        self._series: dict[str, array | list[float]] = {name: array("f") for name in _SERIES}
 
     def __getattr__(self, name: str) -> list[float]:
         if name not in _SERIES:
             raise AttributeError(name)
-        place = _SERIES.index(name)
-        values = self._series[place] = list(self._series[place])
+        values = self._series[name] = list(self._series[name])
         setattr(self, name, values)
         return values
 
-    def add(self, *values: float) -> None:
-        for series, value in zip(self._series, values):
-            series.append(value)
+    def add(self, name: str, value: float) -> None:
+        self._series[name].append(value)
 
     def __repr__(self) -> str:
-        text = f"epoch {len(self._series[0])}"
-        for name, values in zip(_SERIES, self._series):
-            if values:
+        text = f"epoch {len(self._series['loss'])}"
+        for name in _SERIES:
+            if values := self._series[name]:
                 text += f"  {name} {values[-1]:.4f}"
         return text
 
@@ -119,10 +117,12 @@ class Trainer:
         # A front end's features are extracted once, for all epochs.
         with inputs_of(model, train) as inputs, inputs_of(model, val) as val_inputs:
             try:
+                stream_if_too_large(model, self.optimizer, inputs, val_inputs)
+                # Each gradient is one block, so they come before the code below is strewn over the heap.
+                model.collect_params()
                 from chipfit.declining.learning import teach
                 from chipfit.network.learning.scaling import scale_inputs
 
-                stream_if_too_large(model, self.optimizer, inputs, val_inputs)
                 if not classes:
                     from chipfit.network.learning.regression import prepare
 
@@ -138,8 +138,6 @@ class Trainer:
     def _run_epochs(self, config: Config, loss: str, train: tuple, val: tuple, has_classes: bool) -> History:
         """`train` and `val` are each a dataset, and the mapping of its labels to the model's classes."""
         model, history, has_val = self.model, History(), val[0] is not None
-        # An evaluation's loss and accuracy, and how many of them the history takes.
-        scores, n_scores = (), has_val * (1 + has_classes)
         best = step = train_epoch = evaluate = None
         if config.patience:
             from chipfit.network.learning.options import BestWeights
@@ -156,13 +154,16 @@ class Trainer:
                 step = train_epoch = evaluate = None
                 step, train_epoch, evaluate = self._record_steps(config, loss, train, val)
             self.epochs_done += 1
-            latest = training_loss = train_epoch(self.epochs_done)[0]
+            latest, _ = train_epoch(self.epochs_done)
+            history.add("loss", latest)
             if is_bounded and latest > _DIVERGED_CROSS_ENTROPY:
                 raise diverged()
             if evaluate:
-                scores = evaluate(None)
-                latest = scores[0]
-            history.add(training_loss, *scores[:n_scores])
+                latest, accuracy = evaluate(None)
+                if has_val:
+                    history.add("val_loss", latest)
+                    if has_classes:
+                        history.add("val_accuracy", accuracy)
             if config.lr_decay != 1:
                 self.optimizer.lr *= config.lr_decay
             is_over = best is not None and best.has_stalled(latest)
@@ -185,12 +186,13 @@ class Trainer:
             val_weights = None if val[0] is None else class_weights(model, *val)
         try:
             step = Step(model, loss, train[0], batch, self.optimizer, weights)
-            if val[0] is None:
-                return step, step.over(*train), None
-            evaluation = Step(model, loss, val[0], step.rows, None, val_weights, step.pool)
-            return step, step.over(*train), evaluation.over(*val)
+            train_epoch, evaluate = step.over(*train), None
+            if val[0] is not None:
+                evaluate = Step(model, loss, val[0], step.rows, None, val_weights, step.pool).over(*val)
+            step.prepare_update()
+            return step, train_epoch, evaluate
         except MemoryError:
-            step = evaluation = None
+            step = train_epoch = evaluate = None
             raise give_up_training(model, self.optimizer, batch) from None
 
     def step(self, x: "Batch", y: "Answers") -> float:
