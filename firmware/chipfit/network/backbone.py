@@ -50,7 +50,7 @@ class Backbone(FrontEnd):
 
 
 def _without_head(model: "Sequential") -> "Sequential":
-    from chipfit.network.copying import copied
+    from chipfit.network.contents import copied
 
     model.require_scaling()
     names = [type(layer).__name__ for layer in model.layers]

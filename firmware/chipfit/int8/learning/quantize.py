@@ -7,7 +7,7 @@ from chipfit.engine.tape import Tape, Tensor
 from chipfit.int8.learning.conversion import WEIGHTED, Plan, converted, name_of
 from chipfit.layers.base import Layer, Rescale, Standardize
 from chipfit.memory import zeros
-from chipfit.network.copying import copied
+from chipfit.network.contents import copied
 from chipfit.runtime.checks import NOTES, expect, refusal
 from chipfit.runtime.program import Program, core, load_kernels, run
 

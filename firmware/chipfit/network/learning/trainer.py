@@ -138,6 +138,7 @@ class Trainer:
     def _run_epochs(self, config: Config, loss: str, train: tuple, val: tuple, has_classes: bool) -> History:
         """`train` and `val` are each a dataset, and the mapping of its labels to the model's classes."""
         model, history, has_val = self.model, History(), val[0] is not None
+        batch = min(config.batch_size, len(train[0]))
         best = step = train_epoch = evaluate = None
         if config.patience:
             from chipfit.network.learning.options import BestWeights
@@ -152,7 +153,10 @@ class Trainer:
             if step is None or train_epoch is None or not step.is_for(model, self.optimizer):
                 # The old buffers go before the new ones come.
                 step = train_epoch = evaluate = None
-                step, train_epoch, evaluate = self._record_steps(config, loss, train, val)
+                try:
+                    step, train_epoch, evaluate = self._record_steps(config, loss, train, val, batch)
+                except MemoryError:
+                    raise give_up_training(model, self.optimizer, batch) from None
             self.epochs_done += 1
             latest, _ = train_epoch(self.epochs_done)
             history.add("loss", latest)
@@ -175,25 +179,20 @@ class Trainer:
             best.restore()
         return history
 
-    def _record_steps(self, config: Config, loss: str, train: tuple, val: tuple) -> tuple:
+    def _record_steps(self, config: Config, loss: str, train: tuple, val: tuple, batch: int) -> tuple:
         """Allocates all that the epochs take. Gives the Step, and functions to train and to evaluate."""
-        model, batch = self.model, min(config.batch_size, len(train[0]))
-        weights = val_weights = None
+        model, weights, val_weights = self.model, None, None
         if config.balance:
             from chipfit.network.learning.options import class_weights
 
             weights = class_weights(model, *train)
             val_weights = None if val[0] is None else class_weights(model, *val)
-        try:
-            step = Step(model, loss, train[0], batch, self.optimizer, weights)
-            train_epoch, evaluate = step.over(*train), None
-            if val[0] is not None:
-                evaluate = Step(model, loss, val[0], step.rows, None, val_weights, step.pool).over(*val)
-            step.prepare_update()
-            return step, train_epoch, evaluate
-        except MemoryError:
-            step = train_epoch = evaluate = None
-            raise give_up_training(model, self.optimizer, batch) from None
+        step = Step(model, loss, train[0], batch, self.optimizer, weights)
+        train_epoch, evaluate = step.over(*train), None
+        if val[0] is not None:
+            evaluate = Step(model, loss, val[0], step.rows, None, val_weights, step.pool).over(*val)
+        step.prepare_update()
+        return step, train_epoch, evaluate
 
     def step(self, x: "Batch", y: "Answers") -> float:
         """One update on one batch: rows, or what `next_batch` gave. Returns the loss before it."""
