@@ -48,7 +48,7 @@ def files_on(port):
         return set(link.eval("__import__('os').listdir('/')"))
 
 
-@pytest.mark.parametrize("heap", [[], ["--heap", "220k"]], ids=["8M", "220k"])
+@pytest.mark.parametrize("heap", [[], ["--board", "generic-s3"]], ids=["8M", "no PSRAM"])
 def test_digits(chipfit, heap):
     result = json.loads(chipfit("train", DATA / "digits.csv", "--json", *heap).stdout)
     assert (result["backend"], result["rows"], result["features"]) == ("x64", 1797, 64)
@@ -253,8 +253,16 @@ def test_a_plot_keeps_labels_as_text(train, tmp_path):
     assert (tmp_path / "run.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_a_short_heap_drops_only_the_curve():
-    result = attempt("train", DATA / "digits.csv", "--epochs", 3, "--heap", "205k", "--json")
+def test_a_short_heap_drops_only_the_curve(monkeypatch):
+    def train_unless_testing(link, recipe, settings, has_test, *others):
+        if has_test:
+            raise jobs.TooLittleMemory("The board has too little memory.")
+        return train(link, recipe, settings, has_test, *others)
+
+    train = jobs.train
+    monkeypatch.setattr(jobs, "train", train_unless_testing)
+    result = attempt("train", DATA / "digits.csv", "--epochs", 3, "--json")
+    assert "Memory is short" in result.err
     assert json.loads(result.out)["accuracy"] > 0.9
 
 

@@ -39,7 +39,7 @@ class SingleStep:
         self._model = model = trainer.model
         model.require_scaling()
         self.rows, self.has_targets = rows, has_targets
-        self._loss_setting, self._decliner = trainer.loss, model.decliner
+        self._optimizer, self._loss_setting, self._decliner = trainer.optimizer, trainer.loss, model.decliner
         self._inputs, self._answers = Inputs(model, rows), (Targets if has_targets else OneHot)(model, rows)
         values, answers = self._inputs.values, self._answers.values
         data = Dataset.of(model.shape, rows, values=values, answers=answers, n_targets=model.n_outputs)
@@ -48,24 +48,29 @@ class SingleStep:
             model, losses.choose(model, trainer.loss, has_targets), data, rows, trainer.optimizer
         )
         self._step.prepare_update()
+        self._revision, self._totals = self._step.revision, self._step.totals
+        # The program that takes a whole batch in one call, if there is one.
+        self._whole = None if self._step.is_split else self._step.programs[0].code
         # For each size of batch, the program that copies it in and shows it to the decliner.
         self._copiers: dict[int, Program] = {}
 
-    def take_again(self, trainer: "Trainer", x: "Batch", y: "Answers") -> bool:
-        """The quick way, for a batch like an earlier one. Says whether this was one."""
+    def take_again(self, trainer: "Trainer", x: "Batch", y: "Answers") -> int:
+        """The quick way, for a batch like an earlier one. Gives its rows, or 0 if this was none."""
         if not (
-            self._step.is_for(trainer.model, trainer.optimizer)
+            trainer.model is self._model
+            and trainer.optimizer is self._optimizer
             and trainer.loss is self._loss_setting
+            and self._model.revision.count == self._revision
             and self._model.decliner is self._decliner
         ):
             self.is_current = False
-            return False
-        copier = self._copiers.get(len(y))
-        if copier is None:
-            return False
+            return 0
+        rows = len(y)
+        if rows not in self._copiers:
+            return 0
         # Further variables would need a frame on the heap.
         x, y = self._inputs.plain(x), self._answers.plain(y)  # type: ignore
-        return not run(copier.code, x, y, self._answers.mapping)
+        return 0 if run(self._copiers[rows].code, x, y, self._answers.mapping) else rows
 
     def take(self, x: "Batch", y: "Answers") -> None:
         model, rows, inputs, answers = self._model, len(y), self._inputs, self._answers
@@ -84,11 +89,11 @@ class SingleStep:
 
     def update(self, rows: int) -> float:
         """The step on the batch that was just taken. Gives its loss."""
-        step, block = self._step, self._block
-        if step.is_split or rows != self.rows:
-            return step.run((block,), None, rows)
-        # A whole batch is one call of the program, and the loop around it would add a tenth to a small step.
-        step.totals[0] = 0
-        if status := run(step.programs[0].code, block[0], 0, block[2], block[3]):
-            raise step.failure(status)
-        return step.totals[0] / rows
+        block, totals = self._block, self._totals
+        if rows != self.rows or self._whole is None:
+            return self._step.run((block,), None, rows)
+        # The Step's loop over batches would add a tenth to a small step.
+        totals[0] = 0
+        if status := run(self._whole, block[0], 0, block[2], block[3]):
+            raise self._step.failure(status)
+        return totals[0] / rows

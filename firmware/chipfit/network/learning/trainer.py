@@ -197,13 +197,14 @@ class Trainer:
     def step(self, x: "Batch", y: "Answers") -> float:
         """One update on one batch: rows, or what `next_batch` gave. Returns the loss before it."""
         single = self.single_step
-        if single is None or not single.take_again(self, x, y):
+        rows = 0 if single is None else single.take_again(self, x, y)
+        if not rows:
             from chipfit.network.learning.single_step import take_batch
 
             # Not held here, so that its buffers can go before new ones come.
             single = None
-            single = take_batch(self, x, y)
-        return single.update(len(y))
+            single, rows = take_batch(self, x, y), len(y)
+        return single.update(rows)  # type: ignore
 
     def evaluate_loss(self, data: Dataset, batch_size: int = 32) -> float:
         return module(_EVALUATION).loss_and_accuracy(self, data, batch_size, False)[0]
