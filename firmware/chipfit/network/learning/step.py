@@ -209,6 +209,11 @@ class Step(Recording):
         return model is self.model and model.revision.count == self.revision and optimizer is self.optimizer
 
 
+def fills_the_heap(model: "Sequential", optimizer: Optimizer) -> bool:
+    """Whether training needs so much of ROOM that it cannot afford gaps left by garbage."""
+    return _room_left(model, optimizer) < ROOM // 2
+
+
 def stream_if_too_large(
     model: "Sequential", optimizer: Optimizer, train: Dataset, val: Dataset | None
 ) -> None:

@@ -6,10 +6,11 @@ from chipfit import TYPE_CHECKING, module
 from chipfit.data.dataset import Dataset
 from chipfit.layers.base import Standardize
 from chipfit.learning.sweeping import inputs_of
+from chipfit.memory import EarlyCollection
 from chipfit.network.learning import losses
 from chipfit.network.learning.model import Sequential
 from chipfit.network.learning.optimizers import Optimizer, diverged
-from chipfit.network.learning.step import Step, give_up_training, stream_if_too_large
+from chipfit.network.learning.step import Step, fills_the_heap, give_up_training, stream_if_too_large
 from chipfit.runtime.checks import bad_setting, expect, real, whole
 
 if TYPE_CHECKING:
@@ -93,6 +94,12 @@ class Trainer:
         """Keywords override the Config's fields. A second call carries on where the first ended."""
         expect(config is None or isinstance(config, Config), "config", "a Trainer.Config", config, TypeError)
         config = Config(**dict(config.__dict__ if config else {}, **fields))
+        if not fills_the_heap(self.model, self.optimizer):
+            return self._fit(train, config, val)
+        with EarlyCollection():
+            return self._fit(train, config, val)
+
+    def _fit(self, train: Dataset, config: Config, val: Dataset | None) -> History:
         model = self.model
 
         # The data is checked before anything is changed.
