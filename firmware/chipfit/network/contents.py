@@ -1,4 +1,4 @@
-"""A network's contents, listed, set or copied: for its file, its summary, and models made from it."""
+"""A network's contents, listed, set or copied: for its summary, `set_weights`, and models made from it."""
 
 from array import array
 
@@ -12,21 +12,6 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from chipfit.network.model import Sequential
-
-
-def stored_fields(model: "Sequential") -> dict:
-    fields = {"shape": model.shape, "seed": model.seed, "scales_targets": model.scales_targets}
-    settings = [layer.settings for layer in model.layers]
-    if any(member not in model.layers for member in model.members):
-        from chipfit.layers.nesting import nested_fields
-
-        settings, more = nested_fields(model.layers)
-        fields.update(more)
-    layers = [
-        (type(layer).__name__, settings[place], layer.frozen, [x.buffer for x in layer.contents()[1]])
-        for place, layer in enumerate(model.layers)
-    ]
-    return dict(fields, layers=layers, taught=model.taught)
 
 
 def summary_rows(model: "Sequential") -> list[tuple[str, tuple, int]]:

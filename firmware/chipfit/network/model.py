@@ -84,6 +84,20 @@ class Sequential(Model):
         self.layers, self.members, self.tensors = layers, members, tensors
         self.revision.count += 1
 
+    def stored(self) -> dict:
+        fields = {"shape": self.shape, "seed": self.seed, "scales_targets": self.scales_targets}
+        settings = [layer.settings for layer in self.layers]
+        if any(member not in self.layers for member in self.members):
+            from chipfit.layers.nesting import nested_fields
+
+            settings, more = nested_fields(self.layers)
+            fields.update(more)
+        layers = [
+            (type(layer).__name__, settings[place], layer.frozen, [x.buffer for x in layer.contents()[1]])
+            for place, layer in enumerate(self.layers)
+        ]
+        return dict(fields, layers=layers, taught=self.taught)
+
     @classmethod
     def restore(cls, stored: dict, features: "FrontEnd | None") -> "Sequential":
         known = {kind.__name__: kind for kind in (Rescale,) + stored["own_layers"]}
@@ -171,11 +185,6 @@ class Sequential(Model):
         from chipfit.network.contents import set_weights
 
         set_weights(self, arrays)
-
-    def stored(self) -> dict:
-        from chipfit.network.contents import stored_fields
-
-        return stored_fields(self)
 
     def summary_rows(self) -> list[tuple[str, tuple, int]]:
         from chipfit.network.contents import summary_rows
