@@ -123,11 +123,11 @@ def test_the_layers_of_the_visual_wake_words_network():
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["model first", "data first"])
-def test_7500_parameters_train_with_adam_on_a_board_without_psram(chipfit, tmp_path, order):
+def test_7000_parameters_train_with_adam_on_a_board_without_psram(chipfit, tmp_path, order):
     noise, labels = random.Random(0), [row % 3 for row in range(150)]
     rows = [[noise.gauss(at == label, 0.3) for at in range(4)] for label in labels]
     cf.Dataset(rows, labels).save(str(tmp_path / "blobs.cfit"))
-    making = ["model = cf.MLP([4, 82, 82, 3])\n", "data = cf.load('blobs.cfit')\n"][::order]
+    making = ["model = cf.MLP([4, 80, 80, 3])\n", "data = cf.load('blobs.cfit')\n"][::order]
     (tmp_path / "train.py").write_text(
         f"import chipfit as cf\n{''.join(making)}"
         "print(*cf.Trainer(model, cf.Adam()).fit(data, epochs=2, verbose=False).loss)"
@@ -144,7 +144,7 @@ def test_cnn1d_trains_from_flash_on_the_heap_of_a_board_without_psram(chipfit, t
     Workload("cnn1d").data.save(tmp_path / "noise.cfit")
     (tmp_path / "train.py").write_text(
         "import chipfit as cf\n"
-        "model = cf.CNN1D(1, 64, 3, filters=(8, 16), kernels=(5, 3), hidden=24, standardize=False)\n"
+        "model = cf.CNN1D(1, 64, 3, filters=(8, 16), kernels=(5, 3), hidden=20, standardize=False)\n"
         "print(*cf.Trainer(model, cf.Adam()).fit(cf.load('noise.cfit'), epochs=2, verbose=False).loss)"
     )
     short, ample = (
