@@ -14,7 +14,7 @@ _FIRMWARE_BYTES = 2 << 20
 _HEAP_WITHOUT_PSRAM = 225 << 10
 # Such a chip's first area of heap, and the two regions that it grows into. The first is larger here than on
 # the chip, as code and objects are on the 64-bit unix port.
-_VIRTUAL_AREAS = (110 << 10, 156 << 10, 30 << 10)
+_VIRTUAL_AREAS = (122 << 10, 156 << 10, 30 << 10)
 
 
 @dataclass(frozen=True)
