@@ -118,7 +118,7 @@ def test_a_failed_write_leaves_the_older_predictions(board_port, monkeypatch):
     output(*arguments)
     write = Path.write_bytes
     monkeypatch.setattr(
-        Path, "write_bytes", lambda path, data: (fill_the_disk if b"setosa\n" in data else write)(path, data)
+        Path, "write_bytes", lambda path, data: (fill_the_disk if b"setosa," in data else write)(path, data)
     )
     assert "No space" in refusal(*arguments)
     assert len(read_csv("out.csv")) == 151
