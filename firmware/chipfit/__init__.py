@@ -48,7 +48,8 @@ TABLE = """
  train_step : network.learning.two_layer
  cross_entropy cross_entropy_backward binary_ce binary_ce_backward : network.learning.loop
  mse mse_backward mae mae_backward : network.learning.loop
- search : model_search.search
+ search : searching.search
+ add_kind : kinds
  teach : console.teach
 
  LDA =lda : lda.learning lda.model
@@ -60,7 +61,7 @@ TABLE = """
  CNN1D =cnn : network.presets
  Novelty =novelty : novelty.learning novelty.model
 """
-_added_kinds: "dict[str, type[Model]]" = {}
+added_kinds: "dict[str, type[Model]]" = {}
 
 
 def module(path: str) -> "ModuleType":
@@ -88,24 +89,11 @@ def named(name: str) -> "Any":
 
 def class_of(kind: str) -> "Any":
     """The class that makes models of a kind, and loads their files."""
-    if kind in _added_kinds:
-        return _added_kinds[kind]
+    if kind in added_kinds:
+        return added_kinds[kind]
     if (end := TABLE.find(f" ={kind} ")) < 0:
         raise ValueError(f"this chipfit knows no kind called {kind}")
     return named(TABLE[TABLE.rfind(" ", 0, end) + 1 : end])
-
-
-def kind_names(searched: bool = False) -> list[str]:
-    """The kinds of model that can be trained; or only those that a search tries."""
-    words = " ".join(TABLE.split("\n\n")[1 : 2 if searched else 3]).split()
-    return [word[1:] for word in words if word[0] == "="] + list(_added_kinds)
-
-
-def add_kind(cls: "type[Model]") -> None:
-    """Makes a subclass of Model known to `load`, `teach` and `search`, by its `kind`."""
-    if not cls.kind or f" ={cls.kind} " in TABLE:
-        raise ValueError(f"kind: expected a name that chipfit does not use, got '{cls.kind}'")
-    _added_kinds[cls.kind] = cls
 
 
 def training_left_out() -> AttributeError:

@@ -1,8 +1,8 @@
 """Mounts a build's two archives as one read-only file system, so that imports are ordinary.
 
 On littlefs each import would take four look-ups, each dearer than reading the module.
-An archive has a tag; each member's size, checksum and bytes; an index of each member's key and offset; and
-the number of members.
+An archive has a tag; each member's size, checksum and bytes; and a hash table, whose slots hold a key and
+a member's offset. The table comes last, where littlefs seeks fastest.
 """
 
 import struct
@@ -18,12 +18,16 @@ if TYPE_CHECKING:
 
     from vfs import VfsLfs2
 
-# The build sets these three. Its number is part of every key, so the files of two builds cannot be mixed.
+# The build sets these three. Its number is part of every key, so that two builds' files cannot be mixed.
 BUILD = 0
-_FOLDERS = ("/",)
+# The folders' paths. No module's path may be a part of one.
+_FOLDERS = "/"
 # Whether to run the kernels that use the S3's vector unit. `chipfit deploy` checks them first.
 USES_VECTORS = False
 
+# A key is in one of RUN slots, from the one that it points to.
+SLOTS = 1024
+RUN = 12
 _PIECE_BYTES = 256
 _READ_ONLY = 30
 _MOUNT = "/.chipfit"
@@ -32,21 +36,23 @@ _REMEDY = ": run `chipfit deploy` again"
 _STATS = ((0x8000, 0, 0, 0, 0, 0, 0, 0, 0, 0), (0x4000, 0, 0, 0, 0, 0, 0, 0, 0, 0))
 
 _wide_view: "VfsLfs2 | None" = None
-# Each with its index and a buffer. Opening is a look-up too, so they stay open.
-_open_archives: "dict[str, tuple[BinaryIO, bytes, memoryview]]" = {}
+# Opening is a look-up too, so they stay open.
+_open_archives: "dict[str, BinaryIO]" = {}
 
 
 def is_training(path: str) -> bool:
     """Whether the training switch leaves a module out."""
-    return "learning" in path or "model_search" in path or "console" in path
+    return "learning" in path or "searching" in path or "console" in path
 
 
 def archive_of(path: str) -> str:
     return "chipfit_train.bin" if is_training(path) else "chipfit_run.bin"
 
 
-def key_of(path: str, build: int) -> bytes:
-    return struct.pack("<I", crc32(path.encode(), build))
+def key_of(path: str, build: int) -> tuple[int, bytes]:
+    """The first slot that a member may be in, and what marks it there."""
+    key = struct.pack("<I", crc32(path.encode(), build))
+    return (key[0] | key[1] << 8) % SLOTS, key
 
 
 def machine_code_name(group: str, target: str) -> str:
@@ -57,15 +63,18 @@ def machine_code_name(group: str, target: str) -> str:
 def open_member(path: str) -> "BinaryIO":
     name = archive_of(path)
     # It is taken out meanwhile, so that a callback which imports opens a file of its own.
-    archive, index, piece = opened = _open_archives.pop(name, None) or _with_index(_open_archive(name))
-    if (at := index.find(key_of(path, BUILD))) % 8:
+    archive = _open_archives.pop(name, None) or _open_archive(name)
+    slot, key = key_of(path, BUILD)
+    archive.seek(max(archive.seek(0, 2) - 8 * (SLOTS + RUN - slot), 0))
+    slots = archive.read(8 * RUN)
+    if (at := slots.find(key)) % 8:
         raise ImportError(f"{name} is cut short, is of another version, or has no {path}{_REMEDY}")
-    archive.seek(struct.unpack_from("<I", index, at + 4)[0])
+    archive.seek(struct.unpack_from("<I", slots, at + 4)[0])
     size, checksum = struct.unpack("<H4s", archive.read(6))
     # Filled in pieces, a BytesIO owns its memory, and closing it frees that with no garbage left.
     content: BinaryIO = BytesIO(size)  # type: ignore
     # The chip has hardware for SHA-256, which takes a quarter of the instructions of a CRC.
-    digest = sha256()
+    digest, piece = sha256(), memoryview(bytearray(_PIECE_BYTES))
     for left in range(size, 0, -_PIECE_BYTES):
         part = piece if left > _PIECE_BYTES else piece[:left]
         archive.readinto(part)  # type: ignore
@@ -73,19 +82,9 @@ def open_member(path: str) -> "BinaryIO":
         content.write(part)
     if digest.digest()[:4] != checksum:
         raise ImportError(name + " is damaged" + _REMEDY)
-    _open_archives[name] = opened
+    _open_archives[name] = archive
     content.seek(0)
     return content
-
-
-def _with_index(archive: "BinaryIO") -> "tuple[BinaryIO, bytes, memoryview]":
-    try:
-        archive.seek(-1, 2)
-        size = 8 * archive.read(1)[0]
-        archive.seek(-1 - size, 2)
-    except OSError:
-        size = 0
-    return archive, archive.read(size), memoryview(bytearray(_PIECE_BYTES))
 
 
 def _open_archive(name: str) -> "BinaryIO":

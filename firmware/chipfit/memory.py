@@ -5,6 +5,7 @@ Wi-Fi. So only a job's peak counts. A job plans its arrays from `ROOM`, allocate
 is missing.
 """
 
+# pyright: reportPossiblyUnboundVariable=false
 import gc
 import sys
 from array import array

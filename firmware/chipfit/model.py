@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from chipfit.data.batches import Rows
     from chipfit.data.dataset import Dataset
     from chipfit.declining.model import Decliner
-    from chipfit.model_search.trial import Task
     from chipfit.runtime.pixels import Scaling
     from chipfit.runtime.samples import Sample
+    from chipfit.searching.trial import Task
     from chipfit.signal.front_end import FrontEnd
     from chipfit.signal.window import Window
 

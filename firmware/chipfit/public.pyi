@@ -58,7 +58,8 @@ from chipfit.network.learning.loop import mse as mse
 from chipfit.network.learning.loop import mse_backward as mse_backward
 from chipfit.network.learning.loop import mae as mae
 from chipfit.network.learning.loop import mae_backward as mae_backward
-from chipfit.model_search.search import search as search
+from chipfit.searching.search import search as search
+from chipfit.kinds import add_kind as add_kind
 from chipfit.console.teach import teach as teach
 from chipfit.lda.learning import LDA as LDA
 from chipfit.sefr.learning import SEFR as SEFR

@@ -7,9 +7,9 @@ import pytest
 import chipfit as cf
 from calibrate_costs import places_of
 from chipfit import TABLE
-from chipfit.model_search.cost import weights
-from chipfit.model_search.cost.estimate import Cost, instructions_within
-from chipfit.model_search.cost.terms import TERMS
+from chipfit.searching.cost import weights
+from chipfit.searching.cost.estimate import Cost, instructions_within
+from chipfit.searching.cost.terms import TERMS
 from chipfit_host import compiler
 from chipfit_host.bench.counting import metered
 from chipfit_host.build.package import kernel_groups
@@ -80,7 +80,7 @@ def test_ram_is_what_the_heap_loses_and_a_board_says_the_same(tmp_path):
             link.exec("import gc, array, chipfit as cf\nm = cf.load('/m.cfit')")
             link.exec("m.predict(array.array('f', range(m.n_features)))\ngc.collect()")
             taken[name] = link.eval("gc.mem_alloc()")
-            link.exec("from chipfit.model_search.cost.estimate import Cost\nc = Cost(m)")
+            link.exec("from chipfit.searching.cost.estimate import Cost\nc = Cost(m)")
             here = Cost(model)
             assert link.eval("(c.instructions, c.ram_bytes)") == (here.instructions, here.ram_bytes)
     more = Cost(models["large"]).ram_bytes - Cost(models["small"]).ram_bytes

@@ -1,6 +1,5 @@
 """A kind of model from outside the package works in the console, the search and a standalone module."""
 
-import sys
 from types import ModuleType
 
 import numpy as np
@@ -58,7 +57,8 @@ def test_the_search_tries_it_for_what_it_can_do(extended):
 
 
 def test_it_makes_a_standalone_module(monkeypatch, tmp_path):
-    monkeypatch.setattr(sys.modules["chipfit"], "_added_kinds", {})
+    monkeypatch.setattr("chipfit.added_kinds", added := {})
+    monkeypatch.setattr("chipfit.kinds.added_kinds", added)
     means = ModuleType("means")
     exec(MEANS, vars(means))
     model = means.Means(3, 3, classes=["a", "b", "c"])

@@ -114,7 +114,7 @@ def test_an_amount_that_the_latest_readings_tell_gets_them_raw(compiled):
 
 def test_limits_hold_for_the_model_that_it_returns(compiled):
     def scenario():
-        noise, cost_of = Noise(1), cf.module("model_search.cost.estimate").Cost
+        noise, cost_of = Noise(1), cf.module("searching.cost.estimate").Cost
         rows = [noise.values(2) for _ in range(150)]
         data = cf.Dataset(rows, [int(math.sin(20 * x) > 0) for x, _ in rows])
         free = cost_of(cf.search(data, kinds=("forest",)))

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import nnls
 
-from chipfit.model_search.cost import weights
-from chipfit.model_search.cost.estimate import arguments_of
-from chipfit.model_search.cost.terms import TERMS
+from chipfit.searching.cost import weights
+from chipfit.searching.cost.estimate import arguments_of
+from chipfit.searching.cost.terms import TERMS
 from chipfit_host.build.kernels import kernel_groups
 from chipfit_host.compiler import kernels_of
 from model_zoo import BUILDERS, built, counted
@@ -61,7 +61,7 @@ def fitted_line(name, calls):
 def table(name, models, target):
     seen = observations(models, target)
     if unknown := sorted(seen.keys() - TERMS.keys()):
-        print("No formula in model_search/cost/terms.py for", *unknown)
+        print("No formula in searching/cost/terms.py for", *unknown)
     if unused := sorted(TERMS.keys() - seen.keys()):
         print("No model in model_zoo.py runs", *unused)
     lines = "".join(fitted_line(kernel, seen[kernel]) + "\n" for kernel in TERMS if kernel in seen)

@@ -3,7 +3,8 @@
 from array import array
 from binascii import crc32
 
-from chipfit import TYPE_CHECKING, class_of, kind_names, named
+from chipfit import TYPE_CHECKING, class_of, named
+from chipfit.kinds import kind_names
 from chipfit.runtime.checks import NOTES, expect, real, whole
 
 if TYPE_CHECKING:

@@ -148,16 +148,7 @@ class Dataset:
 
     def scaled_for(self, model: "Model | None") -> "Dataset":
         """Itself; or, if it holds pixels that the model takes in another range, a view that scales them."""
-        if not (model and model.byte_scaling):
-            return self
-        step, black = model.byte_scaling
-        if not module("runtime.pixels").holds_pixels(self, black + 255 * step):
-            return self
-        data = self.part(self.membership[0], 0, self._count)
-        data.membership, data.reading = self.membership, model.reading
-        # In the offset's place, since programs that fetch samples are kept by the type code and offset.
-        data.offset = step, black + self.offset * step  # type: ignore
-        return data
+        return module("runtime.pixels").scaled_view(self, model) if model and model.byte_scaling else self
 
     def is_scaled(self) -> bool:
         return isinstance(self.offset, tuple)

@@ -2,16 +2,15 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, named
+from chipfit import TYPE_CHECKING
 from chipfit.declining.model import NO_LIMIT, Decliner
 from chipfit.memory import zeros
 from chipfit.runtime.checks import expect
-from chipfit.runtime.program import Given, core, execute, load_kernels
+from chipfit.runtime.program import Given, core, load_kernels
 
 if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
     from chipfit.model import Model
-    from chipfit.runtime.samples import Sample
 
 _kernels = load_kernels("declining.learning_kernels")
 _MOST_ROWS = 800
@@ -24,16 +23,12 @@ def teach(model: "Model", inputs: "Dataset", mapping: array) -> None:
     """Shows it a dataset of the model's inputs. `mapping` turns the data's labels into the model's."""
     if not getattr(model, "declines", True):
         return
-    signals = getattr(inputs, "source", None) if model.features else None
-    if signals is not None:
-        _choose_summary(model)
-    if signals is not None and model.decliner and model.decliner.features:
-        from chipfit.learning.extraction import extracted
+    if model.features and hasattr(inputs, "source"):
+        from chipfit.declining.learning_signals import teach_signals
 
-        with extracted(signals, model.decliner.features, False) as summaries:
-            _teach_in_two_passes(model, summaries, mapping)
-    else:
-        _teach_in_two_passes(model, inputs, mapping)
+        if teach_signals(model, inputs.source, mapping):  # type: ignore
+            return
+    teach_in_two_passes(model, inputs, mapping)
 
 
 def record_teaching(model: "Model", x: array, labels: array, rows: int = 1) -> list[tuple]:
@@ -45,36 +40,10 @@ def record_teaching(model: "Model", x: array, labels: array, rows: int = 1) -> l
         if not min(own.clusters.samples(label) for label in range(own.clusters.sizes[1])):
             own.limits[_AUTOMATIC] = NO_LIMIT
         return []
-    return _record(model, x, labels, rows)
+    return record_rows(model, x, labels, rows)
 
 
-def teach_signal(model: "Model", x: "Sample", label: int) -> None:
-    """Shows one signal to a decliner that has a front end of its own."""
-    if (own := model.decliner) and own.features:
-        summary = own.features.of_flat(model.sample(x), zeros(own.features.n_features))
-        execute(*_record(model, summary, array("i", (label,)), 1))
-
-
-def with_class(old: Decliner | None) -> Decliner | None:
-    return copied(old, 1)
-
-
-def copied(old: Decliner | None, more_classes: int = 0) -> Decliner | None:
-    if not old:
-        return None
-    values, classes, slots = old.clusters.sizes
-    new = Decliner(values, classes + more_classes, slots)
-    new.features = old.features
-    for source, target in zip(_arrays(old), _arrays(new)):
-        memoryview(target)[: len(source)] = source
-    return new
-
-
-def _arrays(own: Decliner) -> tuple[array, ...]:
-    return own.clusters.arrays + (own.variances, own.limits, own.bounds, own.moments, own.seen)
-
-
-def _teach_in_two_passes(model: "Model", values: "Dataset", mapping: array) -> None:
+def teach_in_two_passes(model: "Model", values: "Dataset", mapping: array) -> None:
     """The first learns a few hundred rows, drawn evenly. The second measures them, once all are known."""
     from chipfit.learning.sweeping import sweep
 
@@ -83,10 +52,10 @@ def _teach_in_two_passes(model: "Model", values: "Dataset", mapping: array) -> N
         thinning = 2 * thinning + 1
     taking = [(core.take, Given("f"), x, len(x)), (_kernels.note_label, Given(), label)]
     for learns in (1, 0):
-        sweep(values, taking + _record(model, x, label, 1, learns, 1 - learns, thinning), mapping)
+        sweep(values, taking + record_rows(model, x, label, 1, learns, 1 - learns, thinning), mapping)
 
 
-def _record(
+def record_rows(
     model: "Model", x: array, labels: array, rows: int, learns: int = 1, measures: int = 1, thinning: int = -1
 ) -> list[tuple]:
     margin = _SLID_MARGIN if model.hop and not (model.trigger or model.trigger_db) else _MARGIN
@@ -113,21 +82,3 @@ def _decliner_for(model: "Model", n_values: int) -> Decliner:
     )
     expect(n_values == own.clusters.sizes[0], "inputs", own.clusters.sizes[0], n_values)
     return own
-
-
-def _choose_summary(model: "Model") -> None:
-    """Gives an untaught model behind MiniRocket a decliner that judges by the signal's summary.
-
-    MiniRocket hardly sees how large a movement is or which way it points, and those tell most new ones apart.
-    """
-    features, own = model.features, model.decliner
-    is_taught = own and own.clusters.samples()
-    if features and features.kind == "rocket" and features.shape[0] > 1 and not is_taught:
-        summary, classes = named("Features")(*features.shape), max(model.n_outputs, 2)
-        slots = Decliner.slots_for(summary.n_features, classes)
-        if summary.n_features <= model.n_features:
-            # It takes no more memory than a blank one that it replaces.
-            most = own.clusters.sizes[2] * model.n_features // summary.n_features if own else slots
-            own = model.decliner = Decliner(summary.n_features, classes, min(slots, most))
-            own.features = summary
-            model.forget_programs()

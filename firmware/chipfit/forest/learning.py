@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from chipfit.data.dataset import Block, Dataset
-    from chipfit.model_search.trial import Task
+    from chipfit.searching.trial import Task
     from chipfit.signal.front_end import FrontEnd
 
 _kernels = load_kernels("forest.learning_kernels")

@@ -11,7 +11,7 @@ from chipfit.runtime.program import execute, load_kernels
 
 if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
-    from chipfit.model_search.trial import Task
+    from chipfit.searching.trial import Task
 
 _kernels = load_kernels("lda.learning_kernels")
 _WIDEST_TO_TRY = 400

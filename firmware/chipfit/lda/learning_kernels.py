@@ -4,7 +4,7 @@ A scatter is packed: each row of its lower triangle, up to the diagonal, follows
 """
 
 from chipfit.kernels.language import Floats, Ints, each, int32, log
-from chipfit.learning.kernel_helpers import NEVER, factorize, substitute
+from chipfit.linear.learning_cholesky import NEVER, factorize, substitute
 
 
 def add_scatter(scatter: Floats, deviations: Floats, size: int) -> None:

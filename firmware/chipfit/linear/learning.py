@@ -82,7 +82,7 @@ class OnePass(_Model):
             module("learning.one_pass").fit_front_end(self, x)
         status = self.answer("learn", x, answer)
         if self.decliner and self.decliner.features:
-            module("declining.learning").teach_signal(self, x, answer)
+            module("declining.learning_signals").teach_signal(self, x, answer)
         if not self.is_signal:
             self._learn = self._programs["learn"].code
         return status

@@ -5,7 +5,7 @@ The covariances are a packed triangle for the features; a target then has one wi
 """
 
 from chipfit.kernels.language import Floats, Ints
-from chipfit.learning.kernel_helpers import factorize, substitute
+from chipfit.linear.learning_cholesky import factorize, substitute
 
 
 def update(

@@ -139,7 +139,7 @@ def _load_core() -> None:
     if not NAME or "ESP32S2" in _machine:
         raise ImportError("there are no compiled kernels for this chip or firmware")
     if _machine.endswith("with ESP32") and "SPIRAM" in _machine:
-        raise ImportError("the first ESP32's PSRAM needs a workaround that the compiled kernels lack")
+        raise ImportError("the compiled kernels lack the first ESP32's workaround for PSRAM")
     if not (addressof and objects_look_as_expected()):
         raise ImportError("this firmware lays out objects differently")
     try:

@@ -9,6 +9,7 @@ from chipfit.runtime.program import Given, Program, load_kernels, run
 
 if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
+    from chipfit.model import Model
 
     # A pixel stands for pixel * step + black.
     Scaling = tuple[float, float]
@@ -39,7 +40,20 @@ def record_gathering(y: object, picked: array, rows: object, width: int, scaling
     return (_kernels.gather, Given("*"), y, picked, rows, width) + scaling
 
 
-def holds_pixels(data: "Dataset", white: float) -> bool:
+def scaled_view(data: "Dataset", model: "Model") -> "Dataset":
+    """As `Dataset.scaled_for`."""
+    assert model.byte_scaling
+    step, black = model.byte_scaling
+    if not _holds_pixels(data, black + 255 * step):
+        return data
+    view = data.part(data.membership[0], 0, len(data))
+    view.membership, view.reading = data.membership, model.reading
+    # In the offset's place, since programs that fetch samples are kept by the type code and offset.
+    view.offset = step, black + data.offset * step  # type: ignore
+    return view
+
+
+def _holds_pixels(data: "Dataset", white: float) -> bool:
     """Whether a dataset's values are pixels of 0 to 255, and not those that a model with this white takes."""
     note = data.reading or {}
     if "pixels" in note or data.typecode == "H":

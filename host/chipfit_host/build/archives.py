@@ -6,6 +6,8 @@ from hashlib import sha256
 
 from chipfit import loader
 
+_SLOT = struct.Struct("<4sI")
+
 
 def write_archives(members: Mapping[str, bytes], build: int) -> dict[str, bytes]:
     """Each archive that these members need, by its file's name."""
@@ -16,8 +18,15 @@ def write_archives(members: Mapping[str, bytes], build: int) -> dict[str, bytes]
 
 
 def _archive(members: Mapping[str, bytes], build: int) -> bytes:
-    file, index = bytearray(b"chipfit\0"), bytearray()
+    file, table = bytearray(b"chipfit\0"), bytearray(_SLOT.size * (loader.SLOTS + loader.RUN))
+    offsets = {}
     for name, content in members.items():
-        index += struct.pack("<4sI", loader.key_of(name, build), len(file))
+        offsets[name] = len(file)
         file += struct.pack("<H4s", len(content), sha256(content).digest()) + content
-    return bytes(file + index + bytes([len(members)]))
+    free = 0
+    for (first, key), name in sorted((loader.key_of(name, build), name) for name in members):
+        slot = max(first, free)
+        assert slot < first + loader.RUN, "the archive's table needs more slots"
+        _SLOT.pack_into(table, _SLOT.size * slot, key, offsets[name])
+        free = slot + 1
+    return bytes(file + table)

@@ -74,7 +74,7 @@ def _loader(inference_only: bool, vectors: bool) -> bytes:
     folders = {
         f"/{path.parent.as_posix()}".rstrip(".") for path in source_files(inference_only=inference_only)
     }
-    settings = _settings(inference_only) | {"USES_VECTORS": vectors, "_FOLDERS": tuple(sorted(folders))}
+    settings = _settings(inference_only) | {"USES_VECTORS": vectors, "_FOLDERS": " ".join(sorted(folders))}
     return _compiled(_LOADER_SOURCE, settings)
 
 

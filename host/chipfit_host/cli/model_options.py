@@ -81,7 +81,7 @@ def model_options(
 
 
 def _instructions_within(milliseconds: float) -> int:
-    from chipfit.model_search.cost.estimate import instructions_within
+    from chipfit.searching.cost.estimate import instructions_within
 
     return max(instructions_within(milliseconds), 1)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import chipfit
 from chipfit.model import Model
-from chipfit.model_search.cost.estimate import CLOCK_MHZ, Cost, sizes_of
+from chipfit.searching.cost.estimate import CLOCK_MHZ, Cost, sizes_of
 from chipfit_host.build.package import bytecode_members
 from chipfit_host.device.heap import FIRST_AREA_BYTES, GrowingHeap
 from chipfit_host.device.profiles import Profile, format_size, load_profile

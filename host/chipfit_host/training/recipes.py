@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import chipfit
+from chipfit.kinds import kind_names
 from chipfit.network.model import Sequential
 from chipfit_host.errors import ChipfitError
 
@@ -26,7 +27,7 @@ _LEAST_STEPS, _MOST_STEPS = 1000, 125_000
 if TYPE_CHECKING:
     Kind = str
 else:
-    Kind = Literal[AUTO, *chipfit.kind_names()]
+    Kind = Literal[AUTO, *kind_names()]
 
 
 class FrontEndKind(StrEnum):
@@ -70,7 +71,7 @@ def abilities_of(kind: str) -> Abilities:
 
 
 def is_searched(kind: str) -> bool:
-    return kind in (AUTO, *chipfit.kind_names(searched=True))
+    return kind in (AUTO, *kind_names(searched=True))
 
 
 def check_suits(kind: str, samples: "Samples") -> None:

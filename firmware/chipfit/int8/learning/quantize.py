@@ -1,11 +1,11 @@
 """`cf.quantize`: measures the range of each layer's result on data, and makes an int8 network."""
 
 from chipfit import TYPE_CHECKING
-from chipfit.declining import learning as declining
 from chipfit.engine.linking import Layout
 from chipfit.engine.tape import Tape, Tensor
 from chipfit.int8.learning.conversion import WEIGHTED, Plan, converted, name_of
 from chipfit.layers.base import Layer, Rescale, Standardize
+from chipfit.learning.growing import copied_decliner
 from chipfit.memory import zeros
 from chipfit.network.copying import copied
 from chipfit.runtime.checks import NOTES, expect, refusal
@@ -46,7 +46,7 @@ def quantize(model: "Sequential", data: "Dataset") -> "Int8Network":
         setattr(network, name, getattr(model, name))
     if not model.naming.is_open:
         network.classes = model.classes and list(model.classes)
-    network.decliner = declining.copied(model.decliner)
+    network.decliner = copied_decliner(model.decliner)
     return network
 
 

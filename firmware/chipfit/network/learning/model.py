@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from chipfit.data.batches import Rows
     from chipfit.data.dataset import Dataset
     from chipfit.layers.base import Parameter
-    from chipfit.model_search.trial import Task
     from chipfit.network.learning.loop import Loop
     from chipfit.network.learning.user_batches import Batch, Table
+    from chipfit.searching.trial import Task
     from chipfit.signal.front_end import FrontEnd
 
 

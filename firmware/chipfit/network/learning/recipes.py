@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from chipfit.data.dataset import Dataset
     from chipfit.layers.nesting import Setting
-    from chipfit.model_search.trial import Task
+    from chipfit.searching.trial import Task
     from chipfit.signal.front_end import FrontEnd
 
 _BATCH_SIZE = 16

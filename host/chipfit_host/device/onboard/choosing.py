@@ -5,7 +5,7 @@ import json
 
 import chipfit as cf
 from chipfit.memory import EarlyCollection
-from chipfit.model_search.search import choose
+from chipfit.searching.search import choose
 
 _FIELDS = ("name", "kind", "front_end", "score", "bytes", "instructions", "state")
 

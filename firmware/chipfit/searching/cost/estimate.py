@@ -8,9 +8,9 @@ from array import array
 from chipfit import TYPE_CHECKING
 from chipfit.loader import USES_VECTORS
 from chipfit.memory import zeros
-from chipfit.model_search.cost.terms import TERMS
-from chipfit.model_search.cost.weights import SCALAR, VECTOR
 from chipfit.runtime.program import Given, loaded_kernels
+from chipfit.searching.cost.terms import TERMS
+from chipfit.searching.cost.weights import SCALAR, VECTOR
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -78,7 +78,7 @@ def _name_of(kernel: object) -> str:
         for name in TERMS:
             if getattr(group, name, None) == kernel:
                 return name
-    raise ValueError(f"model_search/cost/terms.py has no formula for the kernel {kernel}")
+    raise ValueError(f"searching/cost/terms.py has no formula for the kernel {kernel}")
 
 
 def _weighted(table: str, name: str, arguments: "tuple | list") -> float:

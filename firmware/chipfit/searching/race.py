@@ -2,13 +2,14 @@
 
 import time
 
-from chipfit import TYPE_CHECKING, kind_names
+from chipfit import TYPE_CHECKING
+from chipfit.kinds import kind_names
 from chipfit.learning.extraction import extracted
 from chipfit.learning.validation import loss_weights, mean_loss
 from chipfit.memory import HAS_SMALL_HEAP, ROOM, zeros
-from chipfit.model_search.scoring import cost_of_front_end, cost_of_model, margins
-from chipfit.model_search.trial import TemporaryModules, Trial, is_forecast
 from chipfit.runtime.checks import SettingError
+from chipfit.searching.scoring import cost_of_front_end, cost_of_model, margins
+from chipfit.searching.trial import TemporaryModules, Trial, is_forecast
 
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -46,7 +46,7 @@ class _NoModel:
 
 def cost_of_front_end(features: "FrontEnd") -> tuple[int, int]:
     """The bytes and instructions that it adds to a prediction, at most."""
-    from chipfit.model_search.cost.estimate import Cost
+    from chipfit.searching.cost.estimate import Cost
 
     cost = Cost(_NoModel(), features)  # type: ignore
     return cost.ram_bytes, cost.instructions
@@ -54,7 +54,7 @@ def cost_of_front_end(features: "FrontEnd") -> tuple[int, int]:
 
 def cost_of_model(model: "Model") -> tuple[int, int]:
     """Of one that was trained with no decliner, as if it had one."""
-    from chipfit.model_search.cost.estimate import Cost
+    from chipfit.searching.cost.estimate import Cost
 
     if model.classes and not (getattr(model, "declines", True) or model.decliner):
         from chipfit.declining.model import Decliner

@@ -1,10 +1,11 @@
 """Finds the best model for a dataset that fits the board, by validation within that dataset."""
 
-from chipfit import TYPE_CHECKING, class_of, kind_names
+from chipfit import TYPE_CHECKING, class_of
+from chipfit.kinds import kind_names
 from chipfit.memory import HAS_SMALL_HEAP, EarlyCollection
-from chipfit.model_search.race import Race
-from chipfit.model_search.trial import Task, TemporaryModules, Trial, is_forecast
 from chipfit.runtime.checks import expect, real, whole
+from chipfit.searching.race import Race
+from chipfit.searching.trial import Task, TemporaryModules, Trial, is_forecast
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
