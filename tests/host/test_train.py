@@ -440,7 +440,8 @@ def test_a_forecast_takes_raw_readings_and_is_set_beside_a_day_earlier(train, ho
     lost = 494 - hours_back
     rows = [[start + timedelta(hours=hour), level] for hour, level in enumerate(levels) if hour != lost]
     data = write_csv("daily.csv", [["time", "level"], *rows])
-    result = train(data, "--target", "level", "--horizon", horizon, "--window", 24, "--hop", 1)
+    options = "--target", "level", "--horizon", horizon, "--window", 24, "--hop", 1
+    result = train(data, *options, "--out", "m.cfit")
     levels[lost] = levels[lost - 1]
     errors = [
         abs(levels[hour] - levels[hour - hours_back]) for hour in range(600 - result["test_samples"], 600)
@@ -448,6 +449,11 @@ def test_a_forecast_takes_raw_readings_and_is_set_beside_a_day_earlier(train, ho
     assert result["day_earlier"]["mae"] == pytest.approx(sum(errors) / len(errors), rel=1e-4)
     # The noise alone is an error of 0.8.
     assert result["front_end"] == "raw" and result["mae"] < 1.1
+
+    later = write_csv("later.csv", [["time", "level"], *rows[-100:]])
+    errors = [abs(levels[hour] - levels[hour - hours_back]) for hour in range(523 + horizon, 600)]
+    daily = json.loads(output("evaluate", "m.cfit", later, "--json"))["day_earlier"]
+    assert daily["mae"] == pytest.approx(sum(errors) / len(errors), rel=1e-4)
 
 
 def test_raw_features_export_to_onnx(train):

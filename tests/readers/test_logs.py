@@ -137,12 +137,38 @@ def test_clocks_and_units_without_a_header(read, template):
         ("time", lambda n: 45_720 + n / 24, 1 / 3600),
         ("index", lambda n: n, None),
         ("time", lambda n: 2500 * n, None),
+        ("time", lambda n: 300 * n, None),
+        ("millis", lambda n: 300 * n, 10 / 3),
     ],
 )
 def test_the_rate_comes_from_a_clock(read, header, clock, rate):
     content = f"{header},v\n" + "".join(f"{clock(n)},{row[0]}\n" for n, row in enumerate(VALUES))
     assert make_samples(read(content), window=8).rate_hz == (rate and pytest.approx(rate, rel=0.06))
     assert make_samples(read(content, rate_hz=7), window=8).rate_hz == 7
+
+
+@pytest.mark.parametrize(("header", "is_assumed"), [("time", True), ("millis", False)])
+def test_a_unit_that_is_only_assumed_is_named(read, header, is_assumed):
+    note = make_samples(read(lines("{ms},{0}", f"{header},v\n")), window=8).note
+    assert "50 Hz" in note and ("if that is in milliseconds" in note) == is_assumed
+
+
+@pytest.mark.parametrize(("window", "options"), [(8, {}), (None, {"target": ("v",), "horizon": 2})])
+def test_readings_at_another_rate_than_the_models_are_refused(read, write, window, options):
+    def log(step):
+        return "millis,v\n" + "".join(f"{step * n},{row[0]}\n" for n, row in enumerate(VALUES))
+
+    def cut(step, rate_hz=None):
+        table = read_for_model(
+            write(log(step), "new.csv"), model, ReadOptions(rate_hz=rate_hz), labelled=False
+        )
+        return samples_for_model(table, model)
+
+    model = make_samples(read(log(20), **options), window=window).model_inputs
+    for step, rate in ((10, 100), (40, 25)):
+        with pytest.raises(ChipfitError, match=f"came at {rate} Hz, but the model takes 50 Hz"):
+            cut(step)
+    assert len(cut(21)) == len(cut(40, rate_hz=50)) > 0
 
 
 def test_the_rate_comes_from_a_monitors_stamps(read):

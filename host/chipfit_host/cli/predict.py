@@ -100,6 +100,7 @@ def evaluate(
 ) -> None:
     """Predict on the board, and compare with the data's own labels or targets."""
     from chipfit_host.readers import sources
+    from chipfit_host.training import forecasts
     from chipfit_host.training.scores import score
 
     stored = datafiles.load_model(model)
@@ -109,8 +110,12 @@ def evaluate(
     predicted = _predict_on(board, model, samples)
     result = score(samples, predicted)
     write_plot(plot, result, predicted)
+    text = score_text(result, f"in {samples.table.title}")
     facts = {"backend": predicted.backend, "samples": len(samples), "classes": predicted.classes}
-    report(as_json, score_text(result, f"in {samples.table.title}"), **facts, **result.facts())
+    if daily := forecasts.daily_score(samples):
+        text += "\n" + forecasts.comparison(result, daily)
+        facts |= {"day_earlier": daily.facts()}
+    report(as_json, text, **facts, **result.facts())
 
 
 def _predict_on(board: BoardOptions, model: Path, samples: "Samples") -> jobs.Predicted:

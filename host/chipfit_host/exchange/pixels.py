@@ -7,6 +7,7 @@ import numpy as np
 import chipfit as cf
 from chipfit.int8.layers import Quantize
 from chipfit.model import Model
+from chipfit.network.model import Sequential
 from chipfit_host.exchange.internals import Plan, Tracer, set_values, values_of
 
 Span = tuple[float, float]
@@ -39,7 +40,7 @@ def stated_range(model: cf.Sequential, plan: Plan) -> Span | None:
     return None
 
 
-def take_bytes(model: cf.Sequential) -> None:
+def take_bytes(model: Sequential) -> None:
     """Changes a network to take pixels of 0 to 255, as cameras give them and datasets hold them."""
     reading = model.reading or {}
     black, white = reading.get("pixels") or BYTES

@@ -21,6 +21,7 @@ _UNITS = {
     r"s|secs?|seconds": 1.0,
     r"min|minutes": 60.0,
 }
+_LIKELY_UNITS = {"seconds": 1.0, "milliseconds": 1e-3}
 _UNIX_TIMES = (1e9, 4e9)  # in seconds
 _SPREADSHEET_DAYS = (40_000, 60_000)  # dates since 2009, as numbers
 _RUNS, _RUN_LENGTH = 5, 30
@@ -79,30 +80,46 @@ class Clock:
 
     @property
     def rate_hz(self) -> float | None:
+        step = self._usual_step
+        seconds = step * (self._stated_unit or _LIKELY_UNITS.get(self.assumed_unit, 0))
+        return float(f"{1 / seconds:.4g}") if 1e-9 < seconds < 1e9 else None
+
+    @property
+    def assumed_unit(self) -> str:
+        """Of a clock that states none: fractions are seconds, and small steps are millis().
+
+        A step of exactly 60 or 300 is as likely to be a logger's seconds, so it has no unit.
+        """
+        step = self._usual_step
+        if self._stated_unit or not step % 60:
+            return ""
+        return "seconds" if step < 1 and not self.column.is_whole else "milliseconds" * (1.5 < step < 999)
+
+    @cached_property
+    def _usual_step(self) -> float:
+        """In the column's own unit; 0 if it has too few steps, or they are out of order."""
         steps = list(map(abs, self._steps))
         if len(steps) < 3 or not (self.is_in_order or self._is_newest_first):
-            return None
+            return 0
         # Pauses do not count. A coarse clock, or one that stamps in bursts, shows only in the long run.
         usual = median(steps)
         steady = [step for step in steps if abs(step - usual) <= 0.5 * usual]
         is_steady = usual and len(steady) >= 0.8 * len(steps)
-        step = fmean(steady) if is_steady else abs(self._span) / (len(self._longest) - 1)
-        seconds = step * (self._unit(step) or 0)
-        return float(f"{1 / seconds:.4g}") if 1e-9 < seconds < 1e9 else None
+        return fmean(steady) if is_steady else abs(self._span) / (len(self._longest) - 1)
 
     @property
     def _span(self) -> float:
         return self._time(self._longest[-1]) - self._time(self._longest[0])
 
-    def _unit(self, step: float) -> float | None:
-        """The unit in seconds. Without a name for it, fractions are seconds and small steps are millis()."""
+    @property
+    def _stated_unit(self) -> float | None:
+        """In seconds, if the column's name tells it, or its values are dates."""
         if self.column.is_dates:
             return 1
         if known := self._named_unit or self._unix_unit:
             return known
-        if _SPREADSHEET_DAYS[0] < self.column.numbers[0] < _SPREADSHEET_DAYS[1] and step <= 1:
-            return 86400
-        return 1 if step < 1 and not self.column.is_whole else 1e-3 if 1.5 < step < 999 else None
+        is_day = _SPREADSHEET_DAYS[0] < self.column.numbers[0] < _SPREADSHEET_DAYS[1]
+        return 86400 if is_day and self._usual_step <= 1 else None
 
     @property
     def _named_unit(self) -> float | None:

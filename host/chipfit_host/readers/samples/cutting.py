@@ -89,6 +89,8 @@ def samples_for_model(table: Table, model: ModelInputs) -> Samples:
         label_from=table.origin.label_from or model.label_from,
     )
     cut = _rows if width == model.size else _recordings if inputs.hop is None else _windows
+    if cut is _windows or inputs.horizon:
+        _require_rate(table, model)
     samples = cut(table, inputs)
     if inputs.horizon and samples.targets is not None:
         samples = samples.take(np.flatnonzero(~np.isnan(samples.targets).any(axis=1)))
@@ -190,13 +192,26 @@ def _resampled(readings: Floats, length: int) -> Floats:
     return np.column_stack([np.interp(positions, rows, channel) for channel in readings.T]).astype(np.float32)
 
 
+def _require_rate(table: Table, model: ModelInputs) -> None:
+    """A window and a horizon count rows, so at another rate they would span another time."""
+    if table.rate_hz and model.rate_hz and not 1 / _SAME_RATE < table.rate_hz / model.rate_hz < _SAME_RATE:
+        raise ChipfitError(
+            f"{table.title}: the readings came at {table.rate_hz:g} Hz, but the model takes "
+            f"{model.rate_hz:g} Hz. Record at that rate or, if the clock is wrong, "
+            f"pass --rate {model.rate_hz:g}."
+        )
+
+
 def _rate_note(table: Table, model: ModelInputs) -> str:
     if not table.rate_hz:
         return "" if model.rate_hz else "No clock gives their rate; --rate HZ does."
-    if model.rate_hz and not 1 / _SAME_RATE < table.rate_hz / model.rate_hz < _SAME_RATE:
-        return f"They came at {table.rate_hz:g} Hz, but the model's at {model.rate_hz:g} Hz, so it may err."
-    source = f", by {listing([table.clock.column.name])}" if table.clock and not table.options.rate_hz else ""
-    return f"They came at {table.rate_hz:g} Hz{source}."
+    note, clock = f"They came at {table.rate_hz:g} Hz", table.clock
+    if not clock or table.options.rate_hz or clock.rate_hz != table.rate_hz:
+        return note + "."
+    note += f", by {listing([clock.column.name])}"
+    if unit := clock.assumed_unit:
+        return f"{note}, if that is in {unit}. Otherwise pass --rate HZ."
+    return note + "."
 
 
 def _carried_forward(table: Table) -> Floats:
