@@ -8,7 +8,7 @@ from chipfit.declining.model import Decliner
 from chipfit.forest import model as forest
 from chipfit.learning import growing, matching
 from chipfit.learning.extraction import extracted
-from chipfit.memory import HAS_SMALL_HEAP, ROOM, item_size, zeros
+from chipfit.memory import HAS_SMALL_HEAP, ROOM, item_size, shortage, zeros
 from chipfit.runtime.checks import bad_setting, expect, refusal, size_of
 from chipfit.runtime.program import execute, load_kernels
 
@@ -62,17 +62,27 @@ class Forest(forest.Forest):
         budget, decliner = self._share_bytes(classes is not None)
         with extracted(data.scaled_for(self), self.features) as inputs:
             grower = _Grower(self.seed, mapping, weights, budget)
-            trees = forest.USUAL_TREES if self.chooses_trees else self.trees
-            blocks = grower.grow(inputs, trees)
-            if grower.was_cut and self.chooses_trees:
-                del blocks
-                trees = self._best_number_of_trees(grower, inputs, classes, balance)
-                blocks = grower.grow(inputs, trees)
+            try:
+                blocks, trees = self._grow(grower, inputs, classes, balance)
+            except MemoryError:
+                raise shortage(budget, f"Use a max_bytes below {budget}, less data in RAM") from None
             self.hold(blocks, trees, data.n_targets)
             self.mean_depth, self.remark, self.decliner = grower.mean_depth, grower.remark, decliner
             matching.adopt(self, classes, data)
             if decliner:
                 declining.teach(self, inputs, mapping)
+
+    def _grow(
+        self, grower: "_Grower", inputs: "Dataset", classes: list[str] | None, balance: bool
+    ) -> tuple[list[array], int]:
+        """The blocks, and the number of trees in them."""
+        trees = forest.USUAL_TREES if self.chooses_trees else self.trees
+        blocks = grower.grow(inputs, trees)
+        if grower.was_cut and self.chooses_trees:
+            del blocks
+            trees = self._best_number_of_trees(grower, inputs, classes, balance)
+            blocks = grower.grow(inputs, trees)
+        return blocks, trees
 
     def _best_number_of_trees(
         self, grower: "_Grower", inputs: "Dataset", classes: list[str] | None, balance: bool
