@@ -150,6 +150,27 @@ def test_a_default_forest_needs_no_large_block_and_ignores_what_is_free(board_na
     assert run(board_named("small"), scenario, True) == run(board_named("small"), scenario, False)
 
 
+def test_a_forest_that_finds_no_room_names_max_bytes_and_keeps_its_trees(board_named):
+    def scenario():
+        data = cf.Dataset(Noise(1).values(4 * 400), [row % 3 for row in range(400)], shape=4)
+        model = cf.Forest(4, 3, trees=24)
+        model.fit(data.subset(range(12)))
+        before, held, message = list(model.scores([0, 0, 0, 0])), [], ""
+        try:
+            while True:
+                held.append(bytearray(4000))
+        except MemoryError:
+            del held[:5]
+        try:
+            model.fit(data)
+        except MemoryError as error:
+            message = str(error)
+        return message, list(model.scores([0, 0, 0, 0])) == before
+
+    message, is_unchanged = run(board_named("small"), scenario)
+    assert "max_bytes below 32768" in message and is_unchanged
+
+
 def test_balance_finds_a_rare_class(compiled):
     def scenario(x, labels, new):
         found = []

@@ -1,4 +1,4 @@
-"""Grows an extremely randomised tree (Geurts, Ernst and Wehenkel, 2006), in the form of kernels/forest.py.
+"""Grows an extremely randomised tree (Geurts, Ernst and Wehenkel, 2006), in the form of kernels.py.
 
 Each node draws a few features and one threshold for each, and keeps the pair that leaves the least
 impurity: Gini's for classes, and the variance for amounts. A node's samples are `rows[start:end]`.
