@@ -1,5 +1,6 @@
 """One candidate of a search: how to build and train it, and what was found out about it."""
 
+import gc
 import sys
 
 import chipfit
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
     from chipfit.model import Model
     from chipfit.signal.front_end import FrontEnd
+
+# Each candidate imports its code anew. With more garbage between the modules, no gap is left for its arrays.
+_MOST_GARBAGE = 4096
 
 
 def is_forecast(data: "Dataset") -> bool:
@@ -103,6 +107,8 @@ class TemporaryModules(EarlyCollection):
 
     def __enter__(self) -> None:
         super().__enter__()
+        if HAS_SMALL_HEAP:
+            gc.threshold(_MOST_GARBAGE)
         self._modules, self._names = list(sys.modules), list(chipfit.__dict__)
 
     def __exit__(self, *_: object) -> None:
