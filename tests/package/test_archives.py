@@ -111,11 +111,15 @@ def test_a_callback_may_make_a_first_prediction_while_anything_is_imported(link)
         assert link.eval("found") == ["1"], moment
 
 
-def test_a_damaged_archive_is_never_run(link, replacing):
-    at = replacing.index(kernel_members("x64", inference_only=False)["/linear-kernels for x64.mpy"]) + 200
-    link.put(RUN, replacing[:at] + bytes([replacing[at] ^ 1]) + replacing[at + 1 :])
-    with pytest.raises(BoardError, match=r"chipfit_run\.bin is damaged: run `chipfit deploy` again"):
-        link.exec("import chipfit as cf\ncf.SEFR")
+@pytest.mark.parametrize("member", ["/linear-kernels for x64.mpy", "/linear/model.mpy"])
+def test_a_damaged_archive_is_never_run(link, replacing, member):
+    content = (kernel_members("x64", inference_only=False) | package.bytecode_members(False))[member]
+    start = replacing.index(content)
+    for at in range(start - 6, start + len(content), len(content) // 60):
+        link.soft_reset()
+        link.put(RUN, replacing[:at] + bytes([replacing[at] ^ 1 << at % 8]) + replacing[at + 1 :])
+        with pytest.raises(BoardError, match=r"chipfit_run\.bin is damaged: run `chipfit deploy` again"):
+            link.exec("import chipfit as cf\ncf.SEFR")
 
 
 def test_kernels_of_another_mpy_version_say_to_deploy_again(link, replacing, monkeypatch):

@@ -45,10 +45,10 @@ JOBS = {
 # the most bytes in arrays and the most of chipfit's objects that are alive at once; and Python calls.
 KINDS = ("looked_up", "modules", "bytecode", "machine_code", "array_bytes", "objects", "calls")
 LIMITS = {
-    "iris": (1, 1, 1, 1, 1, 1, 1),
-    "sefr": (1, 1, 1, 1, 1, 1, 1),
-    "classify": (1, 1, 1, 1, 1, 1, 1),
-    "teach": (1, 1, 1),
+    "iris": (12, 31, 62_000, 16_500, 12_500, 76, 2200),
+    "sefr": (9, 18, 25_500, 9600, 1200, 15, 160),
+    "classify": (10, 16, 33_000, 7400, 2400, 33, 850),
+    "teach": (14, 14, 31_000),
     "standalone": (4,),
 }
 
@@ -67,10 +67,11 @@ vfs.mount(Watched(files), "/")
 os.chdir("/")
 def watch_loading():
     import chipfit
-    def noting(path, read=chipfit.open_member):
-        loaded[path] = len(read(path).read())
-        return read(path)
-    chipfit.open_member = noting
+    def noting(path, read=chipfit.pieces_of):
+        pieces = read(path)
+        loaded[path] = sum(map(len, pieces))
+        return pieces
+    chipfit.pieces_of = noting
 """
 # Kernels are machine code on a board, so what they call is not counted; nor is what importing calls.
 # The heap is fullest when a program is linked, with its tape still alive.

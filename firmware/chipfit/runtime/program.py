@@ -7,7 +7,7 @@ and returns the first status that a kernel gives, else 0.
 from array import array
 
 from chipfit import TYPE_CHECKING, module
-from chipfit.loader import open_member
+from chipfit.loader import read_member
 from chipfit.runtime import native
 from chipfit.runtime.operations import BLOCK_TYPECODES as BLOCK_TYPECODES
 from chipfit.runtime.operations import BUSY as BUSY
@@ -60,7 +60,7 @@ def load_kernels(group: str) -> "ModuleType":
 
 def preload() -> None:
     """Loads all machine code now, rather than each group of kernels when it is first used."""
-    for group in open_member("/groups").read().decode().split() if _back_end is native else ():
+    for group in read_member("/groups").decode().split() if _back_end is native else ():
         load_kernels(group)
 
 
