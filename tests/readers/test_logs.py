@@ -1,5 +1,7 @@
 """Logs with clocks, tags and several sensors, and cells that are missing or wild."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -169,6 +171,28 @@ def test_readings_at_another_rate_than_the_models_are_refused(read, write, windo
         with pytest.raises(ChipfitError, match=f"came at {rate} Hz, but the model takes 50 Hz"):
             cut(step)
     assert len(cut(21)) == len(cut(40, rate_hz=50)) > 0
+
+
+def csv_recording(step_ms, count):
+    return "millis,v\n" + "".join(f"{round(step_ms * n)},{VALUES[n][0]}\n" for n in range(count))
+
+
+def json_recording(step_ms, count):
+    sensors = [{"name": name} for name in "abcd"]
+    return json.dumps({"payload": {"interval_ms": step_ms, "sensors": sensors, "values": VALUES[:count]}})
+
+
+@pytest.mark.parametrize(("recording", "suffix"), [(csv_recording, "csv"), (json_recording, "json")])
+def test_windows_are_not_cut_from_recordings_at_different_rates(write, recording, suffix):
+    def cut(step_ms, window=8, **options):
+        paths = [write(recording(10, 60), f"run.{suffix}"), write(recording(step_ms, 50), f"walk.{suffix}")]
+        return make_samples(read_table(paths, ReadOptions(**options)), window=window)
+
+    for step_ms, ratio in ((40, "0.25"), (5, "2")):
+        with pytest.raises(ChipfitError, match=rf"walk.{suffix}.* {ratio} times the rate .* 100 Hz"):
+            cut(step_ms)
+    assert len(cut(10.5)) == len(cut(40, rate_hz=100)) == 14 + 11
+    assert len(cut(40, window=None)) == 110
 
 
 def test_the_rate_comes_from_a_monitors_stamps(read):

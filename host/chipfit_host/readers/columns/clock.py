@@ -3,7 +3,7 @@
 import math
 import re
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, cached_property
@@ -24,7 +24,7 @@ _UNITS = {
 _LIKELY_UNITS = {"seconds": 1.0, "milliseconds": 1e-3}
 _UNIX_TIMES = (1e9, 4e9)  # in seconds
 _SPREADSHEET_DAYS = (40_000, 60_000)  # dates since 2009, as numbers
-_RUNS, _RUN_LENGTH = 5, 30
+_RUNS, _RUN_LENGTH, _SHORT_RUN_LENGTH = 5, 30, 10
 
 
 class Clock:
@@ -32,20 +32,15 @@ class Clock:
 
     def __init__(self, column: Column, recordings: Sequence[range]) -> None:
         self.column = column
-        self._longest = longest = max(recordings, key=len)
-        self._runs = [
-            longest[at : at + _RUN_LENGTH] for at in spread(range(0, len(longest), _RUN_LENGTH), _RUNS)
-        ]
+        self._recordings = recordings
+        self._longest = max(recordings, key=len)
+        runs = _runs_of(self._longest, _RUN_LENGTH)
         self._time: Callable[[int], float] = column.numbers.__getitem__
         if column.is_dates:
             # 01/02 is read in the way that leaves the smaller jumps.
             readings = (_date_reader(column, day_first) for day_first in (False, True))
-            self._time = min(readings, key=lambda time: sum(map(abs, self._steps_by(time))))
-        self._steps = self._steps_by(self._time)
-
-    def _steps_by(self, time: Callable[[int], float]) -> list[float]:
-        steps = (after - before for run in self._runs for before, after in pairwise(map(time, run)))
-        return list(filter(math.isfinite, steps))
+            self._time = min(readings, key=lambda time: sum(map(abs, _steps_of(runs, time))))
+        self._steps = _steps_of(runs, self._time)
 
     @property
     def is_in_order(self) -> bool:
@@ -84,6 +79,14 @@ class Clock:
         seconds = step * (self._stated_unit or _LIKELY_UNITS.get(self.assumed_unit, 0))
         return float(f"{1 / seconds:.4g}") if 1e-9 < seconds < 1e9 else None
 
+    def relative_rates(self) -> Iterator[tuple[int, float]]:
+        """For each recording whose clock is steady: its first row, and its rate over the longest one's."""
+        for rows in self._recordings if self._usual_step else ():
+            if rows != self._longest and len(rows) >= 2 * _SHORT_RUN_LENGTH:
+                step = _steady_step(_steps_of(_runs_of(rows, _SHORT_RUN_LENGTH), self._time))
+                if step:
+                    yield rows[0], self._usual_step / step
+
     @property
     def assumed_unit(self) -> str:
         """Of a clock that states none: fractions are seconds, and small steps are millis().
@@ -98,14 +101,10 @@ class Clock:
     @cached_property
     def _usual_step(self) -> float:
         """In the column's own unit; 0 if it has too few steps, or they are out of order."""
-        steps = list(map(abs, self._steps))
-        if len(steps) < 3 or not (self.is_in_order or self._is_newest_first):
+        if len(self._steps) < 3 or not (self.is_in_order or self._is_newest_first):
             return 0
-        # Pauses do not count. A coarse clock, or one that stamps in bursts, shows only in the long run.
-        usual = median(steps)
-        steady = [step for step in steps if abs(step - usual) <= 0.5 * usual]
-        is_steady = usual and len(steady) >= 0.8 * len(steps)
-        return fmean(steady) if is_steady else abs(self._span) / (len(self._longest) - 1)
+        # A coarse clock, or one that stamps in bursts, shows only in the long run.
+        return _steady_step(self._steps) or abs(self._span) / (len(self._longest) - 1)
 
     @property
     def _span(self) -> float:
@@ -138,6 +137,23 @@ def find_clock(columns: Iterable[Column], recordings: Sequence[range]) -> Clock 
     """The clock among these columns; of several, one that gives the rate."""
     clocks = [clock for column in columns if (clock := Clock(column, recordings)).measures_time]
     return max(clocks, key=lambda clock: clock.rate_hz or 0, default=None)
+
+
+def _runs_of(rows: range, length: int) -> list[range]:
+    return [rows[at : at + length] for at in spread(range(0, len(rows), length), _RUNS)]
+
+
+def _steps_of(runs: Iterable[range], time: Callable[[int], float]) -> list[float]:
+    steps = (after - before for run in runs for before, after in pairwise(map(time, run)))
+    return list(filter(math.isfinite, steps))
+
+
+def _steady_step(steps: Sequence[float]) -> float:
+    """Their mean size, apart from pauses; 0 unless most are alike."""
+    sizes = list(map(abs, steps))
+    usual = median(sizes or [0])
+    steady = [size for size in sizes if abs(size - usual) <= 0.5 * usual]
+    return fmean(steady) if usual and len(steady) >= 0.8 * len(sizes) else 0
 
 
 def _date_reader(column: Column, day_first: bool) -> Callable[[int], float]:

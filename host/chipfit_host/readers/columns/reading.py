@@ -107,6 +107,7 @@ def build_table(sheet: Sheet, roles: Roles, file_classes: Sequence[str] | None) 
         test_recordings=[at for at, own in enumerate(kept) if sheet.file_of(own[0]).is_test],
         clock=clock,
         rate_hz=options.rate_hz or sheet.rate_hz or (clock and clock.rate_hz),
+        stated_rates=sheet.stated_rates,
         header_line=sheet.header_line,
         skipped=_skipped(sheet, bad),
         left_out=_left_out(sheet, roles),

@@ -63,6 +63,7 @@ class Sheet:
     recording_starts: list[int] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     stamps: Column | None = None
+    stated_rates: dict[int, float] = field(default_factory=dict)  # in Hz, by each file's first row
 
     def __len__(self) -> int:
         return len(self.places)
@@ -157,6 +158,8 @@ def _append(sheet: Sheet, grid: Grid, columns: Sequence[Column]) -> None:
     sheet.places.starts.append(start + len(grid))
     sheet.recording_starts += [start + row for row in grid.recording_starts]
     sheet.skipped += grid.skipped
+    if grid.rate_hz:
+        sheet.stated_rates[start] = grid.rate_hz
     if not start:
         sheet.columns += columns
         return

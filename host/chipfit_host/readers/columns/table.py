@@ -2,8 +2,8 @@
 
 import math
 from array import array
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,7 +14,7 @@ from chipfit_host.readers.cells import spread
 from chipfit_host.readers.columns.clock import Clock
 from chipfit_host.readers.columns.sheet import Places
 from chipfit_host.readers.columns.wild import wild_values
-from chipfit_host.readers.formats.grid import Skipped
+from chipfit_host.readers.formats.grid import Place, Skipped
 from chipfit_host.readers.options import Medium, ModelInputs, ReadOptions
 from chipfit_host.readers.text import listing
 
@@ -48,6 +48,7 @@ class Table:
     test_recordings: list[int]  # those in a folder called test
     clock: Clock | None
     rate_hz: float | None
+    stated_rates: dict[int, float]  # as the sheet has them
     header_line: int | None  # of the first file
     skipped: list[Skipped]
     left_out: list[LeftOut]
@@ -74,6 +75,14 @@ class Table:
     def label_indices(self) -> "NDArray[np.intp]":
         """For each row, into `classes`."""
         return numbered(self.labels or (), self.classes or ())
+
+    def relative_rates(self) -> Iterator[tuple[Place, float]]:
+        """Where recordings start, and their rates over the table's, as far as headers or the clock tell."""
+        places = replace(self.places, rows=None)
+        if first := self.stated_rates.get(0):
+            yield from ((places[row], rate / first) for row, rate in self.stated_rates.items())
+        elif self.clock:
+            yield from ((places[row], ratio) for row, ratio in self.clock.relative_rates())
 
     def require_answers(self) -> None:
         """Raises unless there are targets or two classes, as training a new model needs."""

@@ -194,12 +194,23 @@ def _resampled(readings: Floats, length: int) -> Floats:
 
 def _require_rate(table: Table, model: ModelInputs) -> None:
     """A window and a horizon count rows, so at another rate they would span another time."""
-    if table.rate_hz and model.rate_hz and not 1 / _SAME_RATE < table.rate_hz / model.rate_hz < _SAME_RATE:
+    for place, ratio in () if table.options.rate_hz else table.relative_rates():
+        if not _is_same_rate(ratio):
+            usual = f", which is {table.rate_hz:g} Hz" if table.rate_hz else ""
+            raise ChipfitError(
+                f"{place}: this recording came at {ratio:.3g} times the rate of another{usual}. "
+                "Record all at one rate or, if a clock is wrong, pass --rate HZ."
+            )
+    if table.rate_hz and model.rate_hz and not _is_same_rate(table.rate_hz / model.rate_hz):
         raise ChipfitError(
             f"{table.title}: the readings came at {table.rate_hz:g} Hz, but the model takes "
             f"{model.rate_hz:g} Hz. Record at that rate or, if the clock is wrong, "
             f"pass --rate {model.rate_hz:g}."
         )
+
+
+def _is_same_rate(ratio: float) -> bool:
+    return 1 / _SAME_RATE < ratio < _SAME_RATE
 
 
 def _rate_note(table: Table, model: ModelInputs) -> str:
