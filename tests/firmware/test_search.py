@@ -101,6 +101,27 @@ def test_of_those_that_make_no_mistake_it_takes_one_with_room(board_named, board
     assert run(board_named(board_name), scenario) == ({"summary", "spectrum"}, [0, 1, 0, 1])
 
 
+@pytest.mark.parametrize(("pitch_tells", "loud_gain"), [(True, 0.2), (False, 1)])
+def test_short_sounds_are_told_by_loudness_only_if_nothing_else_does(compiled, pitch_tells, loud_gain):
+    """The second class was recorded louder. One odd take is no reason to rely on that."""
+
+    def scenario(pitch_tells, loud_gain):
+        noise = Noise(1)
+
+        def sound(is_high, gain):
+            turn = (0.9 if is_high and pitch_tells else 0.4) + 0.02 * noise.uniform()
+            return array("f", (gain * (math.sin(turn * t) + noise.uniform() / 8) for t in range(1024)))
+
+        labels = [row % 2 for row in range(24)]
+        takes = [sound(label and row != 1, 1 if label else 0.2) for row, label in enumerate(labels)]
+        data = cf.Dataset(takes, labels, shape=(1, 1024))
+        data.rate_hz, data.trigger_db = 8000, 15
+        model = cf.search(data, kinds=("lda",), front_ends=("mfcc", "summary"))
+        return model.features.kind, [model.predict(sound(0, 0.2)), model.predict(sound(1, loud_gain))]
+
+    assert run(compiled, scenario, pitch_tells, loud_gain) == ("mfcc" if pitch_tells else "summary", [0, 1])
+
+
 def test_an_amount_that_the_latest_readings_tell_gets_them_raw(compiled):
     def scenario(x, targets):
         model = cf.search(cf.Dataset(x[:-20], targets=targets[:-20], shape=(2, 12)))

@@ -66,16 +66,28 @@ class Race:
         """Of those that are level with the best, and then level with the roomiest, the smallest."""
         if not self._finished:
             return self._fallback
-        leader = self._leader()
+        finalists = self._finalists()
+        leader = min(finalists, key=lambda trial: trial.loss())
         least = leader.loss()
         bar = least + max(_LEVEL_SHARE * least, _LEVEL_LOSS)
         if leader.front_end == "rocket" and leader.task.width < _THIN_ROCKET * self._data.shape[0]:
             # Spread so thinly over the channels it is erratic, and has to lead by more than chance.
-            bar = max(bar, least + _DROPPING_ERRORS * self._spread(2 * least) / len(self._data) ** 0.5)
-        level = [trial for trial in self._finished if trial.loss() <= bar]
+            bar = max(bar, least + self._chance(2 * least))
+        level = [trial for trial in finalists if trial.loss() <= bar]
         most = max([trial.room() for trial in level])
         enough = min(_LEVEL_ROOM * most, most, _AMPLE_ROOM)
         return min([trial for trial in level if trial.room() >= enough], key=lambda trial: trial.bytes)
+
+    def _finalists(self) -> list[Trial]:
+        """Live, a short sound's loudness and place vary, and only MFCC ignores both. So it must be beaten."""
+        least = self._leader().loss()
+        steady = [trial for trial in self._finished if trial.front_end == "mfcc" and self._data.trigger_db]
+        close = [trial for trial in steady if trial.loss() <= least + self._chance(trial.loss() + least)]
+        return close or self._finished
+
+    def _chance(self, summed_losses: float) -> float:
+        """The lead that chance may give one of two candidates."""
+        return _DROPPING_ERRORS * self._spread(summed_losses) / len(self._data) ** 0.5
 
     def _leader(self) -> Trial:
         return min(self._finished, key=lambda trial: trial.loss())
