@@ -1,4 +1,4 @@
-"""`classify` declines what it was never taught, by a limit that the taught samples set."""
+"""`classify` declines unfamiliar samples, by a limit that the taught samples set."""
 
 import json
 
@@ -251,3 +251,27 @@ def test_a_callback_may_use_the_model_that_it_interrupts(compiled, kind):
         assert found == expected
 
     run(compiled, scenario, kind)
+
+
+def test_words_that_were_taught_in_a_row_are_named_later(compiled):
+    """Later takes vary 15% more than five that were said one after another."""
+
+    def scenario():
+        noise = Noise(1)
+        words = [[2 * noise.normal() for _ in range(78)] for _ in range(7)]
+
+        def take(word, spread):
+            return array("f", (value + spread * noise.normal() for value in words[word]))
+
+        labels = [row // 5 for row in range(30)]
+        model = cf.LDA(78, 6)
+        model.trigger_db = 15
+        model.fit(cf.Dataset([take(word, 1) for word in labels], labels))
+        later = [take(row % 6, 1.15) for row in range(120)]
+        return [
+            sum(model.classify(x) is None for x in asked) / len(asked)
+            for asked in (later, [take(6, 1) for _ in range(20)])
+        ]
+
+    taught, untaught = run(compiled, scenario)
+    assert taught <= 0.05 and untaught >= 0.9

@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 _kernels = load_kernels("declining.learning_kernels")
 _MOST_ROWS = 800
 _AUTOMATIC = 1
-# What the limit is widened by. Windows that slid along one recording are more alike than later ones will be.
-_MARGIN, _SLID_MARGIN = 1.03, 1.11
+# What the limit is widened by. Windows that slid along one recording, and takes of a word that were said in
+# a row, are more alike than later ones will be.
+_MARGIN, _ALIKE_MARGIN = 1.03, 1.11
 
 
 def teach(model: "Model", inputs: "Dataset", mapping: array) -> None:
@@ -58,7 +59,7 @@ def teach_in_two_passes(model: "Model", values: "Dataset", mapping: array) -> No
 def record_rows(
     model: "Model", x: array, labels: array, rows: int, learns: int = 1, measures: int = 1, thinning: int = -1
 ) -> list[tuple]:
-    margin = _SLID_MARGIN if model.hop and not (model.trigger or model.trigger_db) else _MARGIN
+    margin = _ALIKE_MARGIN if model.trigger_db or (model.hop and not model.trigger) else _MARGIN
     own, operations, state = model.decliner, [], ()
     width = own.features.n_features if own and own.features else model.n_features
     for row in range(rows):
