@@ -122,6 +122,20 @@ def test_short_sounds_are_told_by_loudness_only_if_nothing_else_does(compiled, p
     assert run(compiled, scenario, pitch_tells, loud_gain) == ("mfcc" if pitch_tells else "summary", [0, 1])
 
 
+def test_a_steady_sound_that_any_front_end_can_tell_gets_the_spectrum(compiled):
+    def scenario():
+        noise, labels = Noise(1), [row // 15 for row in range(30)]
+        hums = [
+            array("f", (math.sin((0.4 + label) * t) + noise.uniform() / 8 for t in range(4096)))
+            for label in labels
+        ]
+        data = cf.Dataset(hums, labels, shape=(1, 4096))
+        data.rate_hz, data.hop = 8000, 4096
+        return cf.search(data, kinds=("lda",)).features.kind
+
+    assert run(compiled, scenario) == "spectrum"
+
+
 def test_an_amount_that_the_latest_readings_tell_gets_them_raw(compiled):
     def scenario(x, targets):
         model = cf.search(cf.Dataset(x[:-20], targets=targets[:-20], shape=(2, 12)))

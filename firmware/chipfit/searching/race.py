@@ -9,7 +9,7 @@ from chipfit.learning.validation import loss_weights, mean_loss
 from chipfit.memory import HAS_SMALL_HEAP, ROOM, zeros
 from chipfit.runtime.checks import SettingError
 from chipfit.searching.scoring import cost_of_front_end, cost_of_model, margins
-from chipfit.searching.trial import TemporaryModules, Trial, is_forecast
+from chipfit.searching.trial import TemporaryModules, Trial, front_end_of_sound, is_forecast
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -79,10 +79,10 @@ class Race:
         return min([trial for trial in level if trial.room() >= enough], key=lambda trial: trial.bytes)
 
     def _finalists(self) -> list[Trial]:
-        """Live, a short sound's loudness and place vary, and only MFCC ignores both. So it must be beaten."""
-        least = self._leader().loss()
-        steady = [trial for trial in self._finished if trial.front_end == "mfcc" and self._data.trigger_db]
-        close = [trial for trial in steady if trial.loss() <= least + self._chance(trial.loss() + least)]
+        """Validation shows no other room or load, so a sound's usual front end stays unless it is beaten."""
+        least, usual = self._leader().loss(), front_end_of_sound(self._data)
+        own = [trial for trial in self._finished if usual and trial.front_end == usual]
+        close = [trial for trial in own if trial.loss() <= least + self._chance(trial.loss() + least)]
         return close or self._finished
 
     def _chance(self, summed_losses: float) -> float:

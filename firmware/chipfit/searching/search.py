@@ -5,7 +5,7 @@ from chipfit.kinds import kind_names
 from chipfit.memory import HAS_SMALL_HEAP, EarlyCollection
 from chipfit.runtime.checks import expect, real, whole
 from chipfit.searching.race import Race
-from chipfit.searching.trial import Task, TemporaryModules, Trial, is_forecast
+from chipfit.searching.trial import Task, TemporaryModules, Trial, front_end_of_sound, is_forecast
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     Size = FrontEnd | tuple[str, tuple] | None
 
 _FRONT_ENDS = ("raw", "summary", "spectrum", "mfcc", "rocket")
-_LOWEST_SOUND_HZ = 4000
 _SHORTEST_SPECTRAL = 256
 _MOST_RAW_VALUES = 512
 _LONGEST_FOR_ROCKET = 2048
@@ -124,13 +123,13 @@ def _front_ends_for(data: "Dataset", wanted: "Sequence[str | FrontEnd] | None") 
 
 def _likely_front_ends(data: "Dataset") -> list[str]:
     """The cheap and likely ones come first."""
-    channels, length = data.shape
+    length = data.shape[1]
     if is_forecast(data):
         # What comes next depends on the latest readings, and the others forget which those are.
         return ["raw", "summary"]
     rocket = ["rocket"] * (9 <= length <= _LONGEST_FOR_ROCKET)
-    if channels == 1 and (data.rate_hz or 0) >= _LOWEST_SOUND_HZ and length >= _SHORTEST_SPECTRAL:
-        return ["mfcc", "spectrum", "summary"] + rocket
+    if (usual := front_end_of_sound(data)) and length >= _SHORTEST_SPECTRAL:
+        return [usual, "spectrum" if usual == "mfcc" else "mfcc", "summary"] + rocket
     # A window's amount is that of its last reading. Its class is the same wherever the window starts.
     raw = ["raw"] * (data.n_features <= _MOST_RAW_VALUES and data.n_targets > 0)
     # Short clips have shapes rather than spectra.
