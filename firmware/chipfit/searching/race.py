@@ -9,7 +9,7 @@ from chipfit.learning.validation import loss_weights, mean_loss
 from chipfit.memory import HAS_SMALL_HEAP, ROOM, zeros
 from chipfit.runtime.checks import SettingError
 from chipfit.searching.scoring import cost_of_front_end, cost_of_model, margins
-from chipfit.searching.trial import TemporaryModules, Trial, front_end_of_sound, is_forecast
+from chipfit.searching.trial import TemporaryModules, Trial, is_forecast
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -33,6 +33,14 @@ _LEVEL_SHARE, _LEVEL_LOSS = 0.01, 0.001
 _LEVEL_ROOM, _AMPLE_ROOM = 0.9, 5
 # Features a channel.
 _THIN_ROCKET = 80
+_LOWEST_SOUND_HZ = 4000
+
+
+def front_end_of_sound(data: "Dataset") -> str | None:
+    """The one that holds up best live: MFCC for short sounds, and the spectrum for steady ones."""
+    if len(data.shape) == 2 and data.shape[0] == 1 and (data.rate_hz or 0) >= _LOWEST_SOUND_HZ:
+        return "spectrum" if data.hop and not data.trigger_db else "mfcc"
+    return None
 
 
 class Skip(Exception):

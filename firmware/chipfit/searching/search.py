@@ -4,8 +4,8 @@ from chipfit import TYPE_CHECKING, class_of
 from chipfit.kinds import kind_names
 from chipfit.memory import HAS_SMALL_HEAP, EarlyCollection
 from chipfit.runtime.checks import expect, real, whole
-from chipfit.searching.race import Race
-from chipfit.searching.trial import Task, TemporaryModules, Trial, front_end_of_sound, is_forecast
+from chipfit.searching.race import Race, front_end_of_sound
+from chipfit.searching.trial import Task, TemporaryModules, Trial, is_forecast
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence

@@ -16,18 +16,10 @@ if TYPE_CHECKING:
 
 # Each candidate imports its code anew. With more garbage between the modules, no gap is left for its arrays.
 _MOST_GARBAGE = 4096
-_LOWEST_SOUND_HZ = 4000
 
 
 def is_forecast(data: "Dataset") -> bool:
     return bool(data.reading and data.reading.get("horizon"))
-
-
-def front_end_of_sound(data: "Dataset") -> str | None:
-    """The one that holds up best live: MFCC for short sounds, and the spectrum for steady ones."""
-    if len(data.shape) == 2 and data.shape[0] == 1 and (data.rate_hz or 0) >= _LOWEST_SOUND_HZ:
-        return "spectrum" if data.hop and not data.trigger_db else "mfcc"
-    return None
 
 
 class Task:
