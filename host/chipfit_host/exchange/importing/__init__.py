@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import chipfit as cf
+from chipfit.network.model import Sequential
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange import pixels, require_onnx
 from chipfit_host.exchange.importing.chain import Chain
@@ -18,7 +19,7 @@ from chipfit_host.exchange.internals import NOTES, converted
 
 def read_model(
     source: Path, classes: list[str] | None = None, columns: list[str] | None = None, regression: bool = False
-) -> cf.Sequential:
+) -> Sequential:
     """The network in a file. The options override what the file says."""
     try:
         # What overflows is refused once it reaches a layer.
@@ -60,7 +61,7 @@ def _read_graph(source: Path) -> Graph:
     return OnnxGraph(source)
 
 
-def _model_of(chain: Chain) -> cf.Sequential:
+def _model_of(chain: Chain) -> Sequential:
     if not chain.steps:
         raise ChipfitError("it has no layers.")
     model = cf.Sequential(chain.layers(), chain.input_shape, features=chain.graph.features)
@@ -78,7 +79,7 @@ def _model_of(chain: Chain) -> cf.Sequential:
     return model
 
 
-def _name_classes(model: cf.Sequential, graph: Graph, head: Head | None, classes: list[str] | None) -> None:
+def _name_classes(model: Sequential, graph: Graph, head: Head | None, classes: list[str] | None) -> None:
     notes = graph.notes or {}
     model.output_activation = (head and head.activation) or notes.get("squash", model.output_activation)
     classes = classes or notes.get("classes") or (head.classes if head else None)
@@ -88,7 +89,7 @@ def _name_classes(model: cf.Sequential, graph: Graph, head: Head | None, classes
         model.taught = list(range(len(model.classes or ())))
 
 
-def _column_counts(model: cf.Sequential) -> tuple[int, int]:
+def _column_counts(model: Sequential) -> tuple[int, int]:
     """A name for each channel, or for each value."""
     shape = model.input_shape
     return shape[-1 if model.channels_last and not model.is_signal else 0], math.prod(shape)
