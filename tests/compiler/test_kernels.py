@@ -136,7 +136,7 @@ def test_kernels_agree_with_their_source(qemu, case):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("name", [name for name in KERNELS if name != "vector_check.vector_check"])
+@pytest.mark.parametrize("name", [name for name in KERNELS if name != "kernels.vector_check.vector_check"])
 def test_the_cases_reach_all_of_a_kernel(qemu, name, target):
     """Each tile and each remainder of a lane has arithmetic or stores of its own.
 

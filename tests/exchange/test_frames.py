@@ -9,7 +9,7 @@ from PIL import Image
 import chipfit as cf
 from chipfit_host.build.standalone import standalone_module
 from chipfit_host.device.board import BoardOptions, open_board
-from chipfit_host.device.profiles import unix_architecture
+from chipfit_host.targets import unix_target
 from command_kit import output
 from exchange.lite import Lite, LiteRT
 
@@ -47,7 +47,7 @@ def test_each_form_of_bytes_gives_literts_scores_in_the_library_and_alone(link, 
     file, pixels = network(side).file(int8), np.random.default_rng(1).integers(0, 256, 3 * side**2)
     reference, values = LiteRT(file), -2 + pixels * (5 / 255)
     path = send(link, imported, file, (-2, 3))
-    link.put("alone.mpy", standalone_module(cf.load(str(path)), unix_architecture()))
+    link.put("alone.mpy", standalone_module(cf.load(str(path)), unix_target().name))
     link.exec("import sys\nsys.modules.pop('alone', None)\nimport alone")
     link.exec(f"frame, real = {bytes(pixels.tolist())}, {values.tolist()}")
     expected, step = reference(values), reference.output["quantization"][0]

@@ -251,7 +251,7 @@ TERMS: "dict[str, Callable[..., Terms]]" = {
     "verdict": lambda: (),
     # Only just after learning has it anything to do.
     "regroup": lambda: (),
-    "vote": lambda trees, features, classes, model: _trees(trees, features, classes, model),
+    "vote": lambda trees, features, cleared, model: _trees(trees, features, cleared, model),
     "average": lambda trees, features, targets, model: (
         _trees(trees, features, targets, model) + (trees * targets,)
     ),
