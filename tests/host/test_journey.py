@@ -51,3 +51,18 @@ def test_data_reaches_the_repl_with_its_names_as_text(chipfit, tmp_path):
     data = write_blobs(tmp_path / "it's odd.csv", names)
     lines = 'data = cf.load("it\'s odd.cfit")\nprint("=", (len(data), data.columns, data.classes))\n'
     assert answer(chipfit("repl", "--data", data, input=lines)) == (60, ["a", "b", "c"], names)
+
+
+def test_each_command_that_trains_names_the_switch_on_an_inference_only_board(chipfit):
+    port = chipfit.start("board", "--inference-only").stdout.readline().strip()
+    chipfit("train", IRIS, "--model", "mlp", "--epochs", "1", "--out", "network.cfit")
+    for command in (
+        ["train", IRIS],
+        ["train", IRIS, "--model", "auto"],
+        ["teach"],
+        ["quantize", "network.cfit", IRIS, "--out", "int8.cfit"],
+        ["bench"],
+        ["bench", "mlp-small"],
+        ["bench", "--wide", "sefr"],
+    ):
+        assert "TINY_AI_TRAINING_ENABLED" in chipfit.fails(*command, "--port", port), command

@@ -10,6 +10,7 @@ from chipfit_host.bench.counting import Profile, profile_workload, work_bytes
 from chipfit_host.bench.emulator import QEMU_ADVICE, has_qemu
 from chipfit_host.device.board import BoardOptions, open_board
 from chipfit_host.device.firmware import identify
+from chipfit_host.device.jobs import require_training
 from chipfit_host.device.link.link import Link
 
 Figures = dict[str, Any]
@@ -63,6 +64,7 @@ def _time(workloads: dict[str, Figures], board: BoardOptions, note: Note) -> dic
     """Adds the times, and says what board they are from."""
     note(f"Timing on {board.port or 'a virtual board'}")
     with open_board(board) as link:
+        require_training(link)
         timed_on = board_facts(link)
         for name, times in timing.board_times(link, workloads).items():
             if times is None:

@@ -15,6 +15,7 @@ from chipfit_host.bench.counting import metered
 from chipfit_host.bench.emulator import QEMU_ADVICE, has_qemu
 from chipfit_host.bench.timing import timed, unless_out_of_memory
 from chipfit_host.device.board import BoardOptions, open_board
+from chipfit_host.device.jobs import require_training
 from chipfit_host.device.link.link import Link
 from chipfit_host.device.onboard import wide
 from chipfit_host.readers import ReadOptions, read_table
@@ -85,6 +86,7 @@ def measure_wide(
         if board:
             note(f"Timing on {board.port or 'a virtual board'}")
             with open_board(board) as link:
+                require_training(link)
                 for name, case in cases.items():
                     results[name]["us"] = _time_us(link, case)
                 for name, prepare in _host_cases(link, commands):

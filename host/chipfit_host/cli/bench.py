@@ -113,8 +113,10 @@ def _report_own_model(path: Path, board: BoardOptions, as_json: bool) -> None:
 def _measure_jobs(words: list[str], board: BoardOptions) -> "Figures":
     from chipfit_host.bench.jobs import measure_jobs
     from chipfit_host.bench.measure import board_facts
+    from chipfit_host.device.jobs import require_training
 
     with open_board(board) as link:
+        require_training(link)
         return {"board": board_facts(link)} | measure_jobs(link, words, note)
 
 

@@ -55,6 +55,7 @@ def quantize(
     for path, part in (jobs.TRAINING, samples), (jobs.TEST, test):
         files[path] = datafiles.encode(part, name_columns=False)
     with open_board(board) as link, jobs.scratch_folder(link):
+        jobs.require_training(link)
         send(link, files)
         with jobs.explained("quantise", "Use a smaller model, or a board with PSRAM."):
             weight_bytes = link.call("quantizing.quantize", jobs.MODEL, jobs.TRAINING, _QUANTIZED)

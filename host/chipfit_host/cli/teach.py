@@ -10,6 +10,7 @@ from chipfit_host.cli.options import layer_sizes, on_board
 from chipfit_host.cli.output import note, write_output
 from chipfit_host.cli.overwriting import Force, check_output
 from chipfit_host.cli.push import send
+from chipfit_host.device import jobs
 from chipfit_host.device.board import BoardOptions, open_board
 from chipfit_host.errors import ChipfitError
 from chipfit_host.training.recipes import Kind, abilities_of, backbone_of
@@ -21,7 +22,6 @@ _TRANSFER = "/chipfit-teach.cfit"
 
 _BEGIN = """
 import chipfit as cf
-cf.teach  # An inference-only build says here why it cannot teach.
 read = rate_hz = window = features = None
 """
 _OPEN = """
@@ -111,6 +111,7 @@ def teach(
         raise ChipfitError(f"{setup} is not a Python script in UTF-8.") from None
     is_fleeting = board.port is None and not out
     with open_board(board) as link:
+        jobs.require_training(link)
         send(link, {_TRANSFER: sent.read_bytes()} if sent else {})
         link.exec(_BEGIN)
         if script:

@@ -76,6 +76,7 @@ def train(
     files = files_for(request, material)
     test_files = {jobs.TEST: datafiles.encode(held, name_columns=False)} if len(held) else {}
     with open_board(board) as link, jobs.scratch_folder(link):
+        jobs.require_training(link)
         board_path = jobs.model_path(link, board_path)
         overwriting.check_board_output(link, board_path, "model", force)
         size, test_size = (sum(map(len, each.values())) for each in (files, test_files))

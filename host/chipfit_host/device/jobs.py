@@ -95,6 +95,15 @@ def _remove_scratch(link: "Link") -> None:
     )
 
 
+def require_training(link: "Link") -> None:
+    """Refuses a board whose build cannot train, before anything is sent to it."""
+    if not link.eval("__import__('chipfit').TRAINING_ENABLED"):
+        raise ChipfitError(
+            "This needs the training code, which the board's build leaves out. "
+            "Build or deploy without --inference-only and TINY_AI_TRAINING_ENABLED=0."
+        )
+
+
 def free_flash(link: "Link") -> int:
     """The bytes that files may take, less what littlefs needs beside them."""
     block_bytes, _, _, free_blocks, *_ = link.eval("__import__('os').statvfs('/')")
