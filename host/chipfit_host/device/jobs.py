@@ -97,7 +97,9 @@ def _remove_scratch(link: "Link") -> None:
 
 def require_training(link: "Link") -> None:
     """Refuses a board whose build cannot train, before anything is sent to it."""
-    if not link.eval("__import__('chipfit').TRAINING_ENABLED"):
+    with explained("import chipfit", "Use a board with more RAM."):
+        can_train = link.eval("__import__('chipfit').TRAINING_ENABLED")
+    if not can_train:
         raise ChipfitError(
             "This needs the training code, which the board's build leaves out. "
             "Build or deploy without --inference-only and TINY_AI_TRAINING_ENABLED=0."
