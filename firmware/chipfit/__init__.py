@@ -56,9 +56,9 @@ TABLE = """
  SEFR =sefr : sefr.learning sefr.model
  Ridge =ridge : ridge.learning ridge.model
  Forest =forest : forest.learning forest.model
- MLP =mlp : network.presets
+ MLP =mlp : network.mlp
 
- CNN1D =cnn : network.presets
+ CNN1D =cnn : network.cnn
  Novelty =novelty : novelty.learning novelty.model
 """
 added_kinds: "dict[str, type[Model]]" = {}
@@ -82,6 +82,8 @@ def named(name: str) -> "Any":
         raise AttributeError("chipfit has no " + name)
     if not TRAINING_ENABLED and is_training(home):
         raise training_left_out()
+    if "chipfit." + home not in sys.modules:
+        module("memory").collect_on_small_heap()
     thing = getattr(module(home), name)
     setattr(sys.modules["chipfit"], name, thing)
     return thing

@@ -9,7 +9,7 @@ import struct
 import sys
 from binascii import crc32
 from hashlib import sha256
-from io import IOBase
+from io import BytesIO
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ USES_VECTORS = False
 # A key is in one of RUN slots, from the one that it points to.
 SLOTS = 1024
 RUN = 12
-_PIECE_BYTES = 248
+_PIECE_BYTES = 256
 _READ_ONLY = 30
 _MOUNT = "/.chipfit"
 _REMEDY = ": run `chipfit deploy` again"
@@ -60,8 +60,7 @@ def machine_code_name(group: str, target: str) -> str:
     return group.replace(".", "-") + " for " + target
 
 
-def pieces_of(path: str) -> list[bytes]:
-    """A member's bytes, checked. They come in pieces, since one large block could make the heap grow."""
+def open_member(path: str) -> "BinaryIO":
     name = archive_of(path)
     # It is taken out meanwhile, so that a callback which imports opens a file of its own.
     archive = _open_archives.pop(name, None) or _open_archive(name)
@@ -72,35 +71,20 @@ def pieces_of(path: str) -> list[bytes]:
         raise ImportError(f"{name} is cut short, is of another version, or has no {path}{_REMEDY}")
     archive.seek(struct.unpack_from("<I", slots, at + 4)[0])
     size, checksum = struct.unpack("<H4s", archive.read(6))
+    # Filled in pieces, a BytesIO owns its memory, and closing it frees that with no garbage left.
+    content: BinaryIO = BytesIO(size)  # type: ignore
     # The chip has hardware for SHA-256, which takes a quarter of the instructions of a CRC.
-    digest, pieces = sha256(), []
+    digest, piece = sha256(), memoryview(bytearray(_PIECE_BYTES))
     for left in range(size, 0, -_PIECE_BYTES):
-        pieces.append(archive.read(min(left, _PIECE_BYTES)))
-        digest.update(pieces[-1])
+        part = piece if left > _PIECE_BYTES else piece[:left]
+        archive.readinto(part)  # type: ignore
+        digest.update(part)
+        content.write(part)
     if digest.digest()[:4] != checksum:
         raise ImportError(name + " is damaged" + _REMEDY)
     _open_archives[name] = archive
-    return pieces
-
-
-def read_member(path: str) -> bytes:
-    return b"".join(pieces_of(path))
-
-
-class _ModuleFile(IOBase):
-    """As much of a file as import needs."""
-
-    def __init__(self, pieces: list[bytes]) -> None:
-        self.pieces = pieces
-
-    def ioctl(self, *_: int) -> int:
-        """Import asks how much to read at once."""
-        return _PIECE_BYTES
-
-    def readinto(self, buffer: bytearray) -> int:
-        piece = self.pieces.pop(0) if self.pieces else b""
-        buffer[: len(piece)] = piece
-        return len(piece)
+    content.seek(0)
+    return content
 
 
 def _open_archive(name: str) -> "BinaryIO":
@@ -134,8 +118,8 @@ class _Archives:
         """
         return _STATS[(path in _FOLDERS) | path.endswith(".py") | (path.find("/__init__") > 0)]
 
-    def open(self, path: str, mode: str) -> _ModuleFile:
-        return _ModuleFile(pieces_of(path))
+    def open(self, path: str, mode: str) -> "BinaryIO":
+        return open_member(path)
 
     def ilistdir(self, path: str) -> "Iterator[tuple]":
         return iter(())

@@ -1,7 +1,7 @@
 """The only code that knows about the heap.
 
-An ESP32's heap starts at 64 kB, doubles when a collection leaves no room, and never gives that back to
-Wi-Fi. So only a job's peak counts. A job plans its arrays from `ROOM`, allocates them, and else says what
+An ESP32's heap starts at 64 kB, doubles when a collection leaves no room, and hardly ever gives that back to
+Wi-Fi. So a job's peak counts. A job plans its arrays from `ROOM`, allocates them, and else says what
 is missing.
 """
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _ROOM_WITHOUT_PSRAM = 1 << 17
 _LEAST_WITH_PSRAM = 1 << 20
 _RTC_BYTES = 8192
-_MOST_GARBAGE = 16_384
+_MOST_GARBAGE = 12_288
 _IS_BOARD = hasattr(gc, "mem_free")
 _IS_ESP32 = sys.platform == "esp32"
 
@@ -57,13 +57,12 @@ HAS_SMALL_HEAP = ROOM == _ROOM_WITHOUT_PSRAM
 class EarlyCollection:
     """On a small heap, `with EarlyCollection():` collects garbage before there is much of it.
 
-    It is for a long job that imports code as it goes. That code would else come to lie all over the heap,
-    and leave no gap for an array.
+    It is for a job that imports code or records a program. What it keeps would else come to lie all over
+    the heap, and leave no gap for an array.
     """
 
     def __enter__(self) -> None:
         if HAS_SMALL_HEAP:
-            gc.collect()
             self._usual = gc.threshold()
             gc.threshold(_MOST_GARBAGE)
 
@@ -71,6 +70,23 @@ class EarlyCollection:
         if HAS_SMALL_HEAP:
             gc.collect()
             gc.threshold(self._usual)
+
+
+def collect_on_small_heap() -> None:
+    """So that what is allocated next, such as a module's code, fills the gaps at the heap's start."""
+    if HAS_SMALL_HEAP:
+        gc.collect()
+
+
+def give_back(kept: dict) -> None:
+    """Moves arrays that grew during a job out of any area that the job added to the heap.
+
+    MicroPython returns such an area to ESP-IDF, but only if nothing at all is left in it.
+    """
+    collect_on_small_heap()
+    for name in kept:
+        kept[name] = kept[name][:]
+    collect_on_small_heap()
 
 
 def free_bytes() -> int:

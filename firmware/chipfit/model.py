@@ -5,7 +5,7 @@ from array import array
 from chipfit import TRAINING_ENABLED, TYPE_CHECKING, class_of, module, training_left_out
 from chipfit.memory import zeros
 from chipfit.runtime.checks import MOST_CLASSES, class_names, expect, refusal, size_of, whole
-from chipfit.runtime.program import BUSY, WRONG_ARGUMENT, Given, Program, backend, core, run, small_zeros
+from chipfit.runtime.program import BUSY, WRONG_ARGUMENT, Given, Program, core, run, small_zeros
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from chipfit.signal.front_end import FrontEnd
     from chipfit.signal.window import Window
 
-_BYTES = (0, 255)
 # It takes no array, so it keeps none alive.
 _REFUSE = Program((core.check, Given(), 0, -1))
 
@@ -41,7 +40,7 @@ class Model:
     # What its user should know about the last `fit`.
     remark = ""
     # Where the native entry copies a sample that comes as a list.
-    _scratch: array | None = None
+    scratch: array | None = None
     # Whether a flat sample has each reading's or pixel's channels together, as where it was imported from.
     channels_last = False
     # The names of its inputs and targets, and how the computer read the training data.
@@ -66,7 +65,8 @@ class Model:
         self.n_features = size_of(shape)
         self.n_outputs = whole("outputs", n_outputs, 1, MOST_CLASSES)
         self.input_shape: tuple = shape
-        self.features, self.is_signal = None, is_signal
+        self.features: FrontEnd | None = None
+        self.is_signal = is_signal
         self.naming = Naming(n_outputs)
         self.set_front_end(features)
 
@@ -74,16 +74,10 @@ class Model:
         """In place of any other. With None, the model takes the features themselves."""
         if self.features:
             self.input_shape, self.is_signal, self.channels_last = (self.n_features,), False, False
+        self.features = None
         if features is not None:
-            expect(hasattr(features, "of_flat"), "features", "a front end", features, TypeError)
-            expect(
-                self.input_shape == (features.n_features,), "inputs", features.n_features, self.input_shape
-            )
-            self.input_shape, self.is_signal = features.shape, features.is_signal
-            self.channels_last = getattr(features, "channels_last", False)
-        self.features = features
-        if features and features.network and features.network.byte_scaling:
-            self.reading = dict(self.reading or {}, pixels=features.network.reading["pixels"])  # type: ignore
+            expect(hasattr(features, "serve"), "features", "a front end", features, TypeError)
+            features.serve(self)
         self.forget_programs()
 
     @property
@@ -94,14 +88,8 @@ class Model:
     def reading(self, note: dict | None) -> None:
         """Its `pixels`, the values of black and of white, also hold for any backbone."""
         self._reading = note
-        is_scaled = note and not self.is_signal and tuple(note.get("pixels") or _BYTES) != _BYTES
-        scaling = module("runtime.pixels").scaling_of(note) if is_scaled else None
-        if scaling != self.byte_scaling:
-            self.byte_scaling = scaling
-            self.forget_programs()
-            if self.features and self.features.network:
-                self.features.network.reading = note
-                self.features.release()
+        if self.byte_scaling or (note and note.get("pixels")):
+            module("runtime.pixels").follow_reading(self)
 
     @property
     def classes(self) -> list[str] | None:
@@ -218,9 +206,7 @@ class Model:
             y = zeros(self.n_features)
             return self.features.record(y), (y, self.n_features)
         if self.byte_scaling:
-            # A callback can run between Python kernels, so only native programs share the array.
-            y = self._scratch = (backend() != "python" and self._scratch) or zeros(self.n_features)
-            return [module("runtime.pixels").record_taking(y, self.byte_scaling)], (y, self.n_features)
+            return module("runtime.pixels").record_input(self)
         return [], (Given("f"),)
 
     def n_decline_values(self) -> int:
@@ -237,7 +223,7 @@ class Model:
             raise ValueError("this model predicts values, not classes: use predict()")
         operations, x = self.record_input()
         if answer == "classify" and self.decliner and self.decliner.features:
-            operations = self.decliner.record_before(operations)
+            operations = self.decliner.features.record_before(self.decliner.record, operations)
         elif answer == "classify" and self.decliner:
             if len(x) == 1:
                 copy = (zeros(self.n_features), self.n_features)
@@ -286,8 +272,8 @@ class Model:
             self._classify = program.code if answer == "classify" else self._classify
         if isinstance(x, (list, tuple)) and not self.features:
             # Only a model that is given lists keeps an array for the native entry to copy them to.
-            self._scratch = self._scratch or zeros(self.n_features)
-            program.accept_lists(self._scratch)
+            self.scratch = self.scratch or zeros(self.n_features)
+            program.accept_lists(self.scratch)
         status = run(program.code, memoryview(x) if isinstance(x, (bytes, bytearray)) else x, extra)
         if status == WRONG_ARGUMENT:
             from chipfit.runtime.samples import floats

@@ -65,6 +65,6 @@ from chipfit.lda.learning import LDA as LDA
 from chipfit.sefr.learning import SEFR as SEFR
 from chipfit.ridge.learning import Ridge as Ridge
 from chipfit.forest.learning import Forest as Forest
-from chipfit.network.presets import MLP as MLP
-from chipfit.network.presets import CNN1D as CNN1D
+from chipfit.network.mlp import MLP as MLP
+from chipfit.network.cnn import CNN1D as CNN1D
 from chipfit.novelty.learning import Novelty as Novelty

@@ -75,8 +75,8 @@ def test_the_loader_runs_this_computers_code_without_allocating():
         link.exec(
             "import chipfit as cf, micropython\nfrom array import array\n"
             "runtime, foreign = cf.module('runtime.program'), cf.module('runtime.foreign')\n"
-            "member = foreign.read_member\n"
-            "foreign.read_member = lambda x: open('/core', 'rb').read() if 'copy' in x else member(x)\n"
+            "member = foreign.open_member\n"
+            "foreign.open_member = lambda name: open('/core', 'rb') if 'copy' in name else member(name)\n"
             "core, y = foreign.kernels_of('copy'), array('f', [0, 0, 0])\n"
             "program = runtime.Program((core.take, runtime.Given('f', y), y, 3), (core.best, y, 3, 0.0))\n"
             "def locked(x):\n"

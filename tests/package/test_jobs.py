@@ -67,11 +67,10 @@ vfs.mount(Watched(files), "/")
 os.chdir("/")
 def watch_loading():
     import chipfit
-    def noting(path, read=chipfit.pieces_of):
-        pieces = read(path)
-        loaded[path] = sum(map(len, pieces))
-        return pieces
-    chipfit.pieces_of = noting
+    def noting(path, read=chipfit.open_member):
+        loaded[path] = len(read(path).read())
+        return read(path)
+    chipfit.open_member = noting
 """
 # Kernels are machine code on a board, so what they call is not counted; nor is what importing calls.
 # The heap is fullest when a program is linked, with its tape still alive.

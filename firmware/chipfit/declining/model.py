@@ -5,7 +5,7 @@ from array import array
 from chipfit import TYPE_CHECKING, module, named
 from chipfit.memory import zeros
 from chipfit.runtime.checks import MOST_CLASSES, expect, real, size_of, whole
-from chipfit.runtime.program import Given, load_kernels
+from chipfit.runtime.program import load_kernels
 
 if TYPE_CHECKING:
     from chipfit.signal.front_end import FrontEnd
@@ -109,22 +109,6 @@ class Decliner:
     def record(self, values: array) -> list[tuple]:
         """Operations that end the program, with a status beyond every class, if these values are strange."""
         return [(_kernels.judge, values) + self.arguments()]
-
-    def record_before(self, operations: list) -> list[tuple]:
-        """Judges a given signal by its own front end, and then hands the signal to the model's operations."""
-        assert self.features
-        signal, values = zeros(size_of(self.features.shape)), zeros(self.features.n_features)
-        taken: list[tuple] = [
-            (load_kernels("kernels.converting").take_block, Given("*"), signal, len(signal))
-        ]
-        for operation in self.features.record(values) + self.record(values) + operations:
-            arguments = ()
-            for x in operation:
-                arguments += (
-                    (signal, len(signal), ord("f"))[: x.n_arguments] if isinstance(x, Given) else (x,)
-                )
-            taken.append(arguments)
-        return taken
 
     def arguments(self) -> tuple:
         """As kernels take it, with a scratch row for one class's scales."""

@@ -42,13 +42,16 @@ class Layout:
         owners.sort()
         schedules, blocks = {}, []
         for _, _, tensor in owners:
-            _house(tensor, schedules.setdefault(tensor.typecode, []), blocks)
+            _assign_block(tensor, schedules.setdefault(tensor.typecode, []), blocks)
         _allocate(blocks, {} if pool is None else pool)
         for tensor in tensors:
             tensor.buffer = tensor.life[_BLOCK].buffer
 
-    def link(self, first: int = 0, end: int | None = None, counts: list[tuple] | None = None) -> list[tuple]:
-        """The kernel calls of these steps, on real buffers. `counts` gets each Count's place and value."""
+    def link(self, first: int = 0, end: int | None = None, counts: list | None = None) -> list[tuple]:
+        """The kernel calls of these steps, on real buffers.
+
+        `counts` gets each Count's call, place and value, flat: many small tuples would split the heap's gaps.
+        """
         steps, calls, is_fused = self.steps, [], False
         end = len(steps) if end is None else end
         for time in range(first, end):
@@ -76,7 +79,7 @@ class Layout:
                     else:
                         linked[place] = x.value
                         if counts is not None:
-                            counts.append((index, place, x.value))
+                            counts += (index, place, x.value)
         return calls
 
 
@@ -110,7 +113,7 @@ class _Block:
         self.size = first.size + -first.size % (16 // item_size(first.typecode))
 
 
-def _house(tensor: Tensor, of_its_type: list[_Block], blocks: list[_Block]) -> None:
+def _assign_block(tensor: Tensor, of_its_type: list[_Block], blocks: list[_Block]) -> None:
     """Finds the first block that is free all its life, or adds one to both lists."""
     life = tensor.life
     needed = (2 << life[_LAST]) - (1 << life[_FIRST])
@@ -206,7 +209,11 @@ def _call(views: tuple, axes: list[tuple], depth: tuple, rectify: int) -> tuple:
     # The kernel's tiles are wide, so the longer side makes the columns.
     if rows[_SIZE] > columns[_SIZE]:
         rows, columns, in_a, in_b, a, b = columns, rows, _B, _A, b, a
-    loops, passes = _loops(axes, (_Y, in_a, in_b, _START)) if axes else (_NO_LOOPS, 1)
+    loops, passes = _NO_LOOPS, 1
+    if axes:
+        from chipfit.engine.passes import loops_of
+
+        loops, passes = loops_of(axes, (_Y, in_a, in_b, _START))
     height, width, length = [Count(x[_SIZE]) if x[_IS_BATCH] else x[_SIZE] for x in (rows, columns, depth)]
     return (
         network.product, y, a, b, start, loops, passes, height, width, length,
@@ -236,20 +243,3 @@ def _tiles(axes: list[tuple]) -> int:
             return 0
         reached *= size
     return reached
-
-
-def _loops(axes: list[tuple], operands: tuple) -> "tuple[array, Count | int]":
-    """For each axis, innermost first: the passes after which it is done, and how each operand then moves.
-
-    The batch is outermost, so that a short one only has fewer passes.
-    """
-    batch = [axis for axis in axes if axis[_IS_BATCH]]
-    table, passes = [], 1
-    travelled = [0, 0, 0, 0]
-    for axis in [axis for axis in axes if not axis[_IS_BATCH]] + batch:
-        passes = whole("passes", passes * axis[_SIZE])
-        table.append(passes)
-        for place, operand in enumerate(operands):
-            table.append(axis[operand] - travelled[place])
-            travelled[place] += (axis[_SIZE] - 1) * axis[operand]
-    return array("i", table), Count(passes) if batch else passes

@@ -1,8 +1,11 @@
 """Batch and layer normalisation, by PyTorch's formulas."""
 
+from array import array
+
 from chipfit import TYPE_CHECKING
 from chipfit.engine.tape import Scale, Tape, Tensor
 from chipfit.layers.base import Layer, Parameter
+from chipfit.memory import zeros
 from chipfit.runtime.checks import expect, real, whole
 from chipfit.runtime.program import load_kernels
 
@@ -16,6 +19,13 @@ def groups_of(outer: int, groups: int, inner: int) -> tuple:
     """How kernels walk each group of values laid out (outer, groups, inner): the longer way innermost."""
     runs, values = (outer, groups * inner), (inner, 1)
     return (groups, inner) + (runs + values if inner >= outer else values + runs)
+
+
+def record_power(x: array, channels: int) -> tuple[list, array]:
+    """Operations that give the logarithm of each channel's variance."""
+    power = zeros(channels)
+    moments = (kernels.moments, zeros(channels), power, x) + groups_of(1, channels, len(x) // channels)
+    return [moments, (kernels.log_power, power, channels)], power
 
 
 class Normalize(Scale):

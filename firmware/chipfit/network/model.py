@@ -2,13 +2,13 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, home_of, named
+from chipfit import TYPE_CHECKING
 from chipfit.engine.linking import Layout
-from chipfit.engine.tape import Tape, Tensor, network
-from chipfit.layers.base import MOST_LAYERS, Dense, Layer, Parameter, Rescale, Revision, Scaling, fixed
+from chipfit.engine.tape import Product, Tape, Tensor, network
+from chipfit.layers.base import MOST_LAYERS, Dense, Layer, Parameter, Revision, Scaling, fixed
 from chipfit.memory import zeros
 from chipfit.model import Model
-from chipfit.runtime.checks import MOST_CLASSES, bad_setting, expect, whole
+from chipfit.runtime.checks import MOST_CLASSES, expect, whole
 from chipfit.runtime.program import core, execute
 
 if TYPE_CHECKING:
@@ -39,7 +39,10 @@ class Sequential(Model):
             input_shape = features.n_features if features else first.settings[0]  # type: ignore
         self.shape = (input_shape,) if isinstance(input_shape, int) else tuple(input_shape)
         whole("dimensions", len(self.shape), 1, 3)
-        outputs = self.record(Tape(), Tensor((1,) + self.shape))
+        tape = Tape()
+        outputs = self.record(tape, Tensor((1,) + self.shape))
+        # About how many values a sample's pass computes.
+        self.n_activations = sum([step.y.size for step in tape.steps if isinstance(step, Product)])
         whole("outputs", outputs.size, 1, MOST_CLASSES)
         self.revision = Revision()
         self.set_layers(layers, stored)
@@ -100,30 +103,9 @@ class Sequential(Model):
 
     @classmethod
     def restore(cls, stored: dict, features: "FrontEnd | None") -> "Sequential":
-        known = {kind.__name__: kind for kind in (Rescale,) + stored["own_layers"]}
+        from chipfit.network.restoring import restore
 
-        def build(name: str, settings: list) -> Layer:
-            kind = known.get(name) or (named(name) if home_of(name).startswith("layers") else int)
-            if kind is Layer or not issubclass(kind, Layer):
-                message = f"layer: expected chipfit's, or one in load(layers=), got {repr(name)[:60]}"
-                raise bad_setting("layers", message, name)
-            return kind(*settings)  # type: ignore
-
-        entries = stored["layers"]
-        whole("layers", len(entries), 1, MOST_LAYERS)
-        if "held" in stored:
-            from chipfit.layers.nesting import restored
-
-            layers = restored(stored, build)
-        else:
-            layers = [build(entry[0], entry[1]) for entry in entries]
-            for place, layer in enumerate(layers):
-                if entries[place][2] or layer.frozen:
-                    layer.frozen = entries[place][2]
-        model = cls(layers, stored["shape"], stored["seed"], features, entries)
-        model.scales_targets = bool(stored["scales_targets"])
-        model.taught = [whole("class", c, 0, max(model.n_outputs - 1, 1)) for c in stored["taught"]]
-        return model
+        return restore(cls, stored, features)
 
     def ends_in_probabilities(self) -> bool:
         return type(self.layers[-1]).__name__ in ("Softmax", "Sigmoid")
@@ -165,13 +147,10 @@ class Sequential(Model):
     def record_decline_features(self, x: array) -> tuple[list, array]:
         if len(self.shape) == 1:
             return [], x
-        from chipfit.layers.normalization import groups_of, kernels
+        from chipfit.layers.normalization import record_power
 
         # Raw readings say little one by one. How much each channel moves tells a gesture from rest.
-        channels = self.shape[0]
-        power = zeros(channels)
-        moments = (kernels.moments, zeros(channels), power, x) + groups_of(1, channels, len(x) // channels)
-        return [moments, (kernels.log_power, power, channels)], power
+        return record_power(x, self.shape[0])
 
     def parameters(self) -> list[Parameter]:
         state = [tensor for layer in self.members for tensor in layer.state]

@@ -7,7 +7,7 @@ A group is a member of an archive: a line of NAME=OFFSET, and then its code.
 import sys
 from array import array
 
-from chipfit.loader import machine_code_name, read_member
+from chipfit.loader import machine_code_name, open_member
 
 _READ, _WRITE, _EXECUTE = 1, 2, 4
 _PRIVATE_AND_ANONYMOUS = 0x1002 if sys.platform == "darwin" else 0x22
@@ -30,7 +30,7 @@ def architecture() -> str:
 
 def kernels_of(group: str) -> Kernels:
     if group not in _groups:
-        names, _, code = read_member(f"/{machine_code_name(group, 'aarch64')}.code").partition(b"\n")
+        names, _, code = open_member(f"/{machine_code_name(group, 'aarch64')}.code").read().partition(b"\n")
         kernels, base = Kernels(), _executable(code)
         for item in names.decode().split():
             name, offset = item.split("=")

@@ -6,7 +6,7 @@ executable memory in the same way, from the same RAM (SOC_DIRAM_DRAM_LOW and the
 
 from uctypes import addressof
 
-from chipfit.loader import read_member
+from chipfit.loader import open_member
 from chipfit.memory import OutOfMemoryError
 
 _DATA_START = 0x3FC88000
@@ -20,9 +20,9 @@ class HeapKernels:
     """Its attributes are the addresses of the kernels in an archive's member."""
 
     def __init__(self, name: str) -> None:
-        start, size, *places = read_member(f"/{name}.layout").decode().split()
+        start, size, *places = open_member(f"/{name}.layout").read().decode().split()
         self.code = _executable(int(size))
-        self.code[:] = memoryview(read_member(f"/{name}.mpy"))[int(start) : int(start) + int(size)]
+        self.code[:] = memoryview(open_member(f"/{name}.mpy").read())[int(start) : int(start) + int(size)]
         for place in places:
             kernel, offset = place.split("=")
             setattr(self, kernel, addressof(self.code) + _TO_INSTRUCTIONS + int(offset))

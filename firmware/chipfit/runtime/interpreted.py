@@ -6,7 +6,7 @@ from chipfit import TYPE_CHECKING, module
 from chipfit.runtime.operations import BLOCK_TYPECODES, BUSY, WRONG_ARGUMENT, Given, holds_bytes, typecode_of
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
     from types import ModuleType
 
 NAME = "python"
@@ -96,7 +96,7 @@ def give_scratch(code: Code, scratch: array) -> None:
     code.given[0].scratch = scratch
 
 
-def altered(code: Code, changes: list) -> Code:
+def altered(code: Code, changes: "Iterable[tuple]") -> Code:
     operations = [list(operation) for operation in code.operations]
     for operation, argument, value in changes:
         operations[operation][argument] = value

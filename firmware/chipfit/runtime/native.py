@@ -10,7 +10,7 @@ from chipfit.memory import has_room_for_code, is_rtc_ram
 from chipfit.runtime.operations import Given
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
     from types import ModuleType
     from typing import Any
 
@@ -56,43 +56,51 @@ def link(
     operations: tuple, buffers: list, address_of: "Callable" = addressof, id_of: "Callable" = id
 ) -> array:
     """The words that the entry reads. The arrays that they point to are added to `buffers`."""
-    header, body = [0, id_of(memoryview), id_of(list), id_of(tuple), id_of(float)], array("l")
+    givens = [x.n_arguments for operation in operations for x in operation if type(x) is Given]
+    header, at = _HEADER, _HEADER + _GIVEN * len(givens)
+    # In one block from the start: a full heap has few gaps of this size.
+    words = array(
+        "l", range(at + sum(map(len, operations)) + len(operations) + sum(givens) - len(givens) + 1)
+    )
+    words[:header] = array("l", (len(givens), id_of(memoryview), id_of(list), id_of(tuple), id_of(float)))
     # Looking a built-in name up would cost as much as the rest of the loop.
-    add, type_of, integer = body.append, type, int
+    type_of, integer = type, int
     for operation in operations:
-        start = len(body)
         # The kernel is laid out like an argument, and then changes places with the length.
-        add(0)
+        start = at
         for x in operation:
+            at += 1
             kind = type_of(x)
             if kind is integer:
-                add(x)
+                words[at] = x
             elif kind is array or kind is memoryview:
-                add(address_of(x))
+                words[at] = address_of(x)
                 buffers.append(x)
             elif kind is Given:
-                header += (ord(x.typecode or "\0"), len(body), 0, 0, x.width)
+                scratch = (address_of(x.scratch), len(x.scratch)) if x.scratch else (0, 0)
+                words[header : header + _GIVEN] = array(
+                    "l", (ord(x.typecode or "\0"), at) + scratch + (x.width,)
+                )
                 if x.scratch:
-                    header[-3], header[-2] = address_of(x.scratch), len(x.scratch)
                     buffers.append(x.scratch)
+                header += _GIVEN
                 for _ in range(x.n_arguments):
-                    add(0)
+                    words[at] = 0
+                    at += 1
+                at -= 1
             else:
-                add(_word_of(x))
-        body[start], body[start + 1] = operation[0], len(body) - start
-    add(0)
-    size = len(header)
-    for given in range(_HEADER, size, _GIVEN):
-        header[0] += 1
-        header[given + 1] += size
-    return array("l", header) + body
+                words[at] = _word_of(x)
+        at += 1
+        words[start], words[start + 1] = operation[0], at - start
+    words[at] = 0
+    return words
 
 
 def give_scratch(code: array, scratch: array) -> None:
     code[_HEADER + 2], code[_HEADER + 3] = addressof(scratch), len(scratch)
 
 
-def altered(code: array, changes: list) -> array:
+def altered(code: array, changes: "Iterable[tuple]") -> array:
     words = code[:]
     start = body = _HEADER + _GIVEN * words[0]
     reached, given = 0, _HEADER

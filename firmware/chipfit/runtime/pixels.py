@@ -5,7 +5,7 @@ from array import array
 from chipfit import TYPE_CHECKING
 from chipfit.memory import zeros
 from chipfit.runtime.checks import expect
-from chipfit.runtime.program import Given, Program, load_kernels, run
+from chipfit.runtime.program import Given, Program, backend, load_kernels, run
 
 if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     Scaling = tuple[float, float]
 
 _kernels = load_kernels("kernels.pixels")
+_BYTES = (0, 255)
 
 
 def scaling_of(reading: dict) -> "Scaling":
@@ -24,14 +25,35 @@ def scaling_of(reading: dict) -> "Scaling":
     return (span[1] - span[0]) / 255, float(span[0])
 
 
-def record_taking(y: array, scaling: "Scaling") -> tuple:
+def follow_reading(model: "Model") -> None:
+    """Scales bytes, for a model and any backbone, as its `reading` now says."""
+    note = model.reading or {}
+    is_scaled = not model.is_signal and tuple(note.get("pixels") or _BYTES) != _BYTES
+    scaling = scaling_of(note) if is_scaled else None
+    if scaling != model.byte_scaling:
+        model.byte_scaling = scaling
+        model.forget_programs()
+        if model.features and model.features.network:
+            model.features.network.reading = model.reading
+            model.features.release()
+
+
+def record_input(model: "Model") -> tuple[list, tuple]:
+    """As `Model.record_input`."""
+    assert model.byte_scaling
+    # A callback can run between Python kernels, so only native programs share the array.
+    y = model.scratch = (backend() != "python" and model.scratch) or zeros(model.n_features)
+    return [_record_taking(y, model.byte_scaling)], (y, model.n_features)
+
+
+def _record_taking(y: array, scaling: "Scaling") -> tuple:
     """An operation that fills y from a given sample."""
     return (_kernels.take_block, Given("#"), y, len(y)) + scaling
 
 
 def scaled(frame: "bytes | bytearray | array | memoryview", scaling: "Scaling") -> array:
     values = zeros(len(frame))
-    run(Program(record_taking(values, scaling)).code, memoryview(frame))
+    run(Program(_record_taking(values, scaling)).code, memoryview(frame))
     return values
 
 

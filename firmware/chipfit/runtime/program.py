@@ -7,7 +7,7 @@ and returns the first status that a kernel gives, else 0.
 from array import array
 
 from chipfit import TYPE_CHECKING, module
-from chipfit.loader import read_member
+from chipfit.loader import open_member
 from chipfit.runtime import native
 from chipfit.runtime.operations import BLOCK_TYPECODES as BLOCK_TYPECODES
 from chipfit.runtime.operations import BUSY as BUSY
@@ -17,6 +17,7 @@ from chipfit.runtime.operations import Given as Given
 from chipfit.runtime.operations import typecode_of as typecode_of
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from types import ModuleType
     from typing import Any
 
@@ -36,7 +37,7 @@ class Program:
             self.buffers.append(scratch)
             _back_end.give_scratch(self.code, scratch)
 
-    def altered(self, changes: list[tuple[int, int, int | float]]) -> "Code":
+    def altered(self, changes: "Iterable[tuple[int, int, int | float]]") -> "Code":
         """A copy of the code with other numbers at some (operation, argument) places, which ascend."""
         return _back_end.altered(self.code, changes)
 
@@ -60,7 +61,7 @@ def load_kernels(group: str) -> "ModuleType":
 
 def preload() -> None:
     """Loads all machine code now, rather than each group of kernels when it is first used."""
-    for group in read_member("/groups").decode().split() if _back_end is native else ():
+    for group in open_member("/groups").read().decode().split() if _back_end is native else ():
         load_kernels(group)
 
 

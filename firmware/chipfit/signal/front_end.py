@@ -5,11 +5,14 @@ from array import array
 from chipfit import TYPE_CHECKING
 from chipfit.memory import zeros
 from chipfit.runtime.checks import expect, refusal, size_of
-from chipfit.runtime.program import WRONG_ARGUMENT, Given, Program, backend, core, run
+from chipfit.runtime.program import WRONG_ARGUMENT, Given, Program, backend, core, load_kernels, run
 from chipfit.runtime.samples import floats, signal
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from chipfit.data.dataset import Dataset
+    from chipfit.model import Model
     from chipfit.network.model import Sequential
     from chipfit.runtime.program import Code
 
@@ -51,6 +54,29 @@ class FrontEnd:
 
     def fit(self, samples: "Samples") -> None:
         """Learns what it needs from training samples. Most kinds need nothing."""
+
+    def record_before(self, judging: "Callable[[array], list]", operations: list) -> list[tuple]:
+        """Has this one's features of a given signal judged, and then hands the signal to the operations."""
+        signal, values = zeros(size_of(self.shape)), zeros(self.n_features)
+        taken: list[tuple] = [
+            (load_kernels("kernels.converting").take_block, Given("*"), signal, len(signal))
+        ]
+        for operation in self.record(values) + judging(values) + operations:
+            arguments = ()
+            for x in operation:
+                arguments += (
+                    (signal, len(signal), ord("f"))[: x.n_arguments] if isinstance(x, Given) else (x,)
+                )
+            taken.append(arguments)
+        return taken
+
+    def serve(self, model: "Model") -> None:
+        """Makes a model take what this takes."""
+        expect(model.input_shape == (self.n_features,), "inputs", self.n_features, model.input_shape)
+        model.input_shape, model.is_signal = self.shape, self.is_signal
+        model.channels_last, model.features = getattr(self, "channels_last", False), self
+        if self.network and self.network.byte_scaling:
+            model.reading = dict(model.reading or {}, pixels=self.network.reading["pixels"])  # type: ignore
 
     def scratch(self, *sizes: int) -> tuple[array, ...]:
         """Arrays to work in. Native programs share them, since nothing can interrupt one."""

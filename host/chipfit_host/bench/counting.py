@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from unittest.mock import patch
 
-from chipfit.network.learning import step
+from chipfit.network.learning import planning, step
 from chipfit_host.bench import programs
 from chipfit_host.bench.emulator import emulator
 from chipfit_host.bench.image import Image, firmware_image
@@ -92,7 +92,8 @@ def work_bytes(name: str, rows_a_pass: int = BATCH) -> int:
     held: list[programs.Operation] = []
     work = Workload(name, BATCH)
     with (
-        patch.object(step, "rows_in_a_pass", return_value=rows_a_pass),
+        patch.object(step, "is_small", return_value=False),
+        patch.object(planning, "rows_in_a_pass", return_value=rows_a_pass),
         programs.run_by(lambda operations, *_: held.extend(operations) or 0),
     ):
         work.fit(2, lambda epoch, _: epoch == 1 and held.clear())

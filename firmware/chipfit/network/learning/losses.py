@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 NAMES = ("cross_entropy", "binary_ce", "mse", "mae")
 OF_LOGITS = NAMES[:2]
+# The decliner's largest kernel is read in one block, for which the heap has a gap now, but not after a fit.
+load_kernels("declining.learning_kernels")
 _kernels = load_kernels("network.learning.kernels")
 _OPTION_KERNELS = "network.learning.option_kernels"
 

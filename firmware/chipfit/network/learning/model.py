@@ -1,9 +1,7 @@
 """A network that can be trained. `cf.load` gives one too, so each method imports its own code."""
 
 from chipfit import TYPE_CHECKING, module, named
-from chipfit.layers.base import Dense
 from chipfit.network.model import Sequential as Network
-from chipfit.runtime.checks import size_of
 
 if TYPE_CHECKING:
     from types import ModuleType
@@ -31,25 +29,20 @@ class Sequential(Network):
     def blank(
         cls, shape: tuple, n_outputs: int, features: "FrontEnd | None", **options: "Any"
     ) -> "Sequential":
-        hidden, seed = options.get("hidden", (32,)), options.get("seed", 0)
-        if cls.takes_readings and len(shape) > 1 and not features:
-            return _recipes().convolutional(shape, n_outputs, hidden, seed)
-        width = features.n_features if features else size_of(shape)
-        return named("MLP")([width] + list(hidden) + [n_outputs], seed=seed, features=features)
+        return _recipes().blank(cls, shape, n_outputs, features, options)
 
     @classmethod
     def candidates(cls, task: "Task") -> list[dict]:
         return _recipes().candidates(task)
 
     def recipe(self) -> tuple[str, dict]:
-        hidden = tuple([layer.settings[1] for layer in self.layers if isinstance(layer, Dense)])[:-1]
-        return "mlp" if len(self.shape) == 1 else "cnn", {"hidden": hidden}
+        return _recipes().recipe(self)
 
     def blank_copy(self, features: "FrontEnd | None") -> "Sequential":
         return _recipes().blank_copy(self, features)
 
     def title(self) -> str:
-        return f"Network with hidden sizes {list(self.recipe()[1]['hidden'])}"
+        return _recipes().title(self)
 
     def is_trained(self) -> bool:
         return self.is_scaled() and not self.naming.is_open

@@ -102,7 +102,8 @@ class Optimizer:
         """Gives these parameters moments if they have none, and frees those of any others."""
         has_gradients = all([isinstance(x, Parameter) and x.learns for x in params])
         expect(has_gradients, "params", "model.collect_params()", params, TypeError)
-        self._moments = {x: self._moments[x] for x in params if x in self._moments}
+        for x in [x for x in self._moments if x not in params]:
+            del self._moments[x]
         self._params, self._programs = (), None
         for x in params:
             if x not in self._moments:

@@ -1,12 +1,14 @@
-"""What `fit` needs only for `balance` and for `patience`."""
+"""What `fit` needs only for `balance`, for `patience`, and for a Standardize that is not the first layer."""
 
 from array import array
 
 from chipfit.data.dataset import Dataset
+from chipfit.engine.linking import Layout
 from chipfit.engine.tape import Tape, Tensor
+from chipfit.layers.base import Standardize
 from chipfit.memory import shortage, zeros
 from chipfit.network.model import Sequential
-from chipfit.runtime.program import load_kernels
+from chipfit.runtime.program import Given, core, load_kernels
 
 
 def class_weights(model: Sequential, data: Dataset, mapping: array) -> array:
@@ -24,6 +26,19 @@ def record_weighing(tape: Tape, values: Tensor, targets: Tensor, weights: array)
     rows, width = targets.shape
     weigh = load_kernels("network.learning.option_kernels").weigh
     tape.emit(weigh, values, values.size // rows, targets, weights, targets.count(width), width)
+
+
+def record_up_to(model: Sequential, layer: Standardize) -> tuple[list, tuple]:
+    """Operations that take a given sample as far as a layer, which may be within another; and its input."""
+    tape, x = Tape(), Tensor((1,) + model.shape)
+    tape.emit(core.take, Given("f"), x, x.size)
+    model.record(tape, x)
+    for place, step in enumerate(tape.steps):
+        # The kernel of a Scale takes its result, its input and then its means.
+        if isinstance(step, tuple) and layer.state[0] in step:
+            x, tape.steps = step[2], tape.steps[:place]
+            break
+    return Layout(tape, (x,)).link(), (x.base.buffer, x.size)
 
 
 class BestWeights:

@@ -4,7 +4,7 @@ from chipfit import TYPE_CHECKING, named
 from chipfit.layers.base import Dense, Layer, ReLU, Standardize
 from chipfit.memory import HAS_SMALL_HEAP
 from chipfit.network.learning.model import Sequential
-from chipfit.runtime.checks import expect
+from chipfit.runtime.checks import expect, size_of
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -26,6 +26,25 @@ _WIDE = 128
 _EPOCHS_FOR_FEW, _GOOD_LOSS = 50, 0.01
 _SHORTEST_FOR_TWO_STAGES, _SIGNAL_PLACES = 16, 6
 _IMAGE_FILTERS, _IMAGE_PLACES = (8, 16, 32), 4
+
+
+def blank(
+    cls: type[Sequential], shape: tuple, n_outputs: int, features: "FrontEnd | None", options: dict
+) -> Sequential:
+    hidden, seed = options.get("hidden", (32,)), options.get("seed", 0)
+    if cls.takes_readings and len(shape) > 1 and not features:
+        return convolutional(shape, n_outputs, hidden, seed)
+    width = features.n_features if features else size_of(shape)
+    return named("MLP")([width] + list(hidden) + [n_outputs], seed=seed, features=features)
+
+
+def recipe(model: Sequential) -> tuple[str, dict]:
+    hidden = tuple([layer.settings[1] for layer in model.layers if isinstance(layer, Dense)])[:-1]
+    return "mlp" if len(model.shape) == 1 else "cnn", {"hidden": hidden}
+
+
+def title(model: Sequential) -> str:
+    return f"Network with hidden sizes {list(recipe(model)[1]['hidden'])}"
 
 
 def fit_few(model: Sequential, data: "Dataset") -> None:

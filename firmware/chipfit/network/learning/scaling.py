@@ -3,12 +3,11 @@
 from array import array
 
 from chipfit import TYPE_CHECKING, module
-from chipfit.engine.tape import Tape, Tensor
 from chipfit.layers.base import Standardize
 from chipfit.learning.sweeping import sweep
 from chipfit.memory import zeros
 from chipfit.runtime.checks import refusal
-from chipfit.runtime.program import Given, core, execute, load_kernels
+from chipfit.runtime.program import Given, execute, load_kernels
 
 if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
@@ -42,7 +41,7 @@ def scale_inputs(model: "Sequential", data: "Dataset", anew: bool) -> None:
 def _fit_layer(model: "Sequential", layer: Standardize, data: "Dataset", is_input: bool) -> None:
     operations, x, size = [], (Given("f"),), model.n_features
     if layer is not model.layers[0]:
-        operations, x = _record_up_to(model, layer)
+        operations, x = module("network.learning.options").record_up_to(model, layer)
         size = x[1]
     one_in = 0
     if is_input:
@@ -54,21 +53,6 @@ def _fit_layer(model: "Sequential", layer: Standardize, data: "Dataset", is_inpu
     means, deviations = moments(data, operations, x, layer.state[0].size, size, one_in)
     layer.state[0].buffer[:] = means
     layer.state[1].buffer[:] = array("f", [1 / (value or 1) for value in deviations])
-
-
-def _record_up_to(model: "Sequential", layer: Standardize) -> tuple[list, tuple]:
-    """Operations that take a given sample as far as a layer, which may be within another; and its input."""
-    from chipfit.engine.linking import Layout
-
-    tape, x = Tape(), Tensor((1,) + model.shape)
-    tape.emit(core.take, Given("f"), x, x.size)
-    model.record(tape, x)
-    for place, step in enumerate(tape.steps):
-        # The kernel of a Scale takes its result, its input and then its means.
-        if isinstance(step, tuple) and layer.state[0] in step:
-            x, tape.steps = step[2], tape.steps[:place]
-            break
-    return Layout(tape, (x,)).link(), (x.base.buffer, x.size)
 
 
 def moments(

@@ -1,13 +1,13 @@
-"""A step of training or evaluation: its programs, the loop over batches, and the memory that it takes."""
+"""A step of training or evaluation: its programs, and the loop over batches."""
 
 from array import array
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, module
 from chipfit.data.dataset import POOL_BYTES, Dataset
 from chipfit.data.dataset import kernels as data_kernels
 from chipfit.engine.linking import Layout, tensors_in
 from chipfit.engine.tape import Count, Product, Tape, Tensor
-from chipfit.memory import ROOM, item_size, shortage, zeros
+from chipfit.memory import ROOM, shortage, zeros
 from chipfit.network.learning import losses
 from chipfit.network.learning.gradients import TrainingTape
 from chipfit.network.learning.optimizers import Optimizer, diverged
@@ -21,12 +21,6 @@ if TYPE_CHECKING:
     from chipfit.network.learning.model import Sequential
 
 _kernels = load_kernels("network.learning.kernels")
-# A training pass takes what the weights and the data leave of ROOM, but within these bounds.
-_LEAST_PASS_BYTES, _MOST_PASS_BYTES = ROOM // 32, ROOM // 4
-# An evaluation gives the same result in batches of any size, so it takes little room.
-_EVALUATION_BYTES = ROOM // 16
-# About what it takes to record a layer's step.
-_TAPE_BYTES = 4000
 # The sizes of batch whose programs are kept at one time.
 MOST_SIZES = 4
 
@@ -57,7 +51,12 @@ class Recording:
         return self._shorter[key]
 
     def _link(self, rows: int) -> tuple[list[Program], list[list] | None]:
-        """The programs; and for each, the place and value of every Count, unless the tape mixes samples."""
+        # Apart, so that the tape is gone when the programs need room.
+        calls, counts = self._calls(rows)
+        return [Program(*part) for part in calls], counts
+
+    def _calls(self, rows: int) -> tuple[list[list], list[list] | None]:
+        """Each program's; and the place and value of its every Count, unless the tape mixes samples."""
         tape, cut = self.record(rows)
         steps, kept = tape.steps, []
         if cut:
@@ -65,20 +64,21 @@ class Recording:
             made = {tensor for step in steps[:cut] for tensor in tensors_in(step)}
             kept = [tensor for step in steps[cut:] for tensor in tensors_in(step) if tensor in made]
         can_shorten = not tape.mixes_samples and (rows == 1 or _mark_batch_axes(tape, rows))
-        layout, programs, counts = Layout(tape, kept, self.pool), [], []
+        layout, calls, counts = Layout(tape, kept, self.pool), [], []
         for first, end in ((0, cut), (cut, None)) if cut else ((0, None),):
             counts.append([])
-            programs.append(Program(*layout.link(first, end, counts[-1])))
-        return programs, counts if can_shorten else None
+            calls.append(layout.link(first, end, counts[-1]))
+        return calls, counts if can_shorten else None
 
     def _shorten(self, rows: int, batch: int) -> list[Program]:
         programs = []
         for program, counts in zip(self.programs, self._counts or ()):
             # The only Count that is a float is a row's share of the mean.
-            changes = [
-                (call, argument, 1 / batch if isinstance(value, float) else value * rows // self.rows)
-                for call, argument, value in counts
-            ]
+            changes = (
+                (counts[at - 2], counts[at - 1], 1 / batch if isinstance(x, float) else x * rows // self.rows)
+                for at, x in enumerate(counts)
+                if at % 3 == 2
+            )
             shorter = Program()
             shorter.code, shorter.buffers = program.altered(changes), program.buffers
             programs.append(shorter)
@@ -125,7 +125,9 @@ class Step(Recording):
         expect(self._parameters or not optimizer, "model", "a layer that is not frozen", None)
         self.revision = model.revision.count
         # An evaluation within `fit` has the rows, and the buffers, of the training step.
-        rows = batch if pool else rows_in_a_pass(model, data, batch, optimizer)
+        rows = batch
+        if not (pool or is_small(model, batch)):
+            rows = module("network.learning.planning").rows_in_a_pass(model, data, batch, optimizer)
         self.batch = batch if optimizer else rows
         self.is_split = rows < self.batch
         super().__init__(rows, pool)
@@ -209,56 +211,9 @@ class Step(Recording):
         return model is self.model and model.revision.count == self.revision and optimizer is self.optimizer
 
 
-def fills_the_heap(model: "Sequential", optimizer: Optimizer) -> bool:
-    """Whether training needs so much of ROOM that it cannot afford gaps left by garbage."""
-    return _room_left(model, optimizer) < ROOM // 2
-
-
-def stream_if_too_large(
-    model: "Sequential", optimizer: Optimizer, train: Dataset, val: Dataset | None
-) -> None:
-    """Leaves datasets in their files, if they have any, when they do not fit ROOM beside the model."""
-    if _bytes_in_ram(train) > max(_room_left(model, optimizer), POOL_BYTES):
-        train.release()
-        if val is not None:
-            val.release()
-
-
-def rows_in_a_pass(model: "Sequential", data: Dataset, batch: int, optimizer: Optimizer | None) -> int:
-    """The most that fit ROOM. What is free plays no part, so a result always repeats."""
-    row_bytes, mixes_samples = _bytes_of_a_row(model, optimizer is not None)
-    if optimizer is None:
-        return max(min(_EVALUATION_BYTES // row_bytes, batch), 1)
-    if mixes_samples:
-        return batch
-    room = min(max(_room_left(model, optimizer) - _bytes_in_ram(data), _LEAST_PASS_BYTES), _MOST_PASS_BYTES)
-    rows = max(min(room // row_bytes, batch), 1)
-    # Then every batch begins with a pass, and a streamed block need hold no more than one.
-    while batch % rows:
-        rows -= 1
-    return rows
-
-
-def _room_left(model: "Sequential", optimizer: Optimizer) -> int:
-    return ROOM - 4 * sum([x.size for x in model.tensors]) - _bytes_to_train(model, optimizer)
-
-
-def _bytes_in_ram(data: Dataset) -> int:
-    return len(data.values) * item_size(data.typecode) if data.values else POOL_BYTES
-
-
-def _bytes_of_a_row(model: "Sequential", is_training: bool) -> tuple[int, bool]:
-    """Those of a sample's activations and their gradients; and whether a layer mixes a batch's samples."""
-    tape = TrainingTape() if is_training else Tape()
-    model.record(tape, Tensor((1,) + model.shape))
-    computed = {x for step in tape.steps for x in tensors_in(step) if x.buffer is None and x.over is None}
-    return (8 if is_training else 4) * sum([x.size for x in computed] or [1]), tape.mixes_samples
-
-
-def _bytes_to_train(model: "Sequential", optimizer: Optimizer) -> int:
-    """Those of the gradients, the optimiser's moments and the recording."""
-    n_trained = sum([x.size for x in model.trained_parameters()])
-    return 4 * (1 + optimizer.n_moments) * n_trained + _TAPE_BYTES * len(model.layers)
+def is_small(model: "Sequential", batch: int) -> bool:
+    """Whether its step takes so little of ROOM that there is nothing to plan."""
+    return 16 * (sum([x.size for x in model.tensors]) + batch * model.n_activations) <= ROOM // 8
 
 
 def give_up_training(model: "Sequential", optimizer: Optimizer, batch: int) -> MemoryError:
@@ -266,13 +221,7 @@ def give_up_training(model: "Sequential", optimizer: Optimizer, batch: int) -> M
     optimizer.keep_moments([])
     for parameter in model.tensors:
         parameter.keep_gradient(False)
-    needed = _bytes_to_train(model, optimizer)
     try:
-        row_bytes, mixes_samples = _bytes_of_a_row(model, True)
+        return module("network.learning.planning").what_is_missing(model, optimizer, batch)
     except MemoryError:
-        # The weights are the greater part.
-        row_bytes, mixes_samples = 0, False
-    if mixes_samples:
-        advice = "BatchNorm needs each batch in one pass: use a smaller batch_size"
-        return shortage(needed + batch * row_bytes, advice)
-    return shortage(needed + row_bytes, "Use a smaller model, batch_size or dataset, frozen layers, SGD")
+        return shortage(ROOM // 8, "Use a smaller model")

@@ -6,11 +6,11 @@ from chipfit import TYPE_CHECKING, module
 from chipfit.data.dataset import Dataset
 from chipfit.layers.base import Standardize
 from chipfit.learning.sweeping import inputs_of
-from chipfit.memory import EarlyCollection
+from chipfit.memory import EarlyCollection, give_back
 from chipfit.network.learning import losses
 from chipfit.network.learning.model import Sequential
 from chipfit.network.learning.optimizers import Optimizer, diverged
-from chipfit.network.learning.step import Step, fills_the_heap, give_up_training, stream_if_too_large
+from chipfit.network.learning.step import Step, give_up_training, is_small
 from chipfit.runtime.checks import bad_setting, expect, real, whole
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # On standardised inputs a cross-entropy starts near 1. Adam can blow it up without ever overflowing.
 _DIVERGED_CROSS_ENTROPY = 1e4
 _SERIES = ("loss", "val_loss", "val_accuracy")
+_DECLINING = "declining.learning"
 _EVALUATION = "network.learning.evaluation"
 
 
@@ -51,22 +52,22 @@ class History:
 
     def __init__(self) -> None:
         # A list of floats takes five times the memory, so each is an array until it is asked for.
-        self._series: dict[str, array | list[float]] = {name: array("f") for name in _SERIES}
+        self.series: dict[str, array | list[float]] = {name: array("f") for name in _SERIES}
 
     def __getattr__(self, name: str) -> list[float]:
         if name not in _SERIES:
             raise AttributeError(name)
-        values = self._series[name] = list(self._series[name])
+        values = self.series[name] = list(self.series[name])
         setattr(self, name, values)
         return values
 
     def add(self, name: str, value: float) -> None:
-        self._series[name].append(value)
+        self.series[name].append(value)
 
     def __repr__(self) -> str:
-        text = f"epoch {len(self._series['loss'])}"
+        text = f"epoch {len(self.series['loss'])}"
         for name in _SERIES:
-            if values := self._series[name]:
+            if values := self.series[name]:
                 text += f"  {name} {values[-1]:.4f}"
         return text
 
@@ -94,17 +95,35 @@ class Trainer:
         """Keywords override the Config's fields. A second call carries on where the first ended."""
         expect(config is None or isinstance(config, Config), "config", "a Trainer.Config", config, TypeError)
         config = Config(**dict(config.__dict__ if config else {}, **fields))
-        if not fills_the_heap(self.model, self.optimizer):
-            return self._fit(train, config, val)
-        with EarlyCollection():
-            return self._fit(train, config, val)
+        model, history, epochs_before = self.model, History(), self.epochs_done
+        loss, classes, mapping, val_mapping, taught = self._check(train, val, config)
+        # The decliner's code would add to a small network's peak of memory, so it is taught last, unless a
+        # callback may use it.
+        declines_last = config.epochs and is_small(model, 1) and not config.on_epoch
+        # A front end's features are extracted once, for all epochs.
+        with inputs_of(model, train) as inputs, inputs_of(model, val) as val_inputs:
+            try:
+                with EarlyCollection():
+                    inputs, val_inputs = self._scale(inputs, val_inputs, bool(classes))
+                    losses.settle(model, loss, classes, train, taught if config.epochs else ())
+                    if mapping and not declines_last:
+                        module(_DECLINING).teach(model, inputs, mapping)
+            except MemoryError:
+                raise give_up_training(model, self.optimizer, min(config.batch_size, len(train))) from None
+            try:
+                self._run_epochs(config, loss, (inputs, mapping), (val_inputs, val_mapping), history)
+            finally:
+                if declines_last and self.epochs_done > epochs_before:
+                    give_back(history.series)
+                    with EarlyCollection():
+                        if mapping:
+                            module(_DECLINING).teach(model, inputs, mapping)
+        return history
 
-    def _fit(self, train: Dataset, config: Config, val: Dataset | None) -> History:
-        model = self.model
-
-        # The data is checked before anything is changed.
+    def _check(self, train: Dataset, val: Dataset | None, config: Config) -> tuple:
+        """Changes nothing. Gives the loss, the classes, each dataset's mapping to them, and those taught."""
+        model, val_mapping = self.model, None
         loss, classes, mapping = losses.match(model, self.loss, train)
-        val_mapping = None
         if val is not None:
             val_mapping = losses.match(model, self.loss, val, classes)[2]
             expect(
@@ -120,31 +139,25 @@ class Trainer:
                 "add some, or pass allow_forgetting=True",
             )
         train.check_values()
+        return loss, classes, mapping, val_mapping, taught
 
-        # A front end's features are extracted once, for all epochs.
-        with inputs_of(model, train) as inputs, inputs_of(model, val) as val_inputs:
-            try:
-                stream_if_too_large(model, self.optimizer, inputs, val_inputs)
-                # Each gradient is one block, so they come before the code below is strewn over the heap.
-                model.collect_params()
-                from chipfit.declining.learning import teach
-                from chipfit.network.learning.scaling import scale_inputs
+    def _scale(self, train: Dataset, val: Dataset | None, has_classes: bool) -> tuple:
+        """Fits the scaling of the inputs, and of any targets. Gives the datasets to train on."""
+        model = self.model
+        # Each gradient is one block, so they come before the code below is strewn over the heap.
+        if is_small(model, 1):
+            self.optimizer.keep_moments(model.collect_params())
+        else:
+            module("network.learning.planning").stream_if_too_large(model, self.optimizer, train, val)
+            model.collect_params()
+        if not has_classes:
+            train, val = module("network.learning.regression").prepare(model, train, val)
+        module("network.learning.scaling").scale_inputs(model, train, False)
+        return train, val
 
-                if not classes:
-                    from chipfit.network.learning.regression import prepare
-
-                    inputs, val_inputs = prepare(model, inputs, val_inputs)
-                scale_inputs(model, inputs, False)
-                losses.settle(model, loss, classes, train, taught if config.epochs else ())
-                if mapping:
-                    teach(model, inputs, mapping)
-            except MemoryError:
-                raise give_up_training(model, self.optimizer, min(config.batch_size, len(train))) from None
-            return self._run_epochs(config, loss, (inputs, mapping), (val_inputs, val_mapping), bool(classes))
-
-    def _run_epochs(self, config: Config, loss: str, train: tuple, val: tuple, has_classes: bool) -> History:
+    def _run_epochs(self, config: Config, loss: str, train: tuple, val: tuple, history: History) -> None:
         """`train` and `val` are each a dataset, and the mapping of its labels to the model's classes."""
-        model, history, has_val = self.model, History(), val[0] is not None
+        model, has_val = self.model, val[0] is not None
         batch = min(config.batch_size, len(train[0]))
         best = step = train_epoch = evaluate = None
         if config.patience:
@@ -161,7 +174,8 @@ class Trainer:
                 # The old buffers go before the new ones come.
                 step = train_epoch = evaluate = None
                 try:
-                    step, train_epoch, evaluate = self._record_steps(config, loss, train, val, batch)
+                    with EarlyCollection():
+                        step, train_epoch, evaluate = self._record_steps(config, loss, train, val, batch)
                 except MemoryError:
                     raise give_up_training(model, self.optimizer, batch) from None
             self.epochs_done += 1
@@ -173,7 +187,7 @@ class Trainer:
                 latest, accuracy = evaluate(None)
                 if has_val:
                     history.add("val_loss", latest)
-                    if has_classes:
+                    if model.classes:
                         history.add("val_accuracy", accuracy)
             if config.lr_decay != 1:
                 self.optimizer.lr *= config.lr_decay
@@ -184,7 +198,6 @@ class Trainer:
                 break
         if best:
             best.restore()
-        return history
 
     def _record_steps(self, config: Config, loss: str, train: tuple, val: tuple, batch: int) -> tuple:
         """Allocates all that the epochs take. Gives the Step, and functions to train and to evaluate."""
