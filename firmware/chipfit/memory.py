@@ -10,8 +10,7 @@ import gc
 import sys
 from array import array
 
-from chipfit import TYPE_CHECKING
-
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 

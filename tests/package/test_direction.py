@@ -11,7 +11,7 @@ from chipfit.loader import is_training
 
 # Each room may import itself and those before it.
 ROOMS = {
-    chipfit: "loader __init__ memory runtime storage engine data signal layers declining model "
+    chipfit: "loader memory __init__ runtime storage engine data signal layers declining model "
     "kinds learning linear lda sefr ridge novelty forest network int8 selftest searching console",
     chipfit_host: "__init__ plural errors compiler build device readers exchange training bench cli",
 }
