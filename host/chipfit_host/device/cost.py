@@ -31,6 +31,8 @@ _SMALL_OBJECT_BYTES = 500
 _READER_BYTES = 35_000
 # A heap that is fuller than this on paper may fail on the chip.
 _SPARE_BYTES = 18_000
+# And one that is within this of doubling may double.
+_DOUBTFUL_BYTES = 4_000
 # Machine code is outside the heap: a constant, and so much for each group of kernels.
 _MACHINE_CODE_BYTES, _GROUP_BYTES = 4_000, 1_200
 # What ESP-IDF needs to have free.
@@ -122,8 +124,9 @@ def cost_on(model_path: Path, profile_name: str) -> CostOnBoard:
     stored = max(sizes_of(model.to_fields()), default=0)
     largest = min(cost.blocks, key=lambda size: abs(size - stored))
     obstacle = _lack_of_ram(heap, code_bytes, largest, [*cost.blocks, *inputs])
+    obstacle = obstacle or _place(heap, _in_pieces(_DOUBTFUL_BYTES))
     left_for_wifi = heap.free_internal_bytes
-    obstacle = obstacle or _place(heap, _in_pieces(_SPARE_BYTES))
+    obstacle = obstacle or _place(heap, _in_pieces(_SPARE_BYTES - _DOUBTFUL_BYTES))
     if not obstacle and flash_bytes + _CODE_FLASH_BYTES > profile.file_system_bytes:
         obstacle = "its file and chipfit's are larger than the file system"
     estimated_ms = round(cost.milliseconds(), 4)
