@@ -213,7 +213,11 @@ class Step(Recording):
 
 def is_small(model: "Sequential", batch: int) -> bool:
     """Whether its step takes so little of ROOM that there is nothing to plan."""
-    return 16 * (sum([x.size for x in model.tensors]) + batch * model.n_activations) <= ROOM // 8
+    return _rough_bytes(model, batch) <= ROOM // 8
+
+
+def _rough_bytes(model: "Sequential", batch: int) -> int:
+    return 16 * (sum([x.size for x in model.tensors]) + batch * model.n_activations)
 
 
 def give_up_training(model: "Sequential", optimizer: Optimizer, batch: int) -> MemoryError:
@@ -224,4 +228,4 @@ def give_up_training(model: "Sequential", optimizer: Optimizer, batch: int) -> M
     try:
         return module("network.learning.planning").what_is_missing(model, optimizer, batch)
     except MemoryError:
-        return shortage(ROOM // 8, "Use a smaller model")
+        return shortage(_rough_bytes(model, batch), "Use a smaller model")
