@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from chipfit.runtime.samples import Sample
     from chipfit.searching.trial import Task
     from chipfit.signal.front_end import FrontEnd
+    from chipfit.signal.monitor import Monitor
     from chipfit.signal.window import Window
 
 # It takes no array, so it keeps none alive.
@@ -345,6 +346,10 @@ class Model:
 
         expect(self.is_signal, "window()", "a model of a signal", self.input_shape)
         return Window(self.input_shape[0], self.input_shape[1], self.hop, self.trigger, self.trigger_db)
+
+    def monitor(self, **options: float) -> "Monitor":
+        """Turns readings into events."""
+        return module("signal.monitor").monitor_of(self, **options)
 
     def summary(self) -> None:
         """Prints shapes, parameters and bytes."""
