@@ -10,7 +10,7 @@ from chipfit import TYPE_CHECKING, module
 from chipfit.linear.model import UNTRAINED, LinearClassifier, LinearModel, Statistics
 from chipfit.memory import zeros
 from chipfit.runtime.checks import expect
-from chipfit.runtime.program import Given, execute, load_kernels, run
+from chipfit.runtime.program import Given, load_kernels, run
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -47,7 +47,7 @@ class OnePass(_Model):
         """Operations that add the admitted row to the sums."""
         raise NotImplementedError
 
-    def record_learning(self, x: tuple, doubts: bool) -> list[tuple]:
+    def record_learning(self, x: tuple, doubts: bool, weight: Given | int = 1) -> list[tuple]:
         """Operations that take the arguments x and a given answer, admit them, and learn them."""
         raise NotImplementedError
 
@@ -56,15 +56,15 @@ class OnePass(_Model):
         return self.record_adding()
 
     def row_and_label(self) -> tuple[array, array]:
-        """Where the admitted sample is. The row has a place to spare at its end."""
-        self._buffers = self._buffers or (zeros(len(self.ranges()[0]) + 1), zeros(1, "i"))
+        """Where the admitted sample is. A spare place follows the row, and its weight the label."""
+        self._buffers = self._buffers or (zeros(len(self.ranges()[0]) + 1), zeros(2, "i"))
         return self._buffers
 
-    def record_admitting(self, x: tuple, label: Given | int, doubts: bool) -> tuple:
+    def record_admitting(self, x: tuple, label: Given | int, doubts: bool, weight: Given | int = 1) -> tuple:
         """If it `doubts`, a sample that may be an error ends the program with the status 1."""
         low, _, counts = ranges = self.ranges()
         sizes = (len(low), len(counts) - 1, int(doubts))
-        return (kernels.admit,) + x + (label,) + self.row_and_label() + ranges + sizes
+        return (kernels.admit,) + x + (label, weight) + self.row_and_label() + ranges + sizes
 
     def record_answer(self, answer: str) -> list:
         if answer != "learn":
@@ -89,21 +89,17 @@ class OnePass(_Model):
 
     def set_aside(self) -> None:
         row, label = self.row_and_label()
-        self.waiting.append((row[:-1], label[0]))
+        self.waiting.append((row[:-1], label[0], label[1]))
         if len(self.waiting) >= _MOST_WAITING:
             self.judge_waiting()
 
     def judge_waiting(self) -> None:
         """Leaves out the waiting samples that are errors, and learns the others."""
         if self.waiting:
-            from chipfit.learning import error_codes
+            module("linear.learning_waiting").judge(self)
 
-            errors, learning = error_codes.errors_among(self.waiting, self.ranges()), self.record_believing()
-            for place in range(len(self.waiting)):
-                row, label = self.waiting.pop(0)
-                if place not in errors:
-                    execute(self.record_admitting((row, len(row)), label, False), *learning)
-            self.left_out += error_codes.reported(len(errors))
+    def adapt(self, data: "Dataset") -> None:
+        module("linear.learning_adapting").adapt(self, data)
 
     def reset(self) -> None:
         """Forgets all samples and weights. The classes keep their names."""
@@ -113,8 +109,10 @@ class OnePass(_Model):
 
 
 class OnePassClassifier(OnePass, _Classifier):
-    def learn(self, x: "Sample", label: int | str) -> None:
-        """Takes one sample. The weights change only with `train`."""
+    def learn(self, x: "Sample", label: int | str, weight: int = 1) -> None:
+        """Takes one sample, `weight` times. Answers change only with `train`."""
+        if weight != 1:
+            return module("linear.learning_weighted").learn(self, x, label, weight)
         if status := run(self._learn, x, label):
             names = self.naming.names or ()
             if status < 0 and label in names:
@@ -139,8 +137,8 @@ class OnePassClassifier(OnePass, _Classifier):
 
         return record_teaching(self, *self.row_and_label()) + self.record_adding()
 
-    def record_learning(self, x: tuple, doubts: bool) -> list[tuple]:
-        return [self.record_admitting(x, Given(), doubts)] + self.record_believing()
+    def record_learning(self, x: tuple, doubts: bool, weight: Given | int = 1) -> list[tuple]:
+        return [self.record_admitting(x, Given(), doubts, weight)] + self.record_believing()
 
     def require_two_classes(self, call: str, names: list[str] | None, coming: "Sequence[int]" = ()) -> None:
         seen = [name for c, name in enumerate(names or ()) if c in coming or self.count(c)]
@@ -159,14 +157,14 @@ class OnePassClassifier(OnePass, _Classifier):
         matching.adopt(self, classes, data)
         return mapping
 
-    def learn_all(self, inputs: "Dataset", mapping: array) -> "Dataset":
+    def learn_all(self, inputs: "Dataset", mapping: array, weight: int = 1) -> "Dataset":
         """Learns the samples that are no errors, and returns those."""
         from chipfit.declining.learning import teach
         from chipfit.learning import error_codes
         from chipfit.learning.sweeping import sweep
 
         believed = error_codes.without_errors(inputs, self.ranges(), mapping)
-        learning = [self.record_admitting((Given("f"),), Given(), False)] + self.record_adding()
+        learning = [self.record_admitting((Given("f"),), Given(), False, weight)] + self.record_adding()
         teach(self, believed, mapping)
         sweep(believed, learning, mapping)
         self.left_out += error_codes.reported(len(inputs) - len(believed))

@@ -6,18 +6,24 @@ from chipfit.learning.error_code_kernels import _is_error_code
 from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
 _MOST_SAMPLES = 1 << 29
+_MOST_WEIGHT = 1_000_000
 
 
 def admit(
-    x: Floats, size: int, label: int, row: Floats, labels: Ints, low: Floats, high: Floats, counts: Ints,
-    width: int, classes: int, doubts: int,
+    x: Floats, size: int, label: int, times: int, row: Floats, labels: Ints, low: Floats, high: Floats,
+    counts: Ints, width: int, classes: int, doubts: int,
 ) -> int | None:  # fmt: skip
-    """Copies a sample in. If it `doubts`, a new extreme that is an error code ends the program with 1."""
-    if size != width or not 0 <= label < classes or counts[classes] > _MOST_SAMPLES:
+    """Copies a sample in. `labels` receives its label, and then how many `times` it counts.
+
+    If it `doubts`, a new extreme that is an error code ends the program with 1.
+    """
+    is_countable = 0 < times <= _MOST_WEIGHT and counts[classes] <= _MOST_SAMPLES
+    if size != width or not 0 <= label < classes or not is_countable:
         return WRONG_ARGUMENT
     if too_large_to_learn(x, width):
         return NOT_FINITE
     labels[0] = label
+    labels[1] = times
     has_code = 0
     for i in range(width):
         value = row[i] = x[i]
@@ -44,7 +50,8 @@ def observe(
             low[i] = high[i] = x[i]
     seen = float(counts[label])
     per_sample = 1.0 / max(seen, 1.0)
-    weight = seen / (seen + 1.0)
+    times = float(labels[1])
+    weight = seen * times / (seen + times)
     at = label * features
     for i in range(features):
         value = x[i]
@@ -55,10 +62,10 @@ def observe(
         deviation = relative - before * per_sample
         deviations[i] = deviation
         spread[i] = min(spread[i] + weight * deviation * deviation, 1e37)
-        addition = relative + from_bits(errors[at] << 16)
+        addition = times * relative + from_bits(errors[at] << 16)
         sums[at] = before + addition
         errors[at] = ((bits(addition - (sums[at] - before)) + 0x8000) >> 16) & 0xFFFF
         at += 1
     deviations[features] = weight
-    counts[label] += 1
-    counts[classes] += 1
+    counts[label] += labels[1]
+    counts[classes] += labels[1]

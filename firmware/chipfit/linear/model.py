@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 kernels = load_kernels("linear.kernels")
 # Where the weights came from.
 UNTRAINED, GIVEN, TRAINED = 0, 1, 2
+# As in the kernel `admit`.
+MOST_WEIGHT = 1_000_000
 
 
 class LinearModel(Model):
@@ -34,12 +36,13 @@ class LinearModel(Model):
         self.matrix = stored["weights"].read(cells) if stored else zeros(cells)
         self.biases = stored["biases"].read(n_outputs) if stored else zeros(n_outputs)
         self.stage = whole("stage", stored["stage"], UNTRAINED, TRAINED) if stored else UNTRAINED
-        # Samples that may be a sensor's errors, each with its class; and the number that proved to be.
-        self.waiting: list[tuple[array, int]] = []
+        # Samples that may be a sensor's errors, with their classes and weights; and how many proved to be.
+        self.waiting: list[tuple[array, int, int]] = []
         self.left_out = whole("left_out", stored.get("left_out", 0), 0, 1 << 29) if stored else 0
         last_class = 0 if self.can_regress else n_outputs - 1
-        for row, label in stored.get("waiting", ()) if stored else ():
-            self.waiting.append((row.read(width), whole("class", label, 0, last_class)))
+        for own in stored.get("waiting", ()) if stored else ():
+            weight = whole("weight", own[2], 1, MOST_WEIGHT) if len(own) > 2 else 1
+            self.waiting.append((own[0].read(width), whole("class", own[1], 0, last_class), weight))
 
     def stored(self) -> dict:
         return {
@@ -151,4 +154,4 @@ class LinearClassifier(LinearModel):
 
     def count(self, label: int | str) -> int:
         index = self.output_index(label)
-        return self.statistics.counts[index] + [own for _, own in self.waiting].count(index)
+        return self.statistics.counts[index] + sum([own[2] for own in self.waiting if own[1] == index])

@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, module
 from chipfit.linear.learning import OnePass
 from chipfit.linear.model import TRAINED
 from chipfit.memory import zeros
@@ -25,13 +25,18 @@ _LEAST_PENALTY = 2e-7
 class Ridge(OnePass, model.Ridge):
     """What it learns from is a row: a sample's features, and then its targets."""
 
-    def learn(self, x: "Sample", y: "float | Sequence[float]") -> None:
-        """Takes one sample with its target, or targets. The weights change only with `train`."""
+    def learn(self, x: "Sample", y: "float | Sequence[float]", weight: int = 1) -> None:
+        """Takes one sample with its target or targets, `weight` times. Answers change only with `train`."""
+        if weight != 1:
+            return module("linear.learning_weighted").learn(self, x, y, weight)
         status = run(self._learn, x, y)
         if status < 0:
-            status = self.learn_slowly(x, floats((y,) if is_number(y) else y, self.n_outputs))
+            status = self.learn_slowly(x, self.checked_answer(y))
         if status:
             self.set_aside()
+
+    def checked_answer(self, y: "float | Sequence[float]") -> array:
+        return floats((y,) if is_number(y) else y, self.n_outputs)
 
     def train(self) -> None:
         """Makes weights from all samples so far."""
@@ -70,17 +75,18 @@ class Ridge(OnePass, model.Ridge):
     def ranges(self) -> tuple[array, array, array]:
         return self.moments[0], self.moments[1], self.moments[-1]
 
-    def record_learning(self, x: tuple, doubts: bool) -> list[tuple]:
+    def record_learning(self, x: tuple, doubts: bool, weight: Given | int = 1) -> list[tuple]:
         row, features, targets = self.row_and_label()[0], len(self.origin), len(self.biases)
         joining = [
             (core.take,) + x + (row, features),
             (core.take, Given("f", zeros(targets)), memoryview(row)[features:], targets),
         ]
-        return joining + [self.record_admitting((row, features + targets), 0, doubts)] + self.record_adding()
+        joining.append(self.record_admitting((row, features + targets), 0, doubts, weight))
+        return joining + self.record_adding()
 
     def record_adding(self) -> list[tuple]:
         sizes = (len(self.origin), len(self.biases))
-        return [(_kernels.update, self.row_and_label()[0]) + self.moments + sizes + (1.0 - self.forget,)]
+        return [(_kernels.update,) + self.row_and_label() + self.moments + sizes + (1.0 - self.forget,)]
 
 
 def _penalty_for(features: int, samples: float, unexplained: float) -> float:

@@ -9,10 +9,11 @@ from chipfit.linear.learning_cholesky import factorize, substitute
 
 
 def update(
-    x: Floats, low: Floats, high: Floats, means: Floats, covariances: Floats, mean_errors: Floats,
-    errors: Floats, weight: Floats, counts: Ints, features: int, targets: int, fading: float,
+    x: Floats, labels: Ints, low: Floats, high: Floats, means: Floats, covariances: Floats,
+    mean_errors: Floats, errors: Floats, weight: Floats, counts: Ints, features: int, targets: int,
+    fading: float,
 ) -> None:  # fmt: skip
-    """`weight` is that of all samples so far, and its rounding error. It uses up x."""
+    """Uses up x, which counts `labels[1]` times. `weight` is that of all samples, and its error."""
 
     def add(values: Floats, lost: Floats, at: int, change: float) -> None:
         before = values[at]
@@ -20,11 +21,17 @@ def update(
         values[at] = before + addition
         lost[at] = addition - (values[at] - before)
 
-    addition = 1.0 - fading * weight[0] + weight[1]
+    # Each repeat fades the earlier ones. Runs of 1, 2, 4 and so on of them add up to the sample's weight.
+    own, run, times = 0.0, 1.0, labels[1]
+    while times:
+        own += run * (1.0 - fading * own) if times & 1 else 0.0
+        run *= 2.0 - fading * run
+        times >>= 1
+    addition = own - own * fading * weight[0] + weight[1]
     before = weight[0]
     weight[0] = before + addition
     weight[1] = addition - (weight[0] - before)
-    share = 1.0 / max(weight[0], 1.0)
+    share = own / max(weight[0], own)
     for i in range(features + targets):
         value = x[i]
         low[i] = min(low[i], value) if counts[0] else value
@@ -39,7 +46,7 @@ def update(
             at += 1
         add(covariances, errors, at, (factor * x[row] - covariances[at]) * share)
         at += 1
-    counts[0] = counts[1] = min(counts[0] + 1, 1 << 28)
+    counts[0] = counts[1] = min(counts[0] + labels[1], 1 << 28)
 
 
 def regress(

@@ -54,4 +54,4 @@ class Ridge(LinearModel):
         return whole("target", output, 0, self.n_outputs - 1)
 
     def count(self) -> int:
-        return self.moments[-1][0] + len(self.waiting)
+        return self.moments[-1][0] + sum([weight for _, _, weight in self.waiting])
