@@ -4,6 +4,7 @@ from chipfit import TYPE_CHECKING, module, named
 from chipfit.network.model import Sequential as Network
 
 if TYPE_CHECKING:
+    from collections.abc import Generator
     from types import ModuleType
     from typing import Any
 
@@ -24,6 +25,8 @@ class Sequential(Network):
     learns_by_epoch = True
     # The programs of a hand-written training loop.
     loop: "Loop | None" = None
+    # What `fit_steps` last gave, if the next call must close it.
+    last_fit: "Generator | None" = None
 
     @classmethod
     def blank(

@@ -15,10 +15,15 @@ from chipfit.runtime.checks import expect, refusal
 from chipfit.runtime.program import NOT_FINITE, Given, Program, load_kernels, run
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Generator, Iterable
+    from typing import TypeVar
 
     from chipfit.data.dataset import Block
     from chipfit.network.learning.model import Sequential
+
+    Result = TypeVar("Result")
+    # If it pauses, it yields after each step. It returns the mean loss and the accuracy.
+    Pass = Generator[None, None, tuple[float, float]]
 
 _kernels = load_kernels("network.learning.kernels")
 # The sizes of batch whose programs are kept at one time.
@@ -170,9 +175,12 @@ class Step(Recording):
             tape.emit(_kernels.one_hot, Given("H"), Given("i"), targets, picked, count, width)
         return x, targets
 
-    def run(self, blocks: "Iterable[Block]", mapping: array | None, total: int) -> float:
-        """A step on each batch of the blocks' first `total` rows. Gives their mean loss."""
-        self.totals[0], code, rows = 0, self.programs[0].code, self.rows
+    def run(
+        self, blocks: "Iterable[Block]", mapping: array | None, total: int, pauses: bool = False
+    ) -> "Pass":
+        """A step on each batch of the blocks' first `total` rows."""
+        totals, code, rows = self.totals, self.programs[0].code, self.rows
+        totals[0] = totals[1] = 0
         left, last_batch = total, total % self.batch
         for order, count, values, answers in blocks:
             first = 0
@@ -187,28 +195,37 @@ class Step(Recording):
                 left -= rows
                 if self.is_split and (left <= 0 or (total - left) % self.batch == 0):
                     self.optimizer.step(self._parameters)  # type: ignore
-        return self.totals[0] / total
+                if pauses:
+                    yield
+        return totals[0] / total, totals[1] / total
 
     def failure(self, status: int) -> ValueError:
         return diverged() if status == NOT_FINITE and self.optimizer else refusal(status)
 
-    def over(self, data: Dataset, mapping: array | None) -> "Callable[[int | None], tuple[float, float]]":
-        """A function that runs the whole dataset, shuffled by any seed, and gives the loss and accuracy."""
+    def over(self, data: Dataset, mapping: array | None) -> "Callable[[int | None, bool], Pass]":
+        """A function that starts a pass over the whole dataset, shuffled by any seed."""
         total = len(data)
         cursor = data.cursor(self.rows, POOL_BYTES // (1 if self.optimizer and not self.is_split else 4))
         if last_batch := total % self.batch:
             # Now, so that a lack of memory shows before any weight has changed.
             self.for_rows(last_batch % self.rows or self.rows, last_batch)
-
-        def run_all(seed: int | None) -> tuple[float, float]:
-            self.totals[1] = 0
-            return self.run(cursor.blocks(seed), mapping, total), self.totals[1] / total
-
-        return run_all
+        return lambda seed, pauses: self.run(cursor.blocks(seed), mapping, total, pauses)
 
     def is_for(self, model: "Sequential", optimizer: Optimizer | None) -> bool:
         """False once the model has changed, as by a layer's being frozen."""
         return model is self.model and model.revision.count == self.revision and optimizer is self.optimizer
+
+
+def finish(steps: "Generator[None, None, Result]") -> "Result":
+    """Takes all the steps, and gives their result."""
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        return end.value
+    finally:
+        # After Ctrl-C too: MicroPython closes no generator by itself.
+        steps.close()
 
 
 def is_small(model: "Sequential", batch: int) -> bool:

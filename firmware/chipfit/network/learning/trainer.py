@@ -10,14 +10,16 @@ from chipfit.memory import EarlyCollection, give_back
 from chipfit.network.learning import losses
 from chipfit.network.learning.model import Sequential
 from chipfit.network.learning.optimizers import Optimizer, diverged
-from chipfit.network.learning.step import Step, give_up_training, is_small
+from chipfit.network.learning.step import Step, finish, give_up_training, is_small
 from chipfit.runtime.checks import bad_setting, expect, real, whole
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Generator
 
     from chipfit.network.learning.single_step import SingleStep
     from chipfit.network.learning.user_batches import Answers, Batch
+
+    Steps = Generator[None, None, None]
 
 # On standardised inputs a cross-entropy starts near 1. Adam can blow it up without ever overflowing.
 _DIVERGED_CROSS_ENTROPY = 1e4
@@ -45,6 +47,11 @@ class Config:
         self.on_epoch = on_epoch
         self.allow_forgetting = allow_forgetting
         self.balance = balance
+
+
+def _merged(config: Config | None, fields: dict) -> Config:
+    expect(config is None or isinstance(config, Config), "config", "a Trainer.Config", config, TypeError)
+    return Config(**dict(config.__dict__ if config else {}, **fields))
 
 
 class History:
@@ -93,13 +100,26 @@ class Trainer:
         self, train: Dataset, config: Config | None = None, val: Dataset | None = None, **fields: object
     ) -> History:
         """Keywords override the Config's fields. A second call carries on where the first ended."""
-        expect(config is None or isinstance(config, Config), "config", "a Trainer.Config", config, TypeError)
-        config = Config(**dict(config.__dict__ if config else {}, **fields))
-        model, history, epochs_before = self.model, History(), self.epochs_done
+        history = History()
+        finish(self._steps(train, val, _merged(config, fields), history, False))
+        return history
+
+    def fit_steps(
+        self, train: Dataset, config: Config | None = None, val: Dataset | None = None, **fields: object
+    ) -> "Generator[History, None, None]":
+        """`fit`, as a generator that yields its History every few milliseconds. It may be dropped."""
+        history = History()
+        steps = self._steps(train, val, _merged(config, fields), history, True)
+        return module("learning.pacing").paced_fit(self.model, steps, history)
+
+    def _steps(
+        self, train: Dataset, val: Dataset | None, config: Config, history: History, pauses: bool
+    ) -> "Steps":
+        """If it `pauses`, it yields after each step, and the model may be used there."""
+        model, epochs_before = self.model, self.epochs_done
         loss, classes, mapping, val_mapping, taught = self._check(train, val, config)
-        # The decliner's code would add to a small network's peak of memory, so it is taught last, unless a
-        # callback may use it.
-        declines_last = config.epochs and is_small(model, 1) and not config.on_epoch
+        # The decliner's code would add to a small network's peak of memory, so it is taught last if it can.
+        declines_last = config.epochs and is_small(model, 1) and not (pauses or config.on_epoch)
         # A front end's features are extracted once, for all epochs.
         with inputs_of(model, train) as inputs, inputs_of(model, val) as val_inputs:
             try:
@@ -111,14 +131,15 @@ class Trainer:
             except MemoryError:
                 raise give_up_training(model, self.optimizer, min(config.batch_size, len(train))) from None
             try:
-                self._run_epochs(config, loss, (inputs, mapping), (val_inputs, val_mapping), history)
+                yield from self._epochs(
+                    config, loss, (inputs, mapping), (val_inputs, val_mapping), history, pauses
+                )
             finally:
                 if declines_last and self.epochs_done > epochs_before:
                     give_back(history.series)
                     with EarlyCollection():
                         if mapping:
                             module(_DECLINING).teach(model, inputs, mapping)
-        return history
 
     def _check(self, train: Dataset, val: Dataset | None, config: Config) -> tuple:
         """Changes nothing. Gives the loss, the classes, each dataset's mapping to them, and those taught."""
@@ -155,7 +176,9 @@ class Trainer:
         module("network.learning.scaling").scale_inputs(model, train, False)
         return train, val
 
-    def _run_epochs(self, config: Config, loss: str, train: tuple, val: tuple, history: History) -> None:
+    def _epochs(
+        self, config: Config, loss: str, train: tuple, val: tuple, history: History, pauses: bool
+    ) -> "Steps":
         """`train` and `val` are each a dataset, and the mapping of its labels to the model's classes."""
         model, has_val = self.model, val[0] is not None
         batch = min(config.batch_size, len(train[0]))
@@ -179,12 +202,12 @@ class Trainer:
                 except MemoryError:
                     raise give_up_training(model, self.optimizer, batch) from None
             self.epochs_done += 1
-            latest, _ = train_epoch(self.epochs_done)
+            latest, _ = yield from train_epoch(self.epochs_done, pauses)
             history.add("loss", latest)
             if is_bounded and latest > _DIVERGED_CROSS_ENTROPY:
                 raise diverged()
             if evaluate:
-                latest, accuracy = evaluate(None)
+                latest, accuracy = yield from evaluate(None, pauses)
                 if has_val:
                     history.add("val_loss", latest)
                     if model.classes:
