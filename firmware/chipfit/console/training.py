@@ -1,6 +1,6 @@
 """Gives a model the console's classes, and trains it on the console's samples."""
 
-from chipfit import TYPE_CHECKING, named
+from chipfit import TYPE_CHECKING, module, named
 from chipfit.console.request import fill_notes
 from chipfit.memory import ROOM, zeros
 
@@ -48,16 +48,24 @@ def train(base: "Model", store: "Store", searches: bool, keeps_front_end: bool) 
         fill_notes(model, base)
     else:
         lacking = [name for name in known_classes(model) if name not in data.classes]
-        # A model's sums stand in for its earlier samples, unless its weights were just given to it.
-        if lacking and model.is_trained() and not (model.learns_by_sample and model.decliner):
+        if lacking and model.is_trained() and not _remembers(model):
             raise ValueError(f"training would make the model forget {', '.join(lacking)}: learn some of each")
+        # A kind of the user's own may have no `adapt`.
+        learn = getattr(model, "adapt", model.fit_few) if model.is_trained() else model.fit_few
         name_classes(model, data.classes)
-        model.fit_few(data)
+        learn(data)
     answers = zip(model.predictions(data), data.answers or ())
     right = sum(model.classes[best] == data.classes[label] for best, label in answers)  # type: ignore
     if store.n_features:
         model.set_front_end(features)
     return model, right
+
+
+def _remembers(model: "Model") -> bool:
+    """Whether sums or centres stand in for its earlier samples. Weights that were just given have neither."""
+    if model.kind == "network":
+        return module("network.learning.adapting").has_centres(model)
+    return bool(model.learns_by_sample and model.decliner)
 
 
 def _dataset_of(store: "Store") -> "Dataset":

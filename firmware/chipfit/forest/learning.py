@@ -54,6 +54,9 @@ class Forest(forest.Forest):
         trees = None if self.chooses_trees else self.trees
         return self.kind, {"trees": trees, "max_bytes": self.max_bytes, "seed": self.seed}
 
+    def adapt(self, data: "Dataset") -> None:
+        raise ValueError("a forest cannot go on learning: fit() it to both the old samples and the new")
+
     def fit(self, data: "Dataset", balance: bool = False) -> None:
         """Grows new trees from this data alone, in place of any earlier ones."""
         matching.check_dataset(self, data)

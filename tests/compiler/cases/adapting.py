@@ -1,10 +1,19 @@
 """Weighted samples, and adapting."""
 
 import chipfit as cf
-from kernel_kit import values
+from chipfit.network.learning.adapting import rehearse
+from kernel_kit import labelled, values
 
 
 def weights(twin):
     for model in (cf.LDA(3, 2), cf.Ridge(3, forget=0.875)):
         for row, weight in enumerate((5, 1, 2, 1000, 6, 3)):
             model.learn(values(3), row % 2, weight)
+
+
+def rehearsal(twin):
+    """Around centres, with a class that has none; and over the whole spread of a signal's channels."""
+    table, signal = labelled(12, (3,), 2), labelled(4, (2, 3), 2)
+    for model, data in ((cf.MLP([3, 3]), table), (cf.CNN1D(2, 3, 2, (1,), (2,), 1, 2), signal)):
+        model.fit(data, epochs=1)
+        rehearse(model, data.subset(range(3)), 2, batch_size=8)

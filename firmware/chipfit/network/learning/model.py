@@ -61,6 +61,9 @@ class Sequential(Network):
     def fit_few(self, data: "Dataset") -> None:
         _recipes().fit_few(self, data)
 
+    def adapt(self, data: "Dataset") -> None:
+        module("network.learning.adapting").adapt(self, data)
+
     def fit_scaling(self, data: "Dataset") -> None:
         from chipfit.network.learning.preparing import fit_scaling
 

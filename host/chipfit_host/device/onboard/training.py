@@ -7,6 +7,7 @@ import chipfit as cf
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from chipfit.data.dataset import Dataset
     from chipfit.model import Model
 
 
@@ -16,12 +17,12 @@ def fit(
     """Trains a new model, or the one in a file, and saves it. Returns the back end's name."""
     model = cf.load(recipe) if isinstance(recipe, str) else _build(*recipe)
     data = cf.load(training)
-    for name in data.classes if model.naming.has_names() else ():
-        if name not in model.classes:
-            model.add_class(name)
-    if model.learns_by_epoch:
-        settings.update(val=cf.load(test) if test else None, on_epoch=_report)
-    model.fit(data, **settings)
+    if not (isinstance(recipe, str) and model.is_trained() and _adapted(model, data, settings)):
+        if model.naming.has_names() and model.can_classify and data.has_labels():
+            cf.module("learning.adapting").add_classes(model, data)
+        if model.learns_by_epoch:
+            settings.update(val=cf.load(test) if test else None, on_epoch=_report)
+        model.fit(data, **settings)
     if model.remark:
         print(model.remark)
     from chipfit.storage.writing import save
@@ -32,6 +33,25 @@ def fit(
             fields["learnt"] = array("B", file.read())
     save(model, fields, path)
     return cf.backend()
+
+
+def _adapted(model: "Model", data: "Dataset", settings: dict) -> bool:
+    """Has a trained model adapt. False if it is to be fitted in the usual way instead."""
+    if model.kind != "network":
+        if hasattr(model, "adapt"):
+            model.adapt(data, **settings)
+        return hasattr(model, "adapt")
+    # An imported network has learnt nothing here, and is usually meant to be trained afresh for this data.
+    is_imported = model.classes and not model.taught
+    if settings.pop("allow_forgetting", False) or is_imported:
+        settings["allow_forgetting"] = True
+        return False
+    adapting = cf.module("network.learning.adapting")
+    if adapting.is_plenty(model, data):
+        return False
+    cf.module("learning.adapting").check(model, data)
+    adapting.rehearse(model, data, on_epoch=lambda _, loss: print("epoch", loss), **settings)
+    return True
 
 
 def _build(kind: str, shape: tuple, n_outputs: int, front_end: tuple | str | None, options: dict) -> "Model":
