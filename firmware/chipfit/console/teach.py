@@ -13,14 +13,15 @@ from chipfit.runtime.samples import floats
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
 
-    from chipfit.console.sensor import Read
     from chipfit.model import Model
     from chipfit.runtime.samples import Sample
     from chipfit.signal.front_end import FrontEnd
+    from chipfit.signal.pacing import Read
     from chipfit.signal.window import Window
 
 _PROMPT = "teach> "
 _BEHIND = "The samples have changed since it was trained: type train."
+_UNKNOWN = "Unlike anything taught."
 _LONGEST_LABEL = 64
 # The square of a larger value, summed over a window, overflows float32.
 _LARGEST = 1e15
@@ -136,19 +137,20 @@ class Console:
             raise ValueError(f"expected {length} readings of {channels} values, with ; between readings")
         return readings
 
-    def _sensed(self, are_apart: bool = True) -> "Iterator[Sample]":
+    def _sensed(self) -> "Iterator[Sample]":
         from chipfit.console.sensor import samples
 
-        if not self.read:
-            raise ValueError("the values are missing, and there is no sensor to take them from")
-        lesson, model = self.lesson, self.lesson.model
+        read, model = self._sensor(), self.lesson.model
         if model and model.features and model.features.kind == "mfcc":
             # Its tables are made now, or the first sample would have to wait for them.
             model.features.record(zeros(model.n_features))
-        if window := self._window():
-            waits_for = "sound" if window.trigger_db else "movement" if window.trigger else ""
-            print(f"Waiting for {waits_for}." if waits_for else "Reading.")
-        return samples(self.read, model.rate_hz if model else lesson.request.rate_hz, window, are_apart)
+        _announce(window := self._window())
+        return samples(read, model.rate_hz if model else self.lesson.request.rate_hz, window)
+
+    def _sensor(self) -> "Read":
+        if not self.read:
+            raise ValueError("the values are missing, and there is no sensor to take them from")
+        return self.read
 
     def _window(self) -> "Window | None":
         """Made early and kept, as a second of sound needs a block of memory that may not be found later."""
@@ -223,13 +225,11 @@ class Console:
 
     def watch(self) -> None:
         self._need_model()
-        said = None
-        for x in self._sensed(are_apart=False):
-            answer = self._answer(x)
-            # Each burst is an event, but a steady signal is news only when it changes.
-            if answer != said or getattr(x, "trigger", None) or getattr(x, "trigger_db", None):
-                print(answer)
-            said = answer
+        read, window = self._sensor(), self._window()
+        monitor = self.lesson.model.monitor(window=window, unknown=_UNKNOWN)
+        _announce(window)
+        for name in monitor.watch(read):
+            print(name)
 
     def status(self) -> None:
         lesson, model, store = self.lesson, self.lesson.model, self.lesson.store
@@ -288,6 +288,12 @@ class Console:
 
     def help(self, _: str) -> None:
         print(_HELP)
+
+
+def _announce(window: "Window | None") -> None:
+    if window:
+        waits_for = "sound" if window.trigger_db else "movement" if window.trigger else ""
+        print(f"Waiting for {waits_for}." if waits_for else "Reading.")
 
 
 def _counted(count: int, noun: str) -> str:

@@ -9,7 +9,7 @@ from chipfit.runtime.program import WRONG_ARGUMENT, Given, Program, core, load_k
 from chipfit.runtime.samples import copy_row
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Sequence
+    from collections.abc import Callable, Iterable, Iterator, Sequence
 
 _kernels = load_kernels("signal.window_kernels")
 # The kernels' status for a value that 16 bits cannot hold, and their code for an array('f').
@@ -103,27 +103,39 @@ class Window:
     def feed(self, block: "array | memoryview") -> "Iterable[bool]":
         """`for _ in window.feed(block):` runs once for each window that the interleaved readings complete."""
         status = run(self._feed, block, 0)
+        if status < 0:
+            status = self.take(block, 0)
         # Most blocks complete one window at most, and then need no generator, which is slow to make.
         if status == 0:
             return ()
-        if status == 1:
-            return (True,)
-        if status > 0:
-            return self._completed(block, status)
+        return (True,) if status == 1 else self._completed(block, status)
+
+    def _completed(self, block: "array | memoryview", status: int) -> "Iterator[bool]":
+        while status:
+            yield True
+            status = self.take(block, status - 2) if status > 1 else 0
+
+    def take(self, block: "array | memoryview", at: int) -> int:
+        """Takes a block from `at` on. 0: no window is ready; 1: one is; more: one is, go on at 2 less."""
+        status = run(self._feed, block, at)
+        return status if status >= 0 else self._take_refused(block, at, status)
+
+    def _take_refused(self, block: "array | memoryview", at: int, status: int) -> int:
         if self._switched_to_floats(status):
-            return self.feed(block)
+            return self.take(block, at)
         if status != WRONG_ARGUMENT:
             raise refusal(status)
         is_ragged = isinstance(block, (array, memoryview)) and len(block) % self.shape[0]
         expect(not is_ragged, "block", f"whole readings of {self.shape[0]} values", is_ragged and len(block))
         raise TypeError("block: expected an array of 'f', 'h', 'H', 'i' or 'B', or a memoryview of one")
 
-    def _completed(self, block: "array | memoryview", status: int) -> "Iterator[bool]":
-        while status > 0:
-            yield True
-            status = run(self._feed, block, status - 2) if status > 1 else 0
-        if status:
-            raise refusal(status)
+    def rehearse(self, classify: "Callable[[Window], object]") -> None:
+        """Has whatever it holds classified, so that the first true window finds all prepared; and resets."""
+        self._state[0] = 1
+        try:
+            classify(self)
+        finally:
+            self.reset()
 
     def _switched_to_floats(self, status: int) -> bool:
         """Changes to floats if the status asks for that, or if there was no memory for it last time."""
