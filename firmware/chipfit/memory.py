@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-_ROOM_WITHOUT_PSRAM = 1 << 17
+ROOM_WITHOUT_PSRAM = 1 << 17
 _LEAST_WITH_PSRAM = 1 << 20
 _RTC_BYTES = 8192
 _MOST_GARBAGE = 12_288
@@ -41,7 +41,7 @@ def _room() -> int:
     if not _IS_BOARD:
         return 1 << 29
     total = sum(_regions(0)) or gc.mem_free() + gc.mem_alloc()
-    room = _ROOM_WITHOUT_PSRAM
+    room = ROOM_WITHOUT_PSRAM
     while total >= _LEAST_WITH_PSRAM and 4 * room <= total:
         room *= 2
     return room
@@ -50,7 +50,7 @@ def _room() -> int:
 # The bytes that a job's arrays can count on: 128 kB without PSRAM. It goes by the size of the board's RAM
 # and never by what is free, so that a plan, and with it a result, is the same at every run.
 ROOM = _room()
-HAS_SMALL_HEAP = ROOM == _ROOM_WITHOUT_PSRAM
+HAS_SMALL_HEAP = ROOM == ROOM_WITHOUT_PSRAM
 
 
 class EarlyCollection:

@@ -52,7 +52,7 @@ def test_nothing_that_goes_on_a_board_is_too_new():
     paths = [
         *SOURCES.parent.rglob("*.py"),
         *(HOST / "device/onboard").glob("*.py"),
-        HOST / "build/template.py",
+        *(HOST / "build/templates").glob("*.py"),
     ]
     # Those of the virtual board run only on the newest unix port.
     found = {path.name: too_new(path.read_text("utf-8")) for path in paths if "virtual" not in path.name}

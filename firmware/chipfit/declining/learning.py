@@ -48,16 +48,32 @@ def teach_in_two_passes(model: "Model", values: "Dataset", mapping: array) -> No
     """The first learns a few hundred rows, drawn evenly. The second measures them, once all are known."""
     from chipfit.learning.sweeping import sweep
 
-    x, label, thinning = zeros(values.n_features), zeros(1, "i"), 0
-    while len(values) > _MOST_ROWS * (thinning + 1):
-        thinning = 2 * thinning + 1
+    x, label, thinning = zeros(values.n_features), zeros(1, "i"), thinning_for(len(values))
     taking = [(core.take, Given("f"), x, len(x)), (_kernels.note_label, Given(), label)]
-    for learns in (1, 0):
-        sweep(values, taking + record_rows(model, x, label, 1, learns, 1 - learns, thinning), mapping)
+    learning = taking + record_rows(model, x, label, 1, 1, 0, thinning)
+    # The second pass must draw the same rows, so the first leaves no marks.
+    marks = model.decliner.seen  # type: ignore
+    before = marks[:]
+    sweep(values, learning, mapping)
+    marks[:] = before
+    sweep(values, taking + record_rows(model, x, label, 1, 0, 1, thinning), mapping)
+
+
+def thinning_for(count: int) -> int:
+    thinning = 0
+    while count > _MOST_ROWS * (thinning + 1):
+        thinning = 2 * thinning + 1
+    return thinning
 
 
 def record_rows(
-    model: "Model", x: array, labels: array, rows: int, learns: int = 1, measures: int = 1, thinning: int = -1
+    model: "Model",
+    x: array,
+    labels: array,
+    rows: int,
+    learns: int = 1,
+    measures: int = 1,
+    thinning: Given | int = -1,
 ) -> list[tuple]:
     margin = _ALIKE_MARGIN if model.trigger_db or (model.hop and not model.trigger) else _MARGIN
     own, operations, state = model.decliner, [], ()
@@ -67,9 +83,7 @@ def record_rows(
         summing_up, values = model.record_decline_features(sample)  # type: ignore
         if not state:
             own = _decliner_for(model, len(values))
-            # A pass that only learns marks a copy, so that the pass that measures draws the same rows.
-            seen = own.seen if measures else own.seen[:]
-            state = own.arguments() + (own.moments, seen, learns, measures, thinning, margin)
+            state = own.arguments() + (own.moments, own.seen, learns, measures, thinning, margin)
         if not summing_up:
             return [(_kernels.teach, x, labels, rows) + state]
         operations += summing_up + [(_kernels.teach, values, memoryview(labels)[row:], 1) + state]

@@ -9,7 +9,7 @@ from chipfit.declining.model import Decliner
 from chipfit.learning.extraction import extracted
 from chipfit.memory import zeros
 from chipfit.model import Model
-from chipfit.runtime.program import execute
+from chipfit.runtime.program import Given, Program, load_kernels, run
 
 if TYPE_CHECKING:
     from chipfit.runtime.samples import Sample
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def teach_signals(model: Model, signals: Dataset, mapping: array) -> bool:
     """Says whether this model has such a decliner."""
-    _choose_summary(model)
+    choose_summary(model)
     if not (model.decliner and model.decliner.features):
         return False
     with extracted(signals, model.decliner.features, False) as summaries:
@@ -27,12 +27,20 @@ def teach_signals(model: Model, signals: Dataset, mapping: array) -> bool:
 
 def teach_signal(model: Model, x: "Sample", label: int) -> None:
     """Shows one signal to a decliner that has a front end of its own."""
-    if (own := model.decliner) and own.features:
-        summary = own.features.of_flat(model.sample(x), zeros(own.features.n_features))
-        execute(*record_rows(model, summary, array("i", (label,)), 1))
+    program = Program(*record_teaching_signal(model))
+    run(program.code, model.sample(x), label)
 
 
-def _choose_summary(model: Model) -> None:
+def record_teaching_signal(model: Model) -> list[tuple]:
+    """Operations that are given a signal and its label; none unless the decliner has such a front end."""
+    if not (model.decliner and (features := model.decliner.features)):
+        return []
+    summary, label = zeros(features.n_features), zeros(1, "i")
+    noting = (load_kernels("declining.learning_kernels").note_label, Given(), label)
+    return features.record(summary) + [noting] + record_rows(model, summary, label, 1)
+
+
+def choose_summary(model: Model) -> None:
     """Gives an untaught model behind MiniRocket a decliner that judges by the signal's summary.
 
     MiniRocket hardly sees how large a movement is or which way it points, and those tell most new ones apart.

@@ -5,9 +5,8 @@ from array import array
 from chipfit import TYPE_CHECKING
 from chipfit.lda import model
 from chipfit.linear.learning import OnePassClassifier
-from chipfit.linear.model import TRAINED
 from chipfit.memory import ROOM, zeros
-from chipfit.runtime.program import execute, load_kernels
+from chipfit.runtime.program import load_kernels
 
 if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
@@ -31,19 +30,17 @@ class LDA(OnePassClassifier, model.LDA):
     def summed(self) -> tuple[array, ...]:
         return self.statistics.arrays + ((self.scatter,) if self.scatter else ())
 
-    def train(self, balance: bool = False) -> None:
-        """Makes weights from all samples so far. With `balance`, every class counts the same."""
-        self.require_two_classes("train()", self.classes)
-        self.judge_waiting()
-        sums, scatter, ridge = self.statistics, self.scatter, self._ridge()
+    def record_training(self, balance: bool = False) -> list[tuple]:
+        sums, scatter, ridge = self.statistics, self.scatter, zeros(self.n_features + 1)
         assert scatter
         # A large scatter has no room beside its factor. It is factorised in place, and loses a digit or so.
         is_in_place = 4 * len(scatter) > ROOM // 12
-        factor, share = scatter if is_in_place else zeros(len(scatter)), 1 / sums.counts[-1]
-        system = (factor, scatter, share, ridge, sums.sums, sums.counts) + sums.sizes + (int(bool(balance)),)
-        restoring = [(_kernels.unfactorize, scatter, share, ridge, len(ridge))] if is_in_place else []
-        execute((_kernels.solve, self.matrix, self.biases) + system, *restoring)
-        self.set_stage(TRAINED)
+        factor = scatter if is_in_place else zeros(len(scatter))
+        system = (factor, scatter, ridge, sums.sums, sums.counts) + sums.sizes + (int(bool(balance)),)
+        return [
+            (_kernels.regularize, ridge, sums.low, sums.high, sums.spread, sums.counts) + sums.sizes,
+            (_kernels.solve, self.matrix, self.biases) + system,
+        ] + [(_kernels.unfactorize, scatter, ridge, self.n_features)] * is_in_place
 
     def fit(self, data: "Dataset", balance: bool = False) -> None:
         """Learns every sample, on top of earlier ones, and trains."""
@@ -53,14 +50,3 @@ class LDA(OnePassClassifier, model.LDA):
         with inputs_of(self, data) as inputs:
             self.learn_all(inputs, mapping)
         self.train(balance)
-
-    def _ridge(self) -> array:
-        """What is added to each variance. Few samples cannot show how features go together, and get more."""
-        sums, features = self.statistics, self.statistics.sizes[0]
-        samples, ridge = sums.counts[-1], zeros(features)
-        doubt = min(features / samples, 1) ** 2
-        of_spread, of_range = (1e-4 + doubt) / samples, 1e-7 + doubt / 100
-        for i in range(features):
-            reach = sums.high[i] - sums.low[i]
-            ridge[i] = of_spread * sums.spread[i] + of_range * reach * reach if reach > 1e-12 else 1
-        return ridge

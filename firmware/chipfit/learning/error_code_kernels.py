@@ -1,6 +1,6 @@
 """The evidence that a sample is a sensor's error. error_codes.py states the rule."""
 
-from chipfit.kernels.language import Floats
+from chipfit.kernels.language import Floats, Ints
 
 # What sensors give when they have no reading. Drivers often divide 16-bit readings by 10 or 100.
 _CODES = (
@@ -49,8 +49,11 @@ def widen(row: Floats, size: int, low: Floats, high: Floats) -> int | None:
         high[i] = max(high[i], row[i])
 
 
-def is_error(row: Floats, size: int, low: Floats, high: Floats, leeway: float) -> int:
-    """Whether the row has values that are beyond their range by `leeway` times it, and all are codes."""
+def is_error(row: Floats, size: int, low: Floats, high: Floats, counts: Ints, classes: int) -> int:
+    """Whether the row has values that are beyond their range by more than that range, and all are codes."""
+    samples = float(max(counts[classes], 1))
+    # The range of a few samples may be narrow by chance.
+    leeway = 1.0 + 30.0 / (samples * samples)
     has_far_value = 0
     are_codes = 1
     for i in range(size):

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
     from chipfit.data.dataset import Dataset
+    from chipfit.runtime.program import Code
 
     # Of the ordinary samples: each value's least and greatest, and the count of each class and then of all.
     Ranges = tuple[array, array, array]
@@ -25,15 +26,17 @@ _kernels = load_kernels("learning.error_code_kernels")
 REPORT = "Samples left out for a sensor's error code: "
 
 
-def errors_among(rows: "Iterable[tuple[array, int]]", ordinary: "Ranges") -> set[int]:
-    """The places of the errors among rows with their classes."""
-    low, high, counts = ordinary
-    # The range of a few samples may be narrow by chance.
-    leeway = 1 + 30 / max(counts[-1], 1) ** 2
-    judging, by_class = Program((_kernels.is_error, Given("f"), low, high, leeway)), {}
-    for place, (row, label) in enumerate(rows):
-        if run(judging.code, row):
-            by_class.setdefault(label, []).append(place)
+def record_judging(ordinary: "Ranges") -> list[tuple]:
+    """Operations that are given a row, and end with the status 1 if only error codes in it are far."""
+    return [(_kernels.is_error, Given("f")) + ordinary + (len(ordinary[2]) - 1,)]
+
+
+def errors_by(judging: "Code", rows: "Iterable[tuple]", counts: array) -> set[int]:
+    """The places of the errors among rows, each of which is followed by its class."""
+    by_class = {}
+    for place, row in enumerate(rows):
+        if run(judging, row[0]):
+            by_class.setdefault(row[1], []).append(place)
     return {place for label, places in by_class.items() if len(places) <= counts[label] for place in places}
 
 
@@ -59,7 +62,8 @@ def without_errors(
         else:
             counts[label] += 1
             counts[-1] += 1
-    errors = has_codes and errors_among(_rows(data, mapping), (low, high, counts))
+    judging = Program(*record_judging((low, high, counts)))
+    errors = has_codes and errors_by(judging.code, _rows(data, mapping), counts)
     return data.subset(place for place in range(len(data)) if place not in errors) if errors else data
 
 

@@ -6,6 +6,7 @@ from chipfit import TYPE_CHECKING
 from chipfit.declining.model import Decliner
 from chipfit.memory import zeros
 from chipfit.runtime.checks import MOST_CLASSES, expect, whole
+from chipfit.runtime.program import core
 
 if TYPE_CHECKING:
     from chipfit.model import Model
@@ -13,19 +14,28 @@ if TYPE_CHECKING:
 
 def with_class(model: "Model", name: str) -> tuple[list[str], Decliner | None]:
     """The model's classes and decliner as they would be. Nothing changes yet, in case memory runs out."""
-    expect(isinstance(name, str), "name", "text", name, TypeError)
-    expect(
-        model.classes and model.n_outputs > 1, "model", "one with an output for each class", model.n_outputs
-    )
-    expect(name not in (model.classes or ()), "name", "a new one", name)
+    check_new_class(name, model.classes, model.n_outputs)
     whole("classes", model.n_outputs + 1, 1, MOST_CLASSES)
     return list(model.classes or ()) + [name], copied_decliner(model.decliner, 1)
 
 
-def extended(values: array, more: array) -> array:
-    result = zeros(len(values) + len(more))
+def check_new_class(name: str, classes: list[str] | None, n_outputs: int) -> None:
+    expect(isinstance(name, str), "name", "text", name, TypeError)
+    expect(classes and n_outputs > 1, "model", "one with an output for each class", n_outputs)
+    expect(name not in (classes or ()), "name", "a new one", name)
+
+
+def record_new_bounds(decliner: Decliner | None) -> list[tuple]:
+    """For a learning module, whose arrays grow by zeros: operations that start the last class's bounds."""
+    if not decliner:
+        return []
+    bounds = Decliner(1, 1, 1).bounds
+    return [(core.give, memoryview(decliner.bounds)[-len(bounds) :], len(bounds), bounds, len(bounds))]
+
+
+def extended(values: array, n_zeros: int) -> array:
+    result = zeros(len(values) + n_zeros)
     memoryview(result)[: len(values)] = values
-    result[len(values) :] = more
     return result
 
 

@@ -7,10 +7,10 @@ have no base at run time, and `super()` does not lead from them to the model.
 from array import array
 
 from chipfit import TYPE_CHECKING, module
-from chipfit.linear.model import UNTRAINED, LinearClassifier, LinearModel, Statistics
+from chipfit.linear.model import TRAINED, UNTRAINED, LinearClassifier, LinearModel, Statistics
 from chipfit.memory import zeros
 from chipfit.runtime.checks import expect
-from chipfit.runtime.program import Given, load_kernels, run
+from chipfit.runtime.program import Given, execute, load_kernels, run
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -24,7 +24,7 @@ else:
     _Model = _Classifier = object
 
 kernels = load_kernels("linear.learning_kernels")
-_MOST_WAITING = 8
+MOST_WAITING = 8
 
 
 class OnePass(_Model):
@@ -49,6 +49,10 @@ class OnePass(_Model):
 
     def record_learning(self, x: tuple, doubts: bool, weight: Given | int = 1) -> list[tuple]:
         """Operations that take the arguments x and a given answer, admit them, and learn them."""
+        raise NotImplementedError
+
+    def record_training(self) -> list[tuple]:
+        """Operations that make weights from the sums."""
         raise NotImplementedError
 
     def record_believing(self) -> list[tuple]:
@@ -90,16 +94,19 @@ class OnePass(_Model):
     def set_aside(self) -> None:
         row, label = self.row_and_label()
         self.waiting.append((row[:-1], label[0], label[1]))
-        if len(self.waiting) >= _MOST_WAITING:
+        if len(self.waiting) >= MOST_WAITING:
             self.judge_waiting()
 
     def judge_waiting(self) -> None:
         """Leaves out the waiting samples that are errors, and learns the others."""
         if self.waiting:
-            module("linear.learning_waiting").judge(self)
+            module("linear.learning_waiting").judge_for(self)
 
-    def adapt(self, data: "Dataset") -> None:
-        module("linear.learning_adapting").adapt(self, data)
+    def module_parts(self, samples: int) -> dict:
+        return module("linear.learning_module").parts(self)
+
+    def adapt(self, data: "Dataset", **options: bool) -> None:
+        module("linear.learning_adapting").adapt(self, data, **options)
 
     def reset(self) -> None:
         """Forgets all samples and weights. The classes keep their names."""
@@ -122,6 +129,13 @@ class OnePassClassifier(OnePass, _Classifier):
                 self.naming.settle(self.classes)
             if status:
                 self.set_aside()
+
+    def train(self, balance: bool = False) -> None:
+        """Makes weights from all samples so far. With `balance`, every class counts the same."""
+        self.require_two_classes("train()", self.classes)
+        self.judge_waiting()
+        execute(*self.record_training(balance))  # type: ignore
+        self.set_stage(TRAINED)
 
     def summed(self) -> tuple[array, ...]:
         return self.statistics.arrays
@@ -172,17 +186,7 @@ class OnePassClassifier(OnePass, _Classifier):
 
     def add_class(self, name: str) -> int:
         """Adds a class that wins nothing until it has samples. Returns its index."""
-        from chipfit.learning import growing
-
-        classes, decliner = growing.with_class(self, name)
-        old, statistics = self.statistics, Statistics(self.n_features, len(classes))
-        for source, target in zip(old.arrays, statistics.arrays):
-            memoryview(target)[: len(source)] = source
-        statistics.counts[-2], statistics.counts[-1] = 0, old.counts[-1]
-        matrix = growing.extended(self.matrix, zeros(self.n_features))
-        self.biases = growing.extended(self.biases, array("f", (-1e30,)))
-        self.matrix, self.statistics = matrix, statistics
-        return growing.grow(self, classes, decliner)
+        return module("linear.learning_growing").add_class(self, name)
 
 
 def observation(statistics: Statistics, x: array, label: array, anchor: float = 1.0) -> tuple:

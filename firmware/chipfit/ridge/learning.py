@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from chipfit.runtime.samples import Sample
 
 _kernels = load_kernels("ridge.learning_kernels")
-# Of a feature's variance: just enough to solve for features that depend on each other.
-_LEAST_PENALTY = 2e-7
 
 
 class Ridge(OnePass, model.Ridge):
@@ -40,18 +38,17 @@ class Ridge(OnePass, model.Ridge):
 
     def train(self) -> None:
         """Makes weights from all samples so far."""
-        count = self.count()
-        expect(count > 1, "train()", "two samples at least", count)
+        require_two_samples(self.count())
         self.judge_waiting()
-        features, samples, unexplained = len(self.origin), self.moments[-2][0], zeros(1)
-        results = (self.matrix, self.biases, self.origin)
-        scratch = (zeros(features * (features + 1) // 2), zeros(features), unexplained)
-        regress = (_kernels.regress,) + results + scratch + self.moments[:5] + (features, len(self.biases))
-        execute(regress + (_LEAST_PENALTY, (self.alpha or 0) / samples))
-        penalty = _penalty_for(features, samples, unexplained[0]) if self.alpha is None else 0
-        if penalty > _LEAST_PENALTY:
-            execute(regress + (penalty, 0.0))
+        execute(*self.record_training())
         self.set_stage(TRAINED)
+
+    def record_training(self) -> list[tuple]:
+        features, alpha = len(self.origin), -1.0 if self.alpha is None else self.alpha
+        results = (self.matrix, self.biases, self.origin)
+        scratch = (zeros(features * (features + 1) // 2), zeros(features))
+        given = self.moments[:5] + (self.moments[-2], features, len(self.biases), alpha)
+        return [(_kernels.regress,) + results + scratch + given]
 
     def fit(self, data: "Dataset") -> None:
         """Learns every sample in order, on top of earlier ones, and trains."""
@@ -89,13 +86,5 @@ class Ridge(OnePass, model.Ridge):
         return [(_kernels.update,) + self.row_and_label() + self.moments + sizes + (1.0 - self.forget,)]
 
 
-def _penalty_for(features: int, samples: float, unexplained: float) -> float:
-    """As a share of each feature's variance: the noise over the signal that a weight has to explain.
-
-    That is Lawless and Wang's rule (1976). It fades out by ten samples a feature, which need none.
-    """
-    freedom = samples - 1 - features
-    if freedom < (-0.5 if features < 8 else 0.1 * features):
-        # So few samples can be fitted exactly, and hide their noise.
-        return 0.3 * features / samples
-    return min(features * unexplained / max(freedom, 1), 2.0) * max(1 - samples / (10 * features), 0)
+def require_two_samples(count: int) -> None:
+    expect(count > 1, "train()", "two samples at least", count)

@@ -7,6 +7,9 @@ The covariances are a packed triangle for the features; a target then has one wi
 from chipfit.kernels.language import Floats, Ints
 from chipfit.linear.learning_cholesky import factorize, substitute
 
+# Of a feature's variance: just enough to solve for features that depend on each other.
+_LEAST_PENALTY = 2e-7
+
 
 def update(
     x: Floats, labels: Ints, low: Floats, high: Floats, means: Floats, covariances: Floats,
@@ -50,13 +53,44 @@ def update(
 
 
 def regress(
-    weights: Floats, biases: Floats, origin: Floats, factor: Floats, ridge: Floats, unexplained: Floats,
-    low: Floats, high: Floats, means: Floats, covariances: Floats, mean_errors: Floats,
-    features: int, targets: int, relative: float, absolute: float,
+    weights: Floats, biases: Floats, origin: Floats, factor: Floats, ridge: Floats, low: Floats, high: Floats,
+    means: Floats, covariances: Floats, mean_errors: Floats, weight: Floats, features: int, targets: int,
+    alpha: float,
 ) -> None:  # fmt: skip
+    """With a negative `alpha`, a first round shows how much noise there is, and so the second's penalty."""
+    relative, absolute = _LEAST_PENALTY, max(alpha, 0.0) / weight[0]
+    rounds = 2 if alpha < 0.0 else 1
+    while rounds:
+        unexplained = _solve(
+            weights, biases, origin, factor, ridge, low, high, means, covariances, mean_errors,
+            features, targets, relative, absolute,
+        )  # fmt: skip
+        relative = _penalty_for(float(features), weight[0], unexplained)
+        rounds = rounds - 1 if relative > _LEAST_PENALTY else 0
+
+
+def _penalty_for(features: float, samples: float, unexplained: float) -> float:
+    """As a share of each feature's variance: the noise over the signal that a weight has to explain.
+
+    That is Lawless and Wang's rule (1976). It fades out by ten samples a feature, which need none.
+    """
+    freedom = samples - 1.0 - features
+    penalty = min(features * unexplained / max(freedom, 1.0), 2.0) * max(
+        1.0 - samples / (10.0 * features), 0.0
+    )
+    # So few samples can be fitted exactly, and hide their noise.
+    is_exact = freedom < (-0.5 if features < 8.0 else 0.1 * features)
+    return 0.3 * features / samples if is_exact else penalty
+
+
+def _solve(
+    weights: Floats, biases: Floats, origin: Floats, factor: Floats, ridge: Floats, low: Floats, high: Floats,
+    means: Floats, covariances: Floats, mean_errors: Floats, features: int, targets: int, relative: float,
+    absolute: float,
+) -> float:  # fmt: skip
     """Each feature's penalty is `relative` to its variance, plus `absolute`.
 
-    `unexplained` receives the share of their variance that the targets are left with, on average.
+    Returns the share of their variance that the targets are left with, on average.
     """
     at = -1
     for i in range(features):
@@ -66,17 +100,16 @@ def regress(
         ridge[i] = relative * covariances[at] + absolute + 1e-12 * reach * reach if reach > 1e-12 else 1.0
         origin[i] = means[i]
     factorize(factor, covariances, 1.0, ridge, features)
-    unexplained[0] = 0.0
+    unexplained = 0.0
     for target in range(targets):
         first = target * features
         for i in range(features):
             weights[first + i] = covariances[at + 1 + i]
         at += features + 1
         explained = substitute(weights, first, factor, features)
-        unexplained[0] += max(covariances[at] - explained, 0.0) / (
-            max(covariances[at], 1e-30) * float(targets)
-        )
+        unexplained += max(covariances[at] - explained, 0.0) / (max(covariances[at], 1e-30) * float(targets))
         bias = mean_errors[features + target]
         for i in range(features):
             bias -= weights[first + i] * mean_errors[i]
         biases[target] = means[features + target] + bias
+    return unexplained

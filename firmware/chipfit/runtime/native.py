@@ -89,7 +89,7 @@ def link(
                     at += 1
                 at -= 1
             else:
-                words[at] = _word_of(x)
+                words[at] = word_of(x)
         at += 1
         words[start], words[start + 1] = operation[0], at - start
     words[at] = 0
@@ -115,11 +115,11 @@ def altered(code: array, changes: "Iterable[tuple]") -> array:
         while before < body and words[before + 1] < at:
             at += Given(chr(words[before]).strip("\0")).n_arguments - 1
             before += _GIVEN
-        words[at] = _word_of(value)
+        words[at] = word_of(value)
     return words
 
 
-def _word_of(number: float) -> int:
+def word_of(number: float) -> int:
     return struct.unpack("i", struct.pack("f", number))[0] if type(number) is float else int(number)
 
 

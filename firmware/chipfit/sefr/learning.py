@@ -5,11 +5,9 @@
 `refine` is a second pass: discriminant analysis of the scores, folded back into the weights.
 """
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, module
 from chipfit.linear.learning import OnePassClassifier
-from chipfit.linear.model import TRAINED
-from chipfit.runtime.checks import expect
-from chipfit.runtime.program import Given, execute, load_kernels, run
+from chipfit.runtime.program import load_kernels, run
 from chipfit.sefr import model
 
 if TYPE_CHECKING:
@@ -18,28 +16,20 @@ if TYPE_CHECKING:
     from chipfit.sefr.learning_refinement import Refinement
 
 _kernels = load_kernels("sefr.learning_kernels")
+_REFINEMENT = "sefr.learning_refinement"
 
 
 class SEFR(OnePassClassifier, model.SEFR):
     _refinement: "Refinement | None" = None
 
-    def train(self, balance: bool = False) -> None:
-        """Makes weights from all samples so far. With `balance`, every class counts the same."""
-        self.require_two_classes("train()", self.classes)
-        self.judge_waiting()
+    def record_training(self, balance: bool = False) -> list[tuple]:
         sums = self.statistics
         arrays = (self.matrix, self.biases, sums.origin, sums.low, sums.high, sums.sums, sums.counts)
-        execute((_kernels.sefr,) + arrays + sums.sizes + (int(bool(balance)),))
-        self.set_stage(TRAINED)
+        return [(_kernels.sefr,) + arrays + sums.sizes + (int(bool(balance)),)]
 
     def begin_refine(self) -> None:
-        from chipfit.sefr.learning_refinement import Refinement
-
         self.require_weights()
-        counts = list(self.statistics.counts)[:-1]
-        expect(min(self.biases) > -1e29, "refinement", "a model trained on every class", counts)
-        self.forget_programs()
-        self._refinement = Refinement(self)
+        self._refinement = module(_REFINEMENT).begun(self)
 
     def refine(self, x: "Sample", label: int | str) -> None:
         """Adds a sample's scores to their means and scatter, unless it is an error that `learn` left out."""
@@ -49,12 +39,12 @@ class SEFR(OnePassClassifier, model.SEFR):
                 self._refine = self._programs["refine"].code
 
     def end_refine(self, balance: bool = False) -> None:
-        refinement = self._begun()
-        counts = refinement.scores.counts
-        expect(min(counts), "refinement", "samples of every class", list(counts)[:-1])
-        refinement.fold(refinement.scores.sums, counts, counts[-1], balance)
+        self._begun().end(balance)
         self.forget_programs()
         self.refined = True
+
+    def adapt(self, data: "Dataset", **options: bool) -> None:
+        module("sefr.learning_adapting").adapt(self, data, **options)
 
     def fit_few(self, data: "Dataset") -> None:
         self.fit(data, eagerly=True)
@@ -74,9 +64,7 @@ class SEFR(OnePassClassifier, model.SEFR):
             believed = self.learn_all(inputs, mapping)
             self.train(balance)
             if refine:
-                from chipfit.sefr.learning_refinement import refine_if_better
-
-                refine_if_better(self, believed, mapping, earlier, balance, eagerly)
+                module(_REFINEMENT).refine_if_better(self, believed, mapping, earlier, balance, eagerly)
 
     def _begun(self) -> "Refinement":
         if not self._refinement:
@@ -86,8 +74,10 @@ class SEFR(OnePassClassifier, model.SEFR):
     def record_answer(self, answer: str) -> list:
         if answer != "refine":
             return super().record_answer(answer)
-        operations, x = self.record_input()
-        return operations + [self.record_admitting(x, Given(), True)] + self._begun().record_adding()
+        return self._begun().record_refining()
+
+    def module_parts(self, samples: int) -> dict:
+        return module(_REFINEMENT).with_refining(self, super().module_parts(samples))
 
     def forget_programs(self) -> None:
         super().forget_programs()

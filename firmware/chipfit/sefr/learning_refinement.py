@@ -11,12 +11,10 @@ from chipfit.learning.sweeping import sweep
 from chipfit.linear import model as linear
 from chipfit.linear.learning import observation
 from chipfit.memory import zeros
-from chipfit.runtime.checks import refusal
+from chipfit.runtime.checks import expect, refusal
 from chipfit.runtime.program import Given, core, execute, load_kernels
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     from chipfit.data.dataset import Dataset
     from chipfit.sefr.learning import SEFR
 
@@ -27,21 +25,23 @@ _ENOUGH_TO_REFINE = 5
 
 
 class Refinement:
-    """It may carry on from an `earlier` one: that model's weights, biases, sums and counts."""
-
-    def __init__(self, model: "SEFR", earlier: "Sequence[array]" = ()) -> None:
-        sums = model.statistics
-        self._model, (features, classes) = model, sums.sizes
+    def __init__(self, model: "SEFR") -> None:
+        self._model, (features, classes) = model, model.statistics.sizes
         self._rank = rank = min(features, classes)
         self._basis, self._lengths, self._variances = zeros(rank * features), zeros(rank), zeros(features)
         # Each class's summed scores in that basis, and their scatter about its mean.
         self.scores, self._scatter = linear.Statistics(rank, classes), zeros(rank * (rank + 1) // 2)
-        share = 1 / max(sums.counts[-1], 1)
-        execute((_kernels.variances, self._variances, sums.low, sums.high, sums.spread, features, share))
-        if earlier:
-            self._carry_on(*earlier)
-        else:
-            self._extend_basis(model.matrix[:], None, 1e-10, 1e-30)
+
+    def record_beginning(self) -> list[tuple]:
+        """Operations that find the basis of the model's weights."""
+        rows = zeros(len(self._model.matrix))
+        copying = (core.give, rows, len(rows), self._model.matrix, len(rows))
+        return [self._record_variances(), copying, self._record_extending(rows, None, 1e-10, 1e-30)]
+
+    def record_refining(self) -> list[tuple]:
+        """Operations that are given a sample and its label."""
+        operations, x = self._model.record_input()
+        return operations + [self._model.record_admitting(x, Given(), True)] + self.record_adding()
 
     def record_adding(self) -> list[tuple]:
         """Operations that add the scores of the model's admitted sample to the sums and the scatter."""
@@ -53,26 +53,35 @@ class Refinement:
             (_discriminant.add_scatter, self._scatter, y, rank),
         ]
 
+    def record_ending(self, balance: bool = False) -> list[tuple]:
+        counts = self.scores.counts
+        return self._record_folding(self.scores.sums, counts, memoryview(counts)[len(counts) - 1 :], balance)
+
+    def end(self, balance: bool) -> None:
+        require_every_class(self.scores.counts)
+        _execute(self.record_ending(balance))
+
     def fold(self, sums: array, counts: array, scattered: int, balance: bool) -> None:
+        _execute(self._record_folding(sums, counts, array("i", (scattered,)), balance))
+
+    def _record_folding(
+        self, sums: array, counts: array, scattered: array | memoryview, balance: bool
+    ) -> list:
         """Solves scatter @ a = mean for each class, and gives the model `a @ basis` as its weights.
 
-        `sums` and `counts` make the means, and the scatter stands for `scattered` samples.
+        `sums` and `counts` make the means, and the scatter stands for `scattered[0]` samples.
         """
         model, rank = self._model, self._rank
         features, classes = model.statistics.sizes
-        # A millionth of the scores' mean variance, as each direction has its part in them.
-        trace = sum([length * spread for length, spread in zip(self._lengths, self.scores.spread)])
-        penalty = 1e-6 * trace / (scattered * classes) + 1e-12
-        ridge = array("f", [min(penalty / length, 1e30) if length else 1 for length in self._lengths])
-        mixing, biases = zeros(classes * rank), zeros(classes)
-        system = (self._scatter[:], self._scatter, 1 / scattered, ridge, sums, counts, rank, classes)
-        if status := execute(
+        ridge, mixing, biases = zeros(rank + 1), zeros(classes * rank), zeros(classes)
+        system = (zeros(len(self._scatter)), self._scatter, ridge, sums, counts, rank, classes)
+        return [
+            (_kernels.regularize, ridge, self._lengths, self.scores.spread, scattered, rank, classes),
             (_discriminant.solve, mixing, biases) + system + (int(bool(balance)),),
             (core.check, biases, classes, classes),
             (core.take, biases, classes, model.biases, classes),
             (_kernels.multiply, model.matrix, mixing, self._basis, classes, features, rank, 1, features),
-        ):
-            raise refusal(status)
+        ]
 
     def sums_of_all(self) -> array:
         """Each class's summed scores over all that the model has learnt, not only this pass."""
@@ -82,34 +91,80 @@ class Refinement:
         execute((_kernels.multiply, scores, sums.sums, self._basis, classes, rank, features, features, 1))
         return scores
 
-    def _extend_basis(self, rows: array, duals: array | None, tolerance: float, least: float) -> None:
+    def _record_variances(self) -> tuple:
+        sums = self._model.statistics
+        return (
+            _kernels.variances,
+            self._variances,
+            sums.low,
+            sums.high,
+            sums.spread,
+            sums.counts,
+        ) + sums.sizes
+
+    def _record_extending(self, rows: array, duals: array | None, tolerance: float, least: float) -> tuple:
         """Without duals, rows are orthogonal if they would be uncorrelated for independent features."""
         features, classes = self._model.statistics.sizes
         metric = array("f", [1] * features) if duals else self._variances
         given = (rows, duals or rows, int(bool(duals)), metric, classes, features, tolerance, least)
-        execute((_kernels.orthogonalize, self._basis, self._lengths, self._rank) + given)
+        return (_kernels.orthogonalize, self._basis, self._lengths, self._rank) + given
 
-    def _carry_on(self, weights: array, biases: array, sums: array, counts: array) -> None:
-        """Starts with the earlier samples' scatter, although they are gone.
+    def carry_on(self, weights: array, biases: array, sums: array, counts: array) -> None:
+        """Begins with the scatter of an earlier model's samples, although they are gone.
 
         Refined weights are the classes' means divided by that scatter. So weights times means is the scatter
         of the refined scores, and in a basis that is orthonormal by that product, it is the identity.
         """
         now = self._model.statistics
         arrays = (weights, sums, biases, counts, now.sums, now.counts, self._variances)
-        execute((_kernels.contrast,) + arrays + now.sizes)
-        self._extend_basis(weights, sums, 1e-5, 1e-2)
-        # What is left belongs to new classes. There, the features have to pass for independent.
-        self._extend_basis(weights, None, 0.0, 1e-2)
+        execute(
+            self._record_variances(),
+            (_kernels.contrast,) + arrays + now.sizes,
+            self._record_extending(weights, sums, 1e-5, 1e-2),
+            # What is left belongs to new classes. There, the features have to pass for independent.
+            self._record_extending(weights, None, 0.0, 1e-2),
+        )
         for row in range(self._rank):
             self._scatter[row * (row + 3) // 2] = counts[-1]
             self._lengths[row] = 1
 
 
+def _execute(operations: list[tuple]) -> None:
+    if status := execute(*operations):
+        raise refusal(status)
+
+
+def require_trained_classes(biases: array, counts: array) -> None:
+    expect(min(biases) > -1e29, "refinement", "a model trained on every class", list(counts)[:-1])
+
+
+def require_every_class(counts: array) -> None:
+    expect(min(counts), "refinement", "samples of every class", list(counts)[:-1])
+
+
+def begun(model: "SEFR") -> Refinement:
+    require_trained_classes(model.biases, model.statistics.counts)
+    model.forget_programs()
+    refinement = Refinement(model)
+    execute(*refinement.record_beginning())
+    return refinement
+
+
+def with_refining(model: "SEFR", parts: dict) -> dict:
+    """Adds the second pass to the parts of a learning module."""
+    refinement = Refinement(model)
+    parts.update(begin_refine=refinement.record_beginning(), refine=refinement.record_refining())
+    parts.update(end_refine=refinement.record_ending(), biases=model.biases, refined=refinement.scores.counts)
+    return parts
+
+
 def refine_if_better(
     model: "SEFR", data: "Dataset", mapping: array, earlier: list[array], balance: bool, eagerly: bool
 ) -> None:
-    """Refines a model that has just learnt this data and been trained. `earlier` is as for a Refinement."""
+    """Refines a model that has just learnt this data and been trained.
+
+    `earlier` is empty, or the weights, biases, sums and counts that it had before, if it was refined then.
+    """
     sizes = {c: count for c, count in zip(mapping, data.counts()) if count}
     has_all = len(sizes) == model.n_outputs
     has_enough = has_all and len(data) >= _ENOUGH_TO_REFINE * len(sizes)
@@ -127,7 +182,11 @@ def refine_if_better(
         sweep(data, [model.record_admitting((Given("f"),), Given(), False)] + scoring + more, mapping)
         return sum([right[c] * (len(data) / (len(sizes) * sizes[c]) if balance else 1) for c in sizes])
 
-    refinement = Refinement(model, earlier if carries_on else ())
+    refinement = Refinement(model)
+    if carries_on:
+        refinement.carry_on(*earlier)
+    else:
+        execute(*refinement.record_beginning())
     plain = count_right(refinement.record_adding())
     scattered = n_earlier + len(data) - len(sizes) if carries_on else len(data)
     refinement.fold(refinement.sums_of_all(), model.statistics.counts, scattered, balance)

@@ -4,7 +4,10 @@ from chipfit.kernels.common import largest_at
 from chipfit.kernels.language import Floats, Ints, sqrt
 
 
-def variances(y: Floats, low: Floats, high: Floats, spread: Floats, features: int, share: float) -> None:
+def variances(
+    y: Floats, low: Floats, high: Floats, spread: Floats, counts: Ints, features: int, classes: int
+) -> None:
+    share = 1.0 / float(max(counts[classes], 1))
     for i in range(features):
         reach = high[i] - low[i]
         variance = spread[i] * share + 1e-6 * reach * reach
@@ -50,6 +53,19 @@ def orthogonalize(
                     rows[row * features + i] -= part * rows[pivot * features + i]
                 for i in range(features if has_duals else 0):
                     duals[row * features + i] -= part * duals[pivot * features + i]
+
+
+def regularize(
+    ridge: Floats, lengths: Floats, spread: Floats, scattered: Ints, rank: int, classes: int
+) -> None:
+    """A millionth of the scores' mean variance, as each direction has its part in them. LDA lays it out."""
+    share = ridge[rank] = 1.0 / float(scattered[0])
+    trace = 0.0
+    for i in range(rank):
+        trace += lengths[i] * spread[i]
+    penalty = 1e-6 * trace * share / float(classes) + 1e-12
+    for i in range(rank):
+        ridge[i] = min(penalty / max(lengths[i], 1e-30), 1e30) if lengths[i] > 0.0 else 1.0
 
 
 def multiply(

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing import BinaryIO
 
 # Files have these only if they are set.
-_OPTIONAL = ("trigger_db", "reading")
+OPTIONAL_NOTES = ("trigger_db", "reading")
 _BUFFER_BYTES = 256
 _CHECKS_A_PROGRAM = 16
 _WHOLE = (int, bool)
@@ -33,28 +33,28 @@ def save(thing: object, fields: dict, path: str) -> None:
     """Writes the fields, and the notes of the model or dataset that they are of."""
     for name in NOTES:
         note = checked_note(name, getattr(thing, name))
-        if note is not None or name not in _OPTIONAL:
+        if note is not None or name not in OPTIONAL_NOTES:
             fields[name] = note
     with Replacing(str(path)) as file:
-        writer = _Writer(file)
-        writer.value(fields)
+        writer = _CheckingWriter(file)
+        # The checks that arrays are finite share a program.
+        writer.checks = []
+        writer.whole(fields)
         writer.check()
-        writer.write(b"")
-        file.write(struct.pack("<I", writer.checksum))
 
 
-class _Writer:
+class Writer:
+    """It takes arrays as Pieces."""
+
     def __init__(self, file: "BinaryIO") -> None:
         self.file, self.checksum = file, 0
         # Small values wait here, since each write costs as much as encoding several.
         self.waiting = bytearray(MAGIC + struct.pack("<H", VERSION))
-        # Likewise the checks that arrays are finite, which share a program.
-        self.checks: list[tuple] = []
 
-    def check(self) -> None:
-        if status := execute(*self.checks):
-            raise refusal(status)
-        self.checks.clear()
+    def whole(self, fields: dict) -> None:
+        self.value(fields)
+        self.write(b"")
+        self.file.write(struct.pack("<I", self.checksum))
 
     def write(self, piece: "bytes | array | memoryview") -> None:
         self.file.write(self.waiting)
@@ -77,7 +77,7 @@ class _Writer:
         elif isinstance(value, _COLLECTIONS):
             self.collection(value)
         else:
-            self.array(value if isinstance(value, Pieces) else self.whole_array(value))
+            self.array(value)  # type: ignore
 
     def begin(self, tag: bytes, count: int) -> None:
         if len(self.waiting) > _BUFFER_BYTES:
@@ -93,22 +93,34 @@ class _Writer:
             if has_keys:
                 self.value(values[item])
 
-    def whole_array(self, values: object) -> Pieces:
-        # Only parameters are memoryviews.
-        typecode = "f" if isinstance(values, memoryview) else typecode_of(values)
-        is_known = typecode and typecode in "BbHif"
-        expect(is_known, "setting", "numbers, text or lists of them", values, TypeError)
-        assert isinstance(values, (array, memoryview))
-        if len(self.checks) == _CHECKS_A_PROGRAM:
-            self.check()
-        if typecode == "f":
-            self.checks.append((core.check, values, len(values), len(values)))
-        return Pieces(typecode, len(values), (values,))
-
     def array(self, values: Pieces) -> None:
         self.waiting.extend(values.typecode.replace("i", "I").encode() + struct.pack("<I", values.count))
         for piece in values.pieces:
             self.write(piece)
+
+
+class _CheckingWriter(Writer):
+    """It takes arrays themselves too."""
+
+    checks: list[tuple]
+
+    def check(self) -> None:
+        if status := execute(*self.checks):
+            raise refusal(status)
+        self.checks.clear()
+
+    def array(self, values: "Pieces | array | memoryview") -> None:
+        if not isinstance(values, Pieces):
+            # Only parameters are memoryviews.
+            typecode = "f" if isinstance(values, memoryview) else typecode_of(values)
+            is_known = typecode and typecode in "BbHif"
+            expect(is_known, "setting", "numbers, text or lists of them", values, TypeError)
+            if len(self.checks) == _CHECKS_A_PROGRAM:
+                self.check()
+            if typecode == "f":
+                self.checks.append((core.check, values, len(values), len(values)))
+            values = Pieces(typecode, len(values), (values,))
+        Writer.array(self, values)
 
 
 def _int_bytes(value: int) -> bytes:

@@ -88,6 +88,8 @@ class _Joiner:
             case ast.Attribute(value=ast.Name(id=name)) if name not in scope.local:
                 if member := self._member(self._origin(module, name), node.attr):
                     return member
+            case ast.Attribute(value=ast.Call(func=ast.Name(id="module"), args=[ast.Constant(str(path))])):
+                return ast.Name(self._use(f"chipfit.{path}", node.attr))
             case ast.Name(id=name) if name not in scope.local:
                 node.id = self._use(module, name)
             case ast.FunctionDef(name=name) | ast.ClassDef(name=name) if name not in scope.local:

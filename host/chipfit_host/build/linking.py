@@ -2,9 +2,8 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,6 +14,9 @@ from chipfit.runtime.program import Given, Program
 from chipfit_host.compiler.pruning import Call
 
 Operations = list[list]
+Values = array | memoryview
+Words = list[tuple[int, int]]
+"""Each word, and the place of the address that the board must add to it."""
 # What the first places stand for. Place 0 is no address at all, and the buffers follow the kernels.
 _TYPES = (memoryview, list, tuple, float)
 _KERNELS = 1 + len(_TYPES)
@@ -22,29 +24,21 @@ _LONGEST_LIST = 1024
 _VECTOR_BYTES = 16
 # Each buffer costs up to 40 bytes of heap besides its own, so small arrays share one, of up to this size.
 _SHARED_BYTES = 2048
+ANSWERS = ("predict", "classify", "scores", "predict_proba")
 
 
-@dataclass
-class Recording:
-    answers: list[Operations | str]
-    """For predict, classify, scores and predict_proba: the operations, or why the model has none."""
-    setup: Operations
-    """What fills tables once. It runs on the board, whose rounding the scores must share."""
+def calls_in(programs: Iterable[Operations]) -> dict[Callable, set[Call]]:
+    """Each kernel that the programs use, with its arguments as far as they are known."""
+    calls = defaultdict(set)
+    for program in programs:
+        for kernel, *arguments in program:
+            calls[kernel].add(tuple(known for x in arguments for known in _known(x)))
+    return calls
 
-    def programs(self) -> list[Operations]:
-        return [program for program in (*self.answers, self.setup) if not isinstance(program, str)]
 
-    def calls(self) -> dict[Callable, set[Call]]:
-        """Each kernel that the programs use, with its arguments as far as they are known."""
-        calls = defaultdict(set)
-        for program in self.programs():
-            for kernel, *arguments in program:
-                calls[kernel].add(tuple(known for x in arguments for known in _known(x)))
-        return calls
-
-    def takes_only_floats(self) -> bool:
-        arguments = (x for program in self.programs() for operation in program for x in operation)
-        return all(x.typecode == "f" and not x.width for x in arguments if isinstance(x, Given))
+def take_only_floats(programs: Iterable[Operations]) -> bool:
+    arguments = (x for program in programs for operation in program for x in operation)
+    return all(x.typecode == "f" and not x.width for x in arguments if isinstance(x, Given))
 
 
 def _known(argument: object) -> list[int | None]:
@@ -53,29 +47,38 @@ def _known(argument: object) -> list[int | None]:
     return [argument if isinstance(argument, int) else None]
 
 
-def record(model: Model) -> Recording:
-    """The model must not have answered yet, or its tables would have been filled on this computer."""
-    scratch = zeros(model.n_features) if not model.features and model.n_features <= _LONGEST_LIST else None
+def record_answers(model: Model, scratch: array | None) -> list[Operations | str]:
+    """For each of ANSWERS the operations, or why the model has none."""
 
     def recorded(answer: str) -> Operations | str:
         try:
-            program = Program(*model.record_answer(answer))
+            return as_linked(model.record_answer(answer), scratch)
         except ValueError as error:
             if answer == "scores":
                 raise
             return str(error)
-        if scratch:
-            program.accept_lists(scratch)
-        return program.code.operations
 
-    with _held_back() as setup:
-        answers = [recorded(answer) for answer in ("predict", "classify", "scores", "predict_proba")]
-    return Recording(answers, setup)
+    return [recorded(answer) for answer in ANSWERS]
+
+
+def scratch_for(model: Model) -> array | None:
+    """Where the native entry copies a sample that comes as a list."""
+    return zeros(model.n_features) if not model.features and model.n_features <= _LONGEST_LIST else None
+
+
+def as_linked(operations: list, scratch: array | None = None) -> Operations:
+    program = Program(*operations)
+    if scratch:
+        program.accept_lists(scratch)
+    return program.code.operations
 
 
 @contextmanager
-def _held_back() -> Iterator[Operations]:
-    """Notes the programs that change an array meanwhile, and undoes their changes at the end."""
+def held_back() -> Iterator[Operations]:
+    """Notes the programs that change an array meanwhile, and undoes their changes at the end.
+
+    Such programs fill tables once. They must run on the board, whose rounding the scores must share.
+    """
     operations, originals, run = [], [], interpreted.Code.run
 
     def noting(self: interpreted.Code, *values: object) -> int:
@@ -98,25 +101,57 @@ def _held_back() -> Iterator[Operations]:
 
 
 class Linker:
-    def __init__(self, programs: list[Operations], kernels: dict[Callable, int]) -> None:
-        """`kernels` are offsets in the machine code."""
+    def __init__(
+        self,
+        programs: list[Operations],
+        kernels: dict[Callable, int],
+        lasting: Iterable[Sequence[Values]] = (),
+    ) -> None:
+        """`kernels` are offsets in the machine code.
+
+        Each of `lasting` is one array as it grows. All its forms get one place, and the first's values. The
+        buffers from `first_passing` on hold none of those, and only zeros: they may be made anew at any time.
+        """
         self._kernels = kernels
         self._contents: list[bytearray] = []
         # For the id of each array, the number of its buffer and where it starts there.
         self._homes: dict[int, tuple[int, int]] = {}
-        filling: dict[frozenset[int], int] = {}
-        for owner, users in _arrays_of(programs):
-            content = owner.tobytes() + bytes(-len(owner) * owner.itemsize % _VECTOR_BYTES)
+        self._filling: dict[object, int] = {}
+        for forms in lasting:
+            self._house([owner_of(x) for x in forms], "lasting")
+        arrays = _arrays_of(programs)
+        for owner, _ in arrays:
+            if any(owner.tobytes()):
+                self._house([owner], "lasting")
+        self.first_passing = _KERNELS + 1 + len(self._contents)
+        for owner, users in arrays:
             # Zeros are allocated with the first program that needs them, so it must need them all.
-            group = frozenset(() if any(content) else users)
-            if group not in filling or len(self._contents[filling[group]]) + len(content) > _SHARED_BYTES:
-                filling[group] = len(self._contents)
-                self._contents.append(bytearray())
-            self._homes[id(owner)] = filling[group], len(self._contents[filling[group]])
-            self._contents[filling[group]] += content
+            self._house([owner], frozenset(users))
 
-    def link(self, operations: Operations) -> list[tuple[int, int]]:
-        """Each word, and the place of the address that the board must add to it."""
+    def _house(self, forms: list[array], group: object) -> None:
+        if id(forms[0]) not in self._homes:
+            size = max(len(x) * x.itemsize for x in forms)
+            content = forms[0].tobytes().ljust(size + -size % _VECTOR_BYTES, b"\0")
+            at = self._filling.get(group)
+            if at is None or len(self._contents[at]) + len(content) > _SHARED_BYTES:
+                at = len(self._contents)
+                self._contents.append(bytearray())
+                if len(content) < _SHARED_BYTES:
+                    self._filling[group] = at
+            self._homes[id(forms[0])] = at, len(self._contents[at])
+            self._contents[at] += content
+        self._homes |= {id(x): self._homes[id(forms[0])] for x in forms}
+
+    def table(self, arrays: Iterable[Values]) -> Words:
+        """Each array's address, length and type code."""
+        rows = [(self._address_of(x), (len(x), 0), (ord(memoryview(x).format), 0)) for x in arrays]
+        return [word for row in rows for word in row]
+
+    def _address_of(self, x: Values) -> tuple[int, int]:
+        index, start = self._homes[id(owner_of(x))]
+        return start + offset_in_owner(x), _KERNELS + 1 + index
+
+    def link(self, operations: Operations) -> Words:
         # Only an address differs between two links, and here it does so by its place.
         words, moved = self._words(operations, lambda _: 0), self._words(operations, lambda place: place)
         return [(word, other - word) for word, other in zip(words, moved, strict=True)]
@@ -126,9 +161,9 @@ class Linker:
         return tuple(bytes(content) if any(content) else len(content) for content in self._contents)
 
     def _words(self, operations: Operations, address_at: Callable[[int], int]) -> list[int]:
-        def address_of(x: array | memoryview) -> int:
-            index, start = self._homes[id(_owner_of(x))]
-            return address_at(_KERNELS + 1 + index) + start + offset_in_owner(x)
+        def address_of(x: Values) -> int:
+            offset, place = self._address_of(x)
+            return address_at(place) + offset
 
         placed = tuple([address_at(_KERNELS) + self._kernels[kernel], *rest] for kernel, *rest in operations)
         return list(native.link(placed, [], address_of, lambda kind: address_at(1 + _TYPES.index(kind))))
@@ -141,18 +176,18 @@ def _arrays_of(programs: list[Operations]) -> list[tuple[array, set[int]]]:
         for argument in (x for operation in program for x in operation):
             x = argument.scratch if isinstance(argument, Given) else argument
             if isinstance(x, array | memoryview):
-                owner = _owner_of(x)
+                owner = owner_of(x)
                 found.setdefault(id(owner), (owner, set()))[1].add(number)
     return list(found.values())
 
 
-def _owner_of(x: array | memoryview) -> array:
+def owner_of(x: Values) -> array:
     owner = memoryview(x).obj
     assert isinstance(owner, array)
     return owner
 
 
-def offset_in_owner(x: array | memoryview) -> int:
+def offset_in_owner(x: Values) -> int:
     """The bytes that a view starts after the array that it is of."""
     view = memoryview(x)
     return np.asarray(view).ctypes.data - np.asarray(memoryview(view.obj)).ctypes.data

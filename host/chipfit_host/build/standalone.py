@@ -2,7 +2,8 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,55 +14,88 @@ from chipfit_host import compiler
 from chipfit_host.build import linking
 from chipfit_host.build.bytecode import mpy_cross, with_machine_code
 from chipfit_host.build.joining import joined
+from chipfit_host.build.linking import Linker, Operations, Values, Words
 from chipfit_host.build.sources import board_text
 from chipfit_host.compiler import mpy
 from chipfit_host.errors import ChipfitError
 from chipfit_host.targets import S3, TARGETS
 
-_TEMPLATE = Path(__file__).with_name("template.py")
+_TEMPLATES = Path(__file__).with_name("templates")
 _LONGEST_PLAIN = 256
-_PUBLIC = {"classes", "rate_hz", "predict", "classify", "scores", "predict_proba", "window", "locate", "run"}
 # The template's functions that machine code replaces, which must be the file's first.
 _MACHINE_CODE = ("locate", "run")
-# The template's own versions of the library's definitions.
-_OVERRIDES = {"run", "Program"}
+# The templates' own versions of the library's definitions. Their other plain names are public.
+_OVERRIDES = {"run", "Program", "Extent", "sweep"}
 # A .mpy file can name one source, and this has several. With no lines stored, a traceback always says 1.
 # Its start is how a standalone module is told from a user's own, in device/onboard/file_kinds.py.
 _FILE_NAME = "chipfit's standalone module, without line numbers"
 
 
+class Source(str):
+    """A fact that is an expression."""
+
+
+@dataclass
+class Blueprint:
+    """All that a module is made of, but for where its kernels and arrays will lie."""
+
+    facts: dict[str, object]
+    """The values of the templates' constants."""
+    programs: list[Operations]
+    link: Callable[[Linker], tuple[list[Words | str], dict[str, object]]]
+    """Gives what the templates know as `_PROGRAMS`, and the facts that follow from those."""
+    templates: Sequence[str] = ("answers",)
+    lasting: Sequence[Sequence[Values]] = ()
+
+
 def standalone_module(model: Model, architecture: str = S3.name, *, vectors: bool = False) -> bytes:
     """`model` is fresh from `chipfit.load`. `vectors` uses the S3's vector unit, unchecked."""
+    return module_of(blueprint_of(model), architecture, vectors)
+
+
+def blueprint_of(model: Model) -> Blueprint:
+    try:
+        with linking.held_back() as setup:
+            answers = linking.record_answers(model, linking.scratch_for(model))
+    except ValueError as error:
+        raise ChipfitError(f"The model cannot predict yet: {error}.") from None
+    programs = answers + [setup] * bool(setup)
+    return Blueprint(
+        facts_of(model) | {"_HAS_SETUP": bool(setup), "_N_PROGRAMS": len(answers)},
+        [program for program in programs if not isinstance(program, str)],
+        lambda linker: ([x if isinstance(x, str) else linker.link(x) for x in programs], {}),
+    )
+
+
+def module_of(blueprint: Blueprint, architecture: str, vectors: bool = False) -> bytes:
     target = TARGETS[architecture]
     if not target.mpy_number:
         raise ChipfitError(f"MicroPython loads no machine code on {target.name}, so no module can be for it.")
     target = (vectors and target.with_vectors) or target
-    try:
-        recording = linking.record(model)
-    except ValueError as error:
-        raise ChipfitError(f"The model cannot predict yet: {error}.") from None
     misfit = f"this model is for {target.description}: export it again with --board"
-    facts = _facts_of(model) | {"_HAS_SETUP": bool(recording.setup)}
-    facts |= {"_MPY": mpy.version_of(target), "_CHIP": target.chip, "_MISFIT": misfit}
+    facts = blueprint.facts | {"_MPY": mpy.version_of(target), "_CHIP": target.chip, "_MISFIT": misfit}
 
     # A first joining finds the kernels that Python code names, as a Window's does. They stay whole, as their
     # arguments are not known here.
     named: dict[Callable, int] = defaultdict(int)
-    _source(facts, named)
-    calls = recording.calls() | dict.fromkeys(named, ())
+    _source(blueprint.templates, facts, named)
+    calls = linking.calls_in(blueprint.programs) | dict.fromkeys(named, ())
     kernels = {f"kernel{place}": kernel for place, kernel in enumerate(calls)}
     machine_code = compiler.compile_kernels(kernels, target.name, calls)
-    entry = compiler.compile_entry(target.name, takes_all=bool(named) or not recording.takes_only_floats())
+    takes_all = bool(named) or not linking.take_only_floats(blueprint.programs)
+    entry = compiler.compile_entry(target.name, takes_all=takes_all)
 
     offsets = {kernel: machine_code.offsets[name] for name, kernel in kernels.items()}
-    facts |= _programs(recording, linking.Linker(recording.programs(), offsets), target.word_bytes)
-    bytecode = mpy_cross(_source(facts, offsets), _FILE_NAME, has_lines=False)
+    linker = Linker(blueprint.programs, offsets, blueprint.lasting)
+    linked, more_facts = blueprint.link(linker)
+    facts |= more_facts | _packed(linked, target.word_bytes) | {"_BUFFERS": linker.buffers()}
+    bytecode = mpy_cross(_source(blueprint.templates, facts, offsets), _FILE_NAME, has_lines=False)
     return with_machine_code(bytecode, [machine_code.code, entry.code])
 
 
-def _facts_of(model: Model) -> dict[str, object]:
+def facts_of(model: Model) -> dict[str, object]:
     return {
-        "classes": model.classes,
+        "classes": model.classes and list(model.classes),
         "rate_hz": model.rate_hz,
         "_N_INPUTS": size_of(model.input_shape),
         "_N_OUTPUTS": model.n_outputs,
@@ -72,12 +106,11 @@ def _facts_of(model: Model) -> dict[str, object]:
         "_CHANNELS_LAST": model.channels_last,
         "_SHAPE": model.input_shape,
         "_CUTTING": (model.hop, model.trigger, model.trigger_db),
+        "_UNKNOWN": None if model.can_classify or not model.classes else model.classes[1],
     }
 
 
-def _programs(recording: linking.Recording, linker: linking.Linker, word_bytes: int) -> dict[str, object]:
-    programs = recording.answers + [recording.setup] * bool(recording.setup)
-    linked = [program if isinstance(program, str) else linker.link(program) for program in programs]
+def _packed(linked: list[Words | str], word_bytes: int) -> dict[str, object]:
     # Most words occur many times, and the answers' programs are much alike.
     distinct = list(dict.fromkeys(word for words in linked if not isinstance(words, str) for word in words))
     numbers = {word: number for number, word in enumerate(distinct)}
@@ -92,36 +125,52 @@ def _programs(recording: linking.Recording, linker: linking.Linker, word_bytes: 
         "_PLACES": packed(places),
         "_PROGRAMS": tuple(x if isinstance(x, str) else packed(map(numbers.__getitem__, x)) for x in linked),
         "_TYPECODE": typecode,
-        "_BUFFERS": linker.buffers(),
     }
 
 
-def _source(facts: Mapping[str, object], offsets: Mapping[Callable, int]) -> str:
-    """The template with its constants, and the definitions that it needs from the library."""
-    template = _Filler(facts).visit(ast.parse(board_text(_TEMPLATE, {})))
-    body = joined(template, _PUBLIC, _OVERRIDES, lambda kernel: f"kernels_address + {offsets[kernel]}")
+def _source(templates: Sequence[str], facts: Mapping[str, object], offsets: Mapping[Callable, int]) -> str:
+    """The templates with their constants, and the definitions that they need from the library."""
+    body = [x for name in templates for x in ast.parse(board_text(_TEMPLATES / f"{name}.py", {})).body]
+    body = [x for x in body if not (isinstance(x, ast.ImportFrom) and "chipfit_host" in (x.module or ""))]
+    body = _Filler(facts).visit(ast.Module(body, [])).body
+    # A later template's function takes the place of an earlier one's.
+    functions = {x.name: x for x in body if isinstance(x, ast.FunctionDef)}
+    body = [x for x in body if not isinstance(x, ast.FunctionDef) or functions[x.name] is x]
+    public = {"classes", "rate_hz", *_MACHINE_CODE} | {x for x in functions if x[0] != "_"} - _OVERRIDES
+    overrides = _OVERRIDES & {x.name for x in body if isinstance(x, ast.FunctionDef | ast.ClassDef)}
+    body = joined(
+        ast.Module(body, []), public, overrides, lambda kernel: f"kernels_address + {offsets[kernel]}"
+    )
     body.sort(key=lambda statement: getattr(statement, "name", "") not in _MACHINE_CODE)
     return ast.unparse(ast.Module(body, []))
 
 
 class _Filler(ast.NodeTransformer):
-    """Gives the template's constants their values, and keeps of each branch on one the side that is taken."""
+    """Gives the template's constants their values, and keeps of each branch on one the side that is taken.
+
+    One that stands as 0 or False stays so if there is no fact for it.
+    """
 
     def __init__(self, facts: Mapping[str, object]) -> None:
-        self.facts = facts
+        self.facts = dict(facts)
 
     def visit_Assign(self, node: ast.Assign | ast.AnnAssign) -> ast.AST:
         name = ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node.target)
         if name not in self.facts:
-            return self.generic_visit(node)
+            if name.isupper() and node.value and ast.unparse(node.value) in ("False", "const(0)"):
+                self.facts[name] = 0
+            else:
+                return self.generic_visit(node)
+        if isinstance(fact := self.facts[name], Source):
+            return ast.parse(f"{name} = {fact}").body[0]
         # MicroPython keeps no name for a private const().
-        return ast.parse(f"{name} = {'const' * name.startswith('_')}({self.facts[name]!r})").body[0]
+        return ast.parse(f"{name} = {'const' * name.startswith('_')}({fact!r})").body[0]
 
     visit_AnnAssign = visit_Assign
 
     def visit_If(self, node: ast.If | ast.IfExp) -> object:
         self.generic_visit(node)
-        fact = self.facts.get(ast.unparse(node.test))
+        fact = self.facts.get(name) if (name := ast.unparse(node.test)).isupper() else None
         return node if fact is None else node.body if fact else node.orelse
 
     visit_IfExp = visit_If

@@ -11,6 +11,7 @@ import typer
 
 from chipfit_host.cli import overwriting
 from chipfit_host.cli.module_names import check_module_name
+from chipfit_host.cli.module_options import Learning, ModuleForm, Samples, SpareClasses, module_form
 from chipfit_host.cli.options import Json
 from chipfit_host.cli.output import report, write_output
 from chipfit_host.cli.overwriting import Force, check_output
@@ -30,21 +31,29 @@ def export(
         str | None,
         typer.Option("--board", metavar="PROFILE", help="What a .mpy is for: by default any ESP32-S3."),
     ] = None,
+    learning: Learning = False,
+    spare_classes: SpareClasses = None,
+    samples: Samples = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write a model as one module that needs no chipfit, or as ONNX."""
+    form = module_form(learning, spare_classes, samples)
     if out.suffix.lower() == ".mpy":
-        model, text = _export_module(source, out, profile, force)
+        model, text = _export_module(source, out, profile, form, force)
     elif profile is not None:
         raise ChipfitError("--board goes with a module, NAME.mpy. ONNX is the same for every board.")
+    elif learning:
+        raise ChipfitError("--learning goes with a module, NAME.mpy. ONNX only predicts.")
     else:
         model, text = _export_onnx(source, out, force)
     report(as_json, text, **_facts(model, out))
 
 
-def _export_module(source: Path, out: Path, profile: str | None, force: bool) -> tuple["Model", str]:
-    from chipfit_host.build.standalone import standalone_module
+def _export_module(
+    source: Path, out: Path, profile: str | None, form: ModuleForm, force: bool
+) -> tuple["Model", str]:
+    from chipfit_host.build.standalone import module_of
     from chipfit_host.device.profiles import load_profile
     from chipfit_host.readers import datafiles
 
@@ -54,10 +63,12 @@ def _export_module(source: Path, out: Path, profile: str | None, force: bool) ->
     check_module_name(name)
     architecture = S3.name if profile is None else load_profile(profile).architecture
     check_output(out, overwriting.MODULE, [source], force)
-    model = datafiles.load_model(source)
-    content = standalone_module(model, architecture)
-    write_output(out, content)
-    return model, f"Wrote {out}, {len(content):,} bytes. Copy it to the board, and there: import {name}"
+    blueprint = form.blueprint(datafiles.load_model(source))
+    write_output(out, content := module_of(blueprint, architecture))
+    text = f"Wrote {out}, {len(content):,} bytes. Copy it to the board, and there: import {name}"
+    if capacity := blueprint.facts.get("_CAPACITY"):
+        text += f"\nIt keeps up to {capacity} samples to train on. --samples changes that."
+    return datafiles.load_model(source), text
 
 
 def _export_onnx(source: Path, out: Path, force: bool) -> tuple["Model", str]:

@@ -34,6 +34,10 @@ def error_codes(twin):
     network.scores([1e3, -1e3])
 
 
+def a_new_output(twin):
+    cf.MLP([3, 5, 2]).add_class("more")
+
+
 def newcomers(twin):
     """With centres of their own, and with one centre a class."""
     for slots in (8, 1):
@@ -62,12 +66,10 @@ def factorizing_in_place(twin):
         model.statistics,
         model.scatter,
         list(model.scatter),
-        array("f", [0.25] * 5),
+        array("f", [0.25] * 5 + [0.05]),
     )
-    system = (scatter, scatter, 0.05, ridge, sums.sums, sums.counts, 5, 2, 0)
-    twin(
-        [(kernels.solve, model.matrix, model.biases, *system), (kernels.unfactorize, scatter, 0.05, ridge, 5)]
-    )
+    system = (scatter, scatter, ridge, sums.sums, sums.counts, 5, 2, 0)
+    twin([(kernels.solve, model.matrix, model.biases, *system), (kernels.unfactorize, scatter, ridge, 5)])
     assert list(scatter) == pytest.approx(before, abs=1e-5)
 
 

@@ -72,6 +72,9 @@ class Sequential(Network):
 
         return add_output(self, name)
 
+    def module_parts(self, samples: int) -> dict:
+        return module("network.learning.in_module").parts(self, samples)
+
     def trained_parameters(self) -> "list[Parameter]":
         frozen = [x for layer in self.members if layer.frozen for x in layer.contents()[1]]
         return [parameter for parameter in self.parameters() if parameter not in frozen]

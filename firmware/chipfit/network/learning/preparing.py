@@ -1,16 +1,15 @@
 """Prepares a network for training: its scaling, for a loop of the user's own; and a new class."""
 
-from array import array
-
 from chipfit import TYPE_CHECKING
 from chipfit.declining.learning import teach
-from chipfit.layers.base import Dense
+from chipfit.layers.base import Dense, Layer, fixed
 from chipfit.learning import matching
 from chipfit.learning.growing import extended, grow, with_class
 from chipfit.learning.sweeping import inputs_of
 from chipfit.network.learning.scaling import scale_inputs
 from chipfit.network.model import Sequential
 from chipfit.runtime.checks import expect
+from chipfit.runtime.program import execute, load_kernels
 
 if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
@@ -35,19 +34,27 @@ def fit_scaling(model: Sequential, data: "Dataset") -> None:
 
 
 def add_output(model: Sequential, name: str) -> int:
-    """The new logit is the mean of the others, so it never wins until it has been trained."""
     classes, decliner = with_class(model, name)
-    place = len(model.layers) - (2 if model.ends_in_probabilities() else 1)
+    place = place_of_head(model)
     old = model.layers[place]
     fits = isinstance(old, Dense) and old.settings[1] == model.n_outputs
     expect(fits, "last layer", "a Dense with an output for each class", type(old).__name__)
     n_in, n_out, has_bias = old.settings
     new = Dense(n_in, n_out + 1, has_bias)
-    for index, parameter in enumerate(old.parameters):
-        width = parameter.size // n_out
-        means = [sum(parameter.data[row * width + i] for row in range(n_out)) / n_out for i in range(width)]
-        # A lower bias, so that rounding cannot break a tie in its favour.
-        new.parameters[index].data = extended(parameter.data, array("f", [mean - index for mean in means]))
+    for parameter, earlier in zip(new.parameters, old.parameters):
+        parameter.buffer = fixed(extended(earlier.data, earlier.size // n_out))
+    execute(*record_last_output(new))
     new.frozen = old.frozen
     model.set_layers(model.layers[:place] + (new,) + model.layers[place + 1 :])
     return grow(model, classes, decliner)
+
+
+def place_of_head(model: Sequential) -> int:
+    return len(model.layers) - (2 if model.ends_in_probabilities() else 1)
+
+
+def record_last_output(head: Layer) -> list[tuple]:
+    """Operations that make the last logit the mean of the others, so it never wins until it is trained."""
+    start_row, rows = load_kernels("learning.growing_kernels").start_row, head.settings[1]
+    # A lower bias, so that rounding cannot break a tie in its favour.
+    return [(start_row, x.buffer, rows, x.size // rows, less) for x, less in zip(head.parameters, (0.0, 1.0))]

@@ -39,20 +39,26 @@ def scale_inputs(model: "Sequential", data: "Dataset", anew: bool) -> None:
 
 
 def _fit_layer(model: "Sequential", layer: Standardize, data: "Dataset", is_input: bool) -> None:
-    operations, x, size = [], (Given("f"),), model.n_features
+    operations, x = [], ()
     if layer is not model.layers[0]:
         operations, x = module("network.learning.options").record_up_to(model, layer)
-        size = x[1]
-    one_in = 0
     if is_input:
-        is_rare = data.n_targets and module("network.learning.regression").has_rare_targets(data)
-        one_in = _ONE_IN_FOR_RARE_TARGETS if is_rare else ONE_IN
         layer.settings = (_LATE_TAILS if data.n_targets or len(model.shape) > 1 else _TAILS,)
         layer.changed()
         model.forget_programs()
-    means, deviations = moments(data, operations, x, layer.state[0].size, size, one_in)
-    layer.state[0].buffer[:] = means
-    layer.state[1].buffer[:] = array("f", [1 / (value or 1) for value in deviations])
+    means, scales = layer.state
+    means.buffer[:], scales.buffer[:] = input_scaling(data, means.size, is_input, operations, x)
+
+
+def input_scaling(
+    data: "Dataset", groups: int, is_input: bool = True, operations: "list | tuple" = (), x: tuple = ()
+) -> tuple[array, array]:
+    """The means and scales of the samples; or of the array and length x, which operations make of each."""
+    is_rare = is_input and data.n_targets and module("network.learning.regression").has_rare_targets(data)
+    one_in = _ONE_IN_FOR_RARE_TARGETS if is_rare else ONE_IN * is_input
+    size = x[1] if x else data.n_features
+    means, deviations = moments(data, list(operations), x or (Given("f"),), groups, size, one_in)
+    return means, array("f", [1 / (value or 1) for value in deviations])
 
 
 def moments(

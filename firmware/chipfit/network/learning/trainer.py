@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     Steps = Generator[None, None, None]
 
 # On standardised inputs a cross-entropy starts near 1. Adam can blow it up without ever overflowing.
-_DIVERGED_CROSS_ENTROPY = 1e4
+DIVERGED_CROSS_ENTROPY = 1e4
 _SERIES = ("loss", "val_loss", "val_accuracy")
 _DECLINING = "declining.learning"
 _EVALUATION = "network.learning.evaluation"
@@ -204,7 +204,7 @@ class Trainer:
             self.epochs_done += 1
             latest, _ = yield from train_epoch(self.epochs_done, pauses)
             history.add("loss", latest)
-            if is_bounded and latest > _DIVERGED_CROSS_ENTROPY:
+            if is_bounded and latest > DIVERGED_CROSS_ENTROPY:
                 raise diverged()
             if evaluate:
                 latest, accuracy = yield from evaluate(None, pauses)

@@ -1,4 +1,4 @@
-"""What a standalone module runs on the board. standalone.py joins it with the definitions that it imports.
+"""What every standalone module runs on the board. standalone.py joins it with the definitions that it imports.
 
 Its `run` and `Program` take the place of the library's. The constants are filled in for each model,
 and a branch on one is then cut out, with all that only it needs.
@@ -15,6 +15,7 @@ from chipfit.runtime.checks import refusal
 from chipfit.runtime.native import link
 from chipfit.runtime.operations import WRONG_ARGUMENT
 from chipfit.runtime.samples import floats, signal
+from chipfit.signal.monitor import Monitor, signal_monitor
 from chipfit.signal.window import Window
 
 if TYPE_CHECKING:
@@ -45,6 +46,10 @@ _TAKES_FLAT = False
 _CHANNELS_LAST = False
 _SHAPE = (0, 0)
 _CUTTING = ()
+# What a monitor calls input that `classify` declines.
+_UNKNOWN = None
+_LEARNS = False
+_CAN_GROW = False
 # Whether its samples are short lists, which need few of the ways of converting one.
 _IS_PLAIN = False
 # After nothing, four types and the kernels, words point to these: bytes, or a number of zero bytes.
@@ -53,8 +58,9 @@ _FIRST_BUFFER = 6
 # The programs' different words; and for each, which of those addresses to add to it.
 _WORDS = b""
 _PLACES = b""
-# For each answer the numbers of its words, or why there is none. These and the places are of one type.
+# For each program the numbers of its words, or why there is none. These and the places are of one type.
 _PROGRAMS = ()
+_N_PROGRAMS = 0
 _TYPECODE = ""
 _HAS_SETUP = False
 _PREDICT = 0
@@ -70,40 +76,59 @@ if getattr(
 
 kernels_address = locate() << 2
 _targets = [0, id(memoryview), id(list), id(tuple), id(float), kernels_address] + list(_BUFFERS)  # noqa: RUF005
-_codes: list[array | None] = [None] * _SETUP
+_codes: list[array | None] = [None] * _N_PROGRAMS
 
 
-def _linked(answer: int) -> array:
-    """An answer's working memory is allocated when it is first asked for."""
-    if isinstance(_PROGRAMS[answer], str):
-        raise ValueError(_PROGRAMS[answer])
+def _n_added() -> int:
+    """Of classes, since it was exported. `_PROGRAMS` has a set for each such number."""
+    return 0
+
+
+def _require_ready() -> None:
+    """Raises ValueError if it has learnt too little to answer."""
+
+
+def _code(number: int) -> array:
+    """A program's working memory is allocated when it is first asked for."""
+    if _LEARNS:  # noqa: SIM102
+        if number < _SETUP:
+            _require_ready()
+    code = _codes[number] = _codes[number] or _linked(
+        number + _N_PROGRAMS * _n_added() if _CAN_GROW else number
+    )
+    return code
+
+
+def _linked(number: int) -> array:
+    if isinstance(_PROGRAMS[number], str):
+        raise ValueError(_PROGRAMS[number])
     code, words, places = array("l"), array("l", _WORDS), array(_TYPECODE, _PLACES)
-    for number in array(_TYPECODE, _PROGRAMS[answer]):
-        place = places[number]
+    for word in array(_TYPECODE, _PROGRAMS[number]):
+        place = places[word]
         target = _targets[place]
         if place >= _FIRST_BUFFER:
             _targets[place] = target = bytearray(target) if isinstance(target, int) else target
             target = addressof(target)
-        code.append(words[number] + target)
+        code.append(words[word] + target)
     return code
 
 
-def _answer(answer: int, x: "Sample", out: array | None) -> int:
-    code = _codes[answer] = _codes[answer] or _linked(answer)
-    status = run(code, x, out) if _TAKES_FLAT else WRONG_ARGUMENT
+def _answer(answer: int, x: "Sample", extra: array | int | None, weight: int = 1) -> int:
+    code = _codes[answer] or _code(answer)
+    status = run(code, x, extra, weight) if _TAKES_FLAT else WRONG_ARGUMENT
     if _IS_SIGNAL:  # noqa: SIM102
         if status == WRONG_ARGUMENT:
             x = signal(x, _SHAPE, _CHANNELS_LAST)
-            status = run(code, x, out)
+            status = run(code, x, extra, weight)
     if status == WRONG_ARGUMENT:
         if _IS_PLAIN:
             values = array("f", list(x))  # pyright: ignore[reportArgumentType]
             if len(values) != _N_INPUTS:
                 raise ValueError(f"expected {_N_INPUTS} values, got {len(values)}")
-            status = run(code, values, out)
+            status = run(code, values, extra, weight)
         else:
-            status = run(code, memoryview(x), out) if isinstance(x, (bytes, bytearray)) else status
-            status = run(code, floats(x, _N_INPUTS), out) if status == WRONG_ARGUMENT else status
+            status = run(code, memoryview(x), extra, weight) if isinstance(x, (bytes, bytearray)) else status
+            status = run(code, floats(x, _N_INPUTS), extra, weight) if status == WRONG_ARGUMENT else status
     if status < 0:
         raise refusal(status)
     return status
@@ -111,7 +136,7 @@ def _answer(answer: int, x: "Sample", out: array | None) -> int:
 
 def _values(answer: int, x: "Sample", out: array | None) -> array:
     if out is None:
-        out = array("f", bytes(4 * _N_OUTPUTS))
+        out = array("f", bytes(4 * (_N_OUTPUTS + _n_added() if _CAN_GROW else _N_OUTPUTS)))
     _answer(answer, x, out)
     return out
 
@@ -141,6 +166,10 @@ if _IS_SIGNAL:
 
     def window() -> Window:
         return Window(*_SHAPE + _CUTTING)
+
+    def monitor(**options: float) -> Monitor:
+        options = dict({"rate_hz": rate_hz, "unknown": _UNKNOWN}, **options)
+        return signal_monitor(classify, classes or [], _SHAPE, _CUTTING, **options)  # type: ignore
 
 
 class Program:

@@ -1,0 +1,143 @@
+"""What a learning module of a network is linked from. Only the computer imports this."""
+
+from array import array
+
+from chipfit import TYPE_CHECKING, module
+from chipfit.data.dataset import Dataset
+from chipfit.data.dataset import kernels as data_kernels
+from chipfit.declining.learning import record_rows
+from chipfit.declining.learning_signals import choose_summary, record_teaching_signal
+from chipfit.engine.tape import network
+from chipfit.layers.base import Scaling, Standardize
+from chipfit.learning.growing import record_new_bounds
+from chipfit.memory import zeros
+from chipfit.network.learning import losses
+from chipfit.network.learning.optimizers import Adam
+from chipfit.network.learning.preparing import place_of_head, record_last_output
+from chipfit.network.learning.scaling import scale_inputs
+from chipfit.network.learning.step import Step
+from chipfit.runtime.program import Given, Program, load_kernels
+
+if TYPE_CHECKING:
+    from chipfit.network.learning.model import Sequential
+
+_kernels = load_kernels("network.learning.keeping_kernels")
+# As a network's `fit` has them.
+_RATE, _BATCH, _EPOCHS = 3e-3, 16, 50
+
+
+class _Kept:
+    """The arrays of keeping_kernels.py."""
+
+    def __init__(self, model: "Sequential", capacity: int) -> None:
+        self.n_targets = n_targets = 0 if model.classes else model.n_outputs
+        self.count, self.tallies = zeros(1, "i"), zeros(len(model.classes or "1"), "i")
+        self.arrays = (zeros(capacity * model.n_features), zeros(capacity * n_targets), zeros(capacity, "H"))
+        self.arguments = (self.count,) + self.arrays + (model.n_features, n_targets)
+        values, targets, labels = self.arrays
+        answers = {"answers": targets if n_targets else labels, "classes": model.classes or []}
+        self.data = Dataset.of(model.shape, capacity, values=values, n_targets=n_targets, **answers)
+
+
+def parts(model: "Sequential", capacity: int) -> dict:
+    kept = _Kept(model, capacity)
+    is_of_several = model.classes and model.output_activation == "sigmoid"
+    loss = losses.choose(model, "binary_ce" if is_of_several else None, not model.classes)
+    losses.settle(model, loss, model.classes, None, ())
+    found = {
+        "template": "network",
+        "capacity": capacity,
+        "width": model.n_features,
+        "n_targets": kept.n_targets,
+    }
+    found.update(count=kept.count, tallies=kept.tallies, lasting=(kept.count,) + kept.arrays)
+    found.update(zip(("values", "targets", "labels"), kept.arrays))
+    for more in (_scaling, _keeping, _declining):
+        found.update(more(model, kept))
+    found.update(_fitting(model, kept, loss))
+    if model.classes and model.n_outputs > 1 and model.layers[place_of_head(model)].parameters:
+        starting = record_last_output(model.layers[place_of_head(model)])
+        found["add_class"] = starting + record_new_bounds(model.decliner)
+    return found
+
+
+def _scaling(model: "Sequential", kept: _Kept) -> dict:
+    """The first training fits any scaling that is not set. Samples of zeros give the model its form."""
+    first = model.layers[0]
+    unset = [x for x in model.members if isinstance(x, Scaling) and not x.is_fitted()]
+    model.fits_scaling = getattr(model, "fits_scaling", bool(unset))  # type: ignore
+    if not model.fits_scaling:  # type: ignore
+        return {}
+    if any(isinstance(x, Standardize) and x is not first for x in unset):
+        raise ValueError("a scaling after its first layer is not set: call fit_scaling(data) first")
+    blank, found = kept.data.subset(range(2)), {}
+    if kept.n_targets and model.scales_targets:
+        module("network.learning.regression").scale_targets(model, blank)
+        found.update(zip(("target_means", "target_scales"), [x.buffer for x in model.layers[-1].state]))
+    scale_inputs(model, blank, False)
+    means, scales = [x.buffer for x in first.state]
+    unready = "this model's input scaling is not set: call train() first"
+    return dict(found, input_means=means, input_scales=scales, ready=(scales[:1], 1e-37, unready))
+
+
+def _keeping(model: "Sequential", kept: _Kept) -> dict:
+    (values, targets, labels), tallies = kept.arrays, (kept.tallies, len(kept.tallies))
+    operations, x = model.record_input()
+    answer = (Given("f"), 0) if kept.n_targets else (zeros(1), 0, Given())
+    keeping = (_kernels.keep,) + x + answer + (Given(),) + kept.arguments + tallies + (len(labels),)
+    found = {"learn": operations + [keeping], "tally": [(_kernels.tally, kept.count, labels) + tallies]}
+    if kept.n_targets or model.fits_scaling:  # type: ignore
+        found["fetch"] = [(_kernels.fetch, Given(), Given("f"), Given("f"), zeros(1, "i")) + kept.arrays]
+    if kept.n_targets:
+        find_code = load_kernels("learning.error_code_kernels").find_code
+        found["find_codes"] = [(find_code, x, len(x)) for x in (values, targets)]
+        found["drop"] = [(_kernels.drop, Given()) + kept.arguments]
+    return found
+
+
+def _declining(model: "Sequential", kept: _Kept) -> dict:
+    """A decliner that judges whole signals learns each at once, since only their features are kept."""
+    if kept.n_targets or not getattr(model, "declines", True):
+        return {}
+    choose_summary(model)
+    if teaching := record_teaching_signal(model):
+        return {"teach_signal": teaching}
+    x, label = zeros(model.n_features), zeros(1, "i")
+    fetching = [(_kernels.fetch, Given(), x, len(x), x, 0, label) + kept.arrays]
+    show, measure = [fetching + record_rows(model, x, label, 1, 1 - at, at, Given()) for at in (0, 1)]
+    return {"show": show, "measure": measure, "seen": model.decliner.seen}  # type: ignore
+
+
+def _fitting(model: "Sequential", kept: _Kept, loss: str) -> dict:
+    optimizer, order = Adam(_RATE), zeros(len(kept.data), "i")
+    step, parameters = Step(model, loss, kept.data, _BATCH, optimizer), model.collect_params()
+    given = (order, None, kept.data.values, kept.data.answers, array("i", range(len(kept.tallies))))
+    sizes = [(rows, rows) for rows in range(1, step.rows + 1)] + [(step.rows, 2 * _BATCH)]
+    found = {"batch": _BATCH, "epochs": _EPOCHS, "totals": step.totals, "is_split": step.is_split}
+    found["steps"] = [_bound(step.for_rows(*size)[0], given) for size in sizes]
+    found["is_bounded"] = loss in losses.OF_LOGITS and isinstance(model.layers[0], Standardize)
+    found["shuffle"] = [
+        (data_kernels.members, order, Given()) + kept.data.membership,
+        (data_kernels.shuffle, order, Given(), Given()),
+        (network.fill, step.totals, 2, 0.0),
+    ]
+    # A step that is not split needs neither.
+    zeroing, updating = [_bound(x, ()) if step.is_split else _NOTHING for x in optimizer.programs(parameters)]
+    moments = [x for pieces in optimizer._moments.values() for _, own in pieces for x in own]
+    found["begin"] = [(network.fill, x, len(x), 0.0) for x in moments]
+    return dict(found, zero_gradients=zeroing, update=updating)
+
+
+_NOTHING = [(network.fill, zeros(1), 0, 0.0)]
+
+
+def _bound(program: Program, arrays: tuple) -> list[tuple]:
+    """A program's operations, with these arrays for the values that it is given. None leaves one open."""
+    remaining, operations = iter(arrays), []
+    for operation in program.code.operations:
+        arguments = ()
+        for x in operation:
+            values = next(remaining) if isinstance(x, Given) else None
+            arguments += (x,) if values is None else (values, len(values))
+        operations.append(arguments)
+    return operations

@@ -1,0 +1,249 @@
+"""How a network learns in a module. network/learning/in_module.py gives the parts."""
+
+# pyright: reportPrivateUsage=false
+from array import array
+
+from chipfit import TYPE_CHECKING
+from chipfit.declining.learning import thinning_for
+from chipfit.learning.error_codes import reported, without_errors
+from chipfit.learning.pacing import paced
+from chipfit.network.learning.optimizers import diverged
+from chipfit.network.learning.regression import _target_moments
+from chipfit.network.learning.scaling import input_scaling
+from chipfit.network.learning.trainer import DIVERGED_CROSS_ENTROPY
+from chipfit.runtime.checks import expect, refusal, whole
+from chipfit.runtime.native import word_of
+from chipfit.storage.writing import Pieces
+from chipfit_host.build.templates.answers import (
+    _IS_CLASSIFIER,
+    Program,
+    _answer,
+    _code,
+    _n_added,
+    run,
+)
+from chipfit_host.build.templates.files import _pair, _read, _verify
+from chipfit_host.build.templates.learning import _READY, _checked_answer, _copy_of, _region, _run, _state
+
+if TYPE_CHECKING:
+    from collections.abc import Generator, Iterable, Iterator, Sequence
+    from typing import BinaryIO
+
+    from chipfit.runtime.samples import Sample
+
+_CAPACITY = 0
+_WIDTH = 0
+_N_TARGETS = 0
+_BATCH = 0
+_EPOCHS = 0
+# For each number of added classes, the rows of a batch that one pass takes; and whether any are fewer.
+_ROWS = ()
+_IS_SPLIT = False
+_IS_BOUNDED = False
+# The numbers of programs. Without _CAN_SHORTEN, there is a step for each number of rows.
+_LEARN = 0
+_TEACH_SIGNAL = 0
+_TALLY = 0
+_FETCH = 0
+_FIND_CODES = 0
+_DROP = 0
+_SHOW = 0
+_MEASURE = 0
+_BEGIN = 0
+_SHUFFLE = 0
+_ZERO_GRADIENTS = 0
+_UPDATE = 0
+_STEPS = 0
+_SHORTENING = 0
+_CAN_SHORTEN = False
+# The numbers of arrays. The kept values are followed by their targets and their labels.
+_COUNT = 0
+_VALUES = 0
+_TALLIES = 0
+_SEEN = 0
+_TOTALS = 0
+# Those of a scaling that is yet to be fitted: each mean's, followed by that of its factor.
+_INPUT_MEANS = 0
+_TARGET_MEANS = 0
+_job: "Generator | None" = None
+
+
+def learn(x: "Sample", y: "str | float | Sequence[float]", weight: int = 1) -> None:
+    answer = _checked_answer(y, weight)
+    _answer(_LEARN, x, answer, weight)
+    if _TEACH_SIGNAL:
+        _answer(_TEACH_SIGNAL, x, answer)
+
+
+def train(epochs: int | None = None) -> float | None:
+    loss = None
+    for loss in _training(epochs):  # noqa: B007
+        pass
+    return loss
+
+
+def train_steps(epochs: int | None = None) -> "Iterator[None]":
+    return paced(_training(epochs), None)
+
+
+def _training(epochs: int | None) -> "Generator[float | None, None, None]":
+    """Another training ends this one, and so does a new class or file."""
+    global _job
+    epochs = _EPOCHS if epochs is None else whole("epochs", epochs, 0)
+    expect(_copy_of(_COUNT)[0], "train()", "some samples", 0)
+    _end_training()
+    _job = _fitting(epochs)
+    return _job
+
+
+def _end_training() -> None:
+    if _job:
+        _job.close()
+
+
+def _fitting(epochs: int) -> "Generator[float | None, None, None]":
+    if _FIND_CODES:  # noqa: SIM102
+        if run(_code(_FIND_CODES)):
+            _drop_errors()
+            yield
+    if _INPUT_MEANS:  # noqa: SIM102
+        if not _copy_of(_READY)[0]:
+            _fit_scaling()
+            yield
+    total = _copy_of(_COUNT)[0]
+    if _IS_CLASSIFIER:
+        _run(_TALLY)
+        taught = [label for label, count in enumerate(_copy_of(_TALLIES)) if count]
+        _state["taught"] = sorted(set(list(_state["taught"]) + taught * bool(epochs)))
+    if _SHOW:
+        yield from _teaching(total)
+    _run(_BEGIN)
+    yield
+    rows, last_batch = _ROWS[_n_added()], (total - 1) % _BATCH + 1
+    full = _step(rows, _BATCH)
+    yield
+    # The last batch may be short, and its last pass shorter still.
+    short, last = _step(rows, last_batch) if _IS_SPLIT else full, _step((total - 1) % rows + 1, last_batch)
+    shuffle, totals = _code(_SHUFFLE), _region(_TOTALS).pieces[0]  # type: ignore
+    for epoch in range(1, epochs + 1):
+        run(shuffle, total, total, epoch)
+        for first in range(0, total, rows):
+            yield
+            if _IS_SPLIT:  # noqa: SIM102
+                if first % _BATCH == 0:
+                    run(_code(_ZERO_GRADIENTS))
+            if run(last if first + rows >= total else short if total - first <= last_batch else full, first):
+                raise diverged()
+            if _IS_SPLIT:  # noqa: SIM102
+                if (first + rows >= total or (first + rows) % _BATCH == 0) and run(_code(_UPDATE)):
+                    raise diverged()
+        loss = array("f", totals)[0] / total
+        if _IS_BOUNDED:  # noqa: SIM102
+            if loss > DIVERGED_CROSS_ENTROPY:
+                raise diverged()
+        yield loss
+
+
+def _step(rows: int, batch: int) -> array:
+    """The program for so many rows of a batch."""
+    if _CAN_SHORTEN:
+        code, table = _code(_STEPS), _code(_SHORTENING)
+        code = code if batch == rows == _BATCH else code[:]
+        for at in range(0, len(table), 2):
+            code[table[at]] = table[at + 1] * rows or word_of(1 / batch)
+        return code
+    else:
+        return _code(_STEPS + rows - 1)
+
+
+def _teaching(total: int) -> "Iterator[None]":
+    """The decliner's two passes. The second must draw the same rows, so the first leaves no marks."""
+    marks, thinning = _region(_SEEN).pieces[0], thinning_for(total)  # type: ignore
+    before = marks[:]
+    for number in (_SHOW, _MEASURE):
+        marks[:] = before
+        for row in range(total):
+            run(_code(number), row, thinning)
+            yield
+
+
+class _Kept:
+    """Some of the kept samples, with as much of a Dataset as the library's scaling and error codes need."""
+
+    n_features, n_targets = _WIDTH, _N_TARGETS
+    typecode, values, answers = "f", None, array("f")
+
+    def __init__(self, rows: "Sequence[int] | None" = None) -> None:
+        self.rows = range(_copy_of(_COUNT)[0]) if rows is None else rows
+        self.n_classes = len(_copy_of(_TALLIES))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def subset(self, places: "Iterable[int]") -> "_Kept":
+        return _Kept([self.rows[place] for place in places])
+
+    def samples(self) -> "Iterator[tuple[array, array | int]]":
+        x, targets, code = array("f", bytes(4 * _WIDTH)), array("f", bytes(4 * _N_TARGETS)), _code(_FETCH)
+        labels = _copy_of(_VALUES + 2)
+        for row in self.rows:
+            run(code, row, x, targets)
+            yield x, targets or labels[row]
+
+
+def sweep(data: _Kept, operations: list, gives_targets: bool) -> None:
+    program = Program(*operations)
+    for x, answer in data.samples():
+        if (status := run(program.code, x, answer)) < 0:
+            raise refusal(status)
+
+
+def _drop_errors() -> None:
+    kept = _Kept()
+    believed = without_errors(kept).rows  # type: ignore
+    for row in reversed(kept.rows):
+        if row not in believed:
+            run(_code(_DROP), row)
+    reported(len(kept) - len(believed))
+
+
+def _fit_scaling() -> None:
+    def put(number: int, *arrays: array) -> None:
+        for place, values in enumerate(arrays):
+            _region(number + place).pieces[0][:] = bytes(values)  # type: ignore
+
+    if _TARGET_MEANS:
+        means, deviations = _target_moments(_Kept())  # type: ignore
+        put(_TARGET_MEANS, means, array("f", [value or 1 for value in deviations]))
+    put(_INPUT_MEANS, *input_scaling(_Kept(), _region(_INPUT_MEANS).count))  # type: ignore
+
+
+def _kept(count: int) -> tuple[Pieces, ...]:
+    """The values, targets and labels of the first so many."""
+    regions = [_region(_VALUES + place) for place in range(3)]
+    for region in regions:
+        content = memoryview(region.pieces[0])  # type: ignore
+        region.count, region.pieces = (
+            region.count // _CAPACITY * count,
+            (content[: len(content) // _CAPACITY * count],),
+        )
+    return tuple(regions)
+
+
+def _more_fields() -> dict:
+    return {"kept": _kept(_copy_of(_COUNT)[0])}
+
+
+def _load_more(file: "BinaryIO", stored: dict) -> None:
+    """A file that the library saved has no kept samples."""
+    count, pairs = whole("samples", stored["kept"][2].count, 0, _CAPACITY) if "kept" in stored else 0, []
+    last_class = len(stored["classes"]) - 1 if _IS_CLASSIFIER else 0
+    if count:
+        _pair(_kept(count), stored["kept"], pairs)
+        file.seek(pairs[2][1].start)
+        # Machine code checks no index.
+        whole("class", max(array("H", file.read(2 * count))), 0, last_class)
+    _verify(file, pairs)
+    _state["taught"] = [whole("class", label, 0, last_class) for label in stored["taught"]]
+    _read(file, pairs)
+    _region(_COUNT).pieces[0][:] = bytes(array("i", (count,)))  # type: ignore
