@@ -41,6 +41,7 @@ DATASET = FileKind("a dataset", lambda path: cfit_kind(str(path)) == "dataset")
 MODULE = FileKind("a module that chipfit wrote", lambda path: cfit_kind(str(path)) == "module")
 # A ModelProto opens with its version, and then its producer.
 ONNX = _starting_with("an ONNX model that chipfit wrote", rb"\x08.\x12\x07chipfit")
+EVENTS = _starting_with("a table of events", "\ufeffseconds,event\n".encode())
 PLOT = FileKind("a plot that chipfit drew", _is_own_plot)
 
 

@@ -29,6 +29,19 @@ Model = Annotated[Path, typer.Argument(exists=True, dir_okay=False, metavar="MOD
 Plot = Annotated[
     Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Draw the results as .png, .svg or .pdf.")
 ]
+IsLive = Annotated[
+    bool, typer.Option("--live", help="Replay a recording through the model's monitor, which gives events.")
+]
+Hold = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=0, max=1 << 20, help="With --live: the windows that change a state."),
+]
+Limit = Annotated[
+    float | None,
+    typer.Option(
+        metavar="X", min=0, help="With --live: the decline limit, or a novelty detector's threshold."
+    ),
+]
 
 
 @on_board
@@ -42,12 +55,22 @@ def predict(
         Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write the CSV to this file.")
     ] = None,
     plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Draw a novelty detector's scores.")
+        Path | None,
+        typer.Option(metavar="FILE", dir_okay=False, help="Draw a novelty detector's scores, or events."),
     ] = None,
+    is_live: IsLive = False,
+    hold: Hold = None,
+    limit: Limit = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Predict on the board, and print a CSV row for each sample."""
+    """Predict on the board, and print a CSV row for each sample, or with --live for each event."""
+    if is_live:
+        from chipfit_host.cli import live
+
+        check_plot(plot, [model, *data], force)
+        return live.predict(live.Live(model, data, options, hold, limit), board, out, plot, force, as_json)
+    _refuse_live_options(hold=hold, limit=limit)
     from chipfit_host.readers import sources
     from chipfit_host.training.predictions import predictions_csv
 
@@ -95,10 +118,27 @@ def evaluate(
     model: Model,
     data: Data,
     plot: Plot = None,
+    is_live: IsLive = False,
+    labels: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", exists=True, dir_okay=False, help="With --live: labels from Audacity."),
+    ] = None,
+    background: Annotated[
+        list[str] | None, typer.Option(metavar="CLASS", help="With --live: a class that is no alarm.")
+    ] = None,
+    hold: Hold = None,
+    limit: Limit = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Predict on the board, and compare with the data's own labels or targets."""
+    if is_live:
+        from chipfit_host.cli import live
+
+        check_plot(plot, [model, *data, labels], force)
+        job = live.Live(model, data, options, hold, limit)
+        return live.evaluate(job, board, labels, background or (), plot, as_json)
+    _refuse_live_options(labels=labels, background=background or None, hold=hold, limit=limit)
     from chipfit_host.readers import sources
     from chipfit_host.training import forecasts
     from chipfit_host.training.scores import score
@@ -116,6 +156,12 @@ def evaluate(
         text += "\n" + forecasts.comparison(result, daily)
         facts |= {"day_earlier": daily.facts()}
     report(as_json, text, **facts, **result.facts())
+
+
+def _refuse_live_options(**options: object) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise ChipfitError(f"--{name} goes with --live.")
 
 
 def _predict_on(board: BoardOptions, model: Path, samples: "Samples") -> jobs.Predicted:

@@ -1,10 +1,10 @@
-"""Pictures of a training run and of a score."""
+"""Pictures of a training run, of a score, and of a recording's events."""
 
 import io
 import math
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,12 +12,18 @@ from typing import TYPE_CHECKING
 
 from chipfit_host.device.jobs import Epoch, Predicted, Trial
 from chipfit_host.errors import ChipfitError
+from chipfit_host.plural import counted
 from chipfit_host.readers.text import listing
 from chipfit_host.training.scores import MOST_CLASSES_IN_MATRIX, AlarmScore, AmountScore, ClassScore, Score
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
+
+    from chipfit_host.device.replay import Replay
+    from chipfit_host.training.events import EventScore
+    from chipfit_host.training.outline import Outline
 
 # Each format's field for the program that made a file.
 _FORMATS = {".png": "Software", ".svg": "Creator", ".pdf": "Creator"}
@@ -53,9 +59,6 @@ def draw(
     trials: Sequence[Trial] = (),
 ) -> bytes:
     """A panel for each thing that there is to show, in the format that the path's suffix names."""
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
     panels: list[Callable[[Axes], None]] = []
     if scored := [trial for trial in trials if trial.score is not None]:
         panels += [partial(_score_against_cost, scored, cost) for cost in ("bytes", "instructions")]
@@ -71,12 +74,46 @@ def draw(
         panels.append(partial(_confusion if len(score.classes) <= MOST_CLASSES_IN_MATRIX else _recall, score))
     rows = 1 if len(panels) <= _MOST_IN_A_ROW else 2
     columns = math.ceil(len(panels) / rows)
+
+    def fill(figure: "Figure") -> None:
+        for place, panel in enumerate(panels, 1):
+            panel(figure.add_subplot(rows, columns, place))
+
+    return _image(path, _inches(rows, columns), fill)
+
+
+def draw_events(
+    path: Path,
+    outline: "Outline",
+    replay: "Replay",
+    score: "EventScore | None" = None,
+    trade: "Mapping[float, EventScore] | None" = None,
+    limit_name: str = "",
+) -> bytes:
+    """A recording above its labels and events; and beside them the score at each limit of `trade`."""
+
+    def fill(figure: "Figure") -> None:
+        layout = [["signal", "found"], ["events", "alarms"]] if trade else [["signal"], ["events"]]
+        axes = figure.subplot_mosaic(layout, width_ratios=[3, 1] if trade else [1], height_ratios=[2, 3])  # pyright: ignore[reportArgumentType]
+        axes["events"].sharex(axes["signal"])
+        _signal(outline, replay, axes["signal"])
+        _events(replay, score, axes["events"])
+        axes["signal"].set_title(score.headline() if score else counted(len(replay.events), "event"))
+        if trade and score:
+            _trade(trade, score, limit_name, axes["found"], axes["alarms"])
+
+    return _image(path, (14, 6), fill)
+
+
+def _image(path: Path, inches: tuple[float, float], fill: "Callable[[Figure], None]") -> bytes:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
     image = io.BytesIO()
     with rc_context(_STYLE), warnings.catch_warnings():  # pyright: ignore[reportArgumentType]
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=_inches(rows, columns), layout="constrained")
-        for place, panel in enumerate(panels, 1):
-            panel(figure.add_subplot(rows, columns, place))
+        figure = Figure(figsize=inches, layout="constrained")
+        fill(figure)
         suffix = path.suffix.lower()
         figure.savefig(image, format=suffix[1:], dpi=_DOTS_PER_INCH, metadata={_FORMATS[suffix]: _SIGNATURE})
     return image.getvalue()
@@ -183,3 +220,55 @@ def _agreement(score: AmountScore, target: int, axes: "Axes") -> None:
     axes.axline((true[0], true[0]), slope=1, color="grey", linewidth=1)
     title = f"{listing([score.names[target]])}: R² {score.r2[target]:.3f}"
     axes.set(title=title, xlabel="true", ylabel="predicted")
+
+
+def _signal(outline: "Outline", replay: "Replay", axes: "Axes") -> None:
+    times = [place * outline.stretch / replay.rate_hz for place in range(len(outline.lowest))]
+    for channel, (lowest, highest) in enumerate(zip(outline.lowest.T, outline.highest.T, strict=True)):
+        axes.fill_between(times, lowest, highest, color=f"C{channel}", alpha=0.7, linewidth=0.6)
+    axes.set(xlim=(0, replay.seconds), ylabel="readings")
+
+
+def _events(replay: "Replay", score: "EventScore | None", axes: "Axes") -> None:
+    """A lane for each name, with labels as bars and events as marks."""
+    found, missed = (score.found, score.missed) if score else ([], [])
+    names = sorted({each.name for each in (*replay.events, *missed)})
+    lanes = {name: lane for lane, name in enumerate(names)}
+    for title, colour, spans in ("found", "C2", [span for span, _ in found]), ("missed", "C1", missed):
+        if spans:
+            starts, ends, own = zip(*spans, strict=True)
+            # A label may be far shorter than a dot of the picture.
+            ends = [max(end, start + replay.seconds / 600) for start, end in zip(starts, ends, strict=True)]
+            places = [lanes[name] for name in own]
+            axes.hlines(places, starts, ends, colour, linewidth=10, alpha=0.6, label=f"label, {title}")
+    false_alarms = set(score.false_alarms if score else ())
+    for title, marker, colour, is_false in ("event", "|", "black", False), ("false alarm", "x", "C3", True):
+        if events := [event for event in replay.events if (event in false_alarms) == is_false]:
+            times, places = [event.seconds for event in events], [lanes[event.name] for event in events]
+            axes.scatter(times, places, s=45, marker=marker, color=colour, label=title, zorder=3)
+    if len(names) <= _MOST_NAMES_WRITTEN:
+        axes.set_yticks(range(len(names)), [listing([name]) for name in names])
+    axes.set(xlabel="seconds", ylim=(max(len(names), 1) - 0.4, -0.6))
+    axes.grid(True, axis="y", alpha=0.3)
+    if names:
+        axes.legend(frameon=False, ncols=4, loc="lower center", bbox_to_anchor=(0.5, 1))
+
+
+def _trade(
+    trade: "Mapping[float, EventScore]", now: "EventScore", limit_name: str, found: "Axes", alarms: "Axes"
+) -> None:
+    limits, scores = zip(*sorted(trade.items()), strict=True)
+    if now.n_labels:
+        found.plot(limits, [100 * len(score.found) / now.n_labels for score in scores], "o-", color="C2")
+    else:
+        found.text(0.5, 0.5, "no labels to find", ha="center", transform=found.transAxes)
+    alarms.plot(limits, [score.false_alarms_per_hour for score in scores], "o-", color="C3", clip_on=False)
+    found.sharex(alarms)
+    in_use = limits[[score is now for score in scores].index(True)]
+    for axes in found, alarms:
+        axes.axvline(in_use, color="grey", linestyle="--", label=f"now {in_use:.3g}")
+        axes.grid(True, alpha=0.3)
+    found.set(title="Moving the limit", ylabel="found, %", ylim=(-4, 104))
+    alarms.set(xlabel=limit_name, ylabel="false alarms an hour")
+    alarms.set_ylim(bottom=0)
+    alarms.legend(frameon=False)

@@ -49,6 +49,13 @@ def predictions_csv(
     return text.getvalue()
 
 
+def events_csv(events: Sequence[tuple[float, str]]) -> str:
+    text = io.StringIO()
+    rows = [(seconds, spreadsheet_text(name)) for seconds, name in events]
+    csv.writer(text, lineterminator="\n").writerows([("seconds", "event"), *rows])
+    return text.getvalue()
+
+
 def _cells(prediction: Prediction) -> list[str]:
     if prediction is None or isinstance(prediction, str):
         return [spreadsheet_text(prediction or "")]
