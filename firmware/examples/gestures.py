@@ -8,7 +8,6 @@ For a real accelerometer, put a sensor.py on the board whose read() returns (x, 
 
 import math
 import random
-import time
 
 import chipfit as cf
 
@@ -42,7 +41,6 @@ class Hand:
             "circle": (math.sin(turn), math.sin(turn / 2) ** 2, 0),
             "lift": (0, 0, math.sin(turn)),
             "jab": (0, 3 * math.sin(3 * turn), 0),
-            "no movement": (0, 0, 0),
         }[self.gesture]
         return [self.force * x + noise(), self.force * y + noise(), 1 + self.force * z + noise()]
 
@@ -77,28 +75,12 @@ def taught_model() -> "Model | None":
 
 while not (model := taught_model()):
     print("Teach two gestures at least, and save.")
-window = model.window()
-
-
-def next_gesture(model: "Model", patience: int) -> str:
-    """Waits for a burst, for at most so many readings, and names it."""
-    period_us, due = round(1e6 / rate_hz), time.ticks_us()
-    for _ in range(patience):
-        if window.push(read()):
-            return model.classify(window) or "a movement that I do not know"
-        due = time.ticks_add(due, period_us)
-        early_us = time.ticks_diff(due, time.ticks_us())
-        if early_us > 0:
-            time.sleep_us(early_us)
-        elif early_us < -period_us:
-            due = time.ticks_us()  # catching up would bunch the readings
-    return "no movement"
-
+gestures = model.monitor(unknown="a movement that I do not know").watch(read)
 
 if hand:
-    for hand.gesture in ("lift", "shake", "no movement", "circle", "jab"):
+    for hand.gesture in ("lift", "shake", "circle", "jab"):
         hand.rest()
-        print(f"made {hand.gesture}, saw {next_gesture(model, 500)}")
+        print(f"made {hand.gesture}, saw {next(gestures)}")
 else:
-    while True:
-        print(next_gesture(model, 1000))
+    for gesture in gestures:
+        print(gesture)

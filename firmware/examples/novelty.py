@@ -24,28 +24,26 @@ class Motor:
         return self.amplitude * hum + self.whine * math.sin(6.3 * self.angle) + random.uniform(-0.1, 0.1)
 
 
-def next_window(motor: Motor) -> cf.Window:
-    while not window.push(motor.read()):
-        pass
-    return window
-
-
 random.seed(1)
-window = cf.Window(1, LENGTH, hop=LENGTH)
+window = cf.Window(1, LENGTH)
 features = cf.Features(1, LENGTH)
 detector = cf.Novelty(features.n_features, features=features)
 
 healthy = Motor()
-for _ in range(60):
-    detector.learn(next_window(healthy))
+for _ in range(8 * RATE_HZ):
+    if window.push(healthy.read()):
+        detector.learn(window)
 
-print(f"A score above {detector.threshold:.1f} is an alarm.")
+print(f"A lasting score above {detector.threshold:.1f} is an alarm.")
+monitor = detector.monitor(window=window)
 for state, motor in (
     ("healthy", healthy),
     ("whining", Motor(whine=0.4)),
+    ("oiled", healthy),
     ("unbalanced", Motor(amplitude=2)),
+    ("balanced", healthy),
     ("stopped", Motor(amplitude=0)),
 ):
-    scores = [detector.score(next_window(motor)) for _ in range(20)]
-    alarms = sum(score > detector.threshold for score in scores)
-    print(f"{state}: {alarms} alarms in {len(scores)} windows, mean score {sum(scores) / len(scores):.1f}")
+    for reading in range(2 * RATE_HZ):
+        if event := monitor.push(motor.read()):
+            print(f"{state}: {event} after {reading / RATE_HZ:.2f} s, score {detector.score(window):.1f}")

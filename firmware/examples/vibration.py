@@ -1,4 +1,4 @@
-"""Teach a board the states of a machine by its vibration, and from then on it reports them.
+"""Teach a board the states of a machine by its vibration, and from then on it reports each change.
 
 chipfit run vibration.py
 
@@ -68,18 +68,11 @@ def taught_model() -> "Model | None":
 
 while not (model := taught_model()):
     print("Teach two states at least, and save.")
-window = model.window()
-
-
-def next_state(model: "Model") -> str:
-    while True:
-        for _ in window.feed(read()):
-            return model.classify(window) or "a state that I do not know"
-
+states = model.monitor(unknown="a state that I do not know").watch(read)
 
 if pump:
     for pump.state in ("worn", "healthy", "unbalanced"):
-        print(f"it is {pump.state}, felt {next_state(model)}")
+        print(f"it is {pump.state}, felt {next(states)}")
 else:
-    while True:
-        print(next_state(model))
+    for state in states:
+        print(state)

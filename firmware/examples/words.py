@@ -94,19 +94,12 @@ def taught_model() -> "Model | None":
 
 while not (model := taught_model()):
     print("Teach two words at least, and save.")
-window = model.window()
-
-
-def next_word(model: "Model") -> str:
-    while True:
-        for _ in window.feed(read()):
-            return model.classify(window) or "a word that I do not know"
-
+words = model.monitor(unknown="a word that I do not know").watch(read)
 
 if voice:
     for voice.word in ("left", "on", "off"):
         voice.blocks = []
-        print(f"said {voice.word}, heard {next_word(model)}")
+        print(f"said {voice.word}, heard {next(words)}")
 else:
-    while True:
-        print(next_word(model))
+    for word in words:
+        print(word)

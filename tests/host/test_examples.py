@@ -58,8 +58,10 @@ def test_regression(example):
 
 
 def test_novelty(example):
-    alarms = dict(re.findall(r"(\w+): (\d+) alarms in 20", example("novelty.py")))
-    assert alarms == {"healthy": "0", "whining": "20", "unbalanced": "20", "stopped": "20"}
+    assert re.findall(r"(\w+: \w+) after", example("novelty.py")) == [
+        *("healthy: normal", "whining: novel", "oiled: normal"),
+        *("unbalanced: novel", "balanced: normal", "stopped: novel"),
+    ]
 
 
 def test_own_kind(example):
@@ -83,7 +85,7 @@ def test_gestures_go_on_after_a_reboot(chipfit, board_port):
         second = terminal.reboot(REPL)
     assert "Saved gestures.cfit" in first and "learn" not in second
     for output in (first, second):
-        assert re.findall(r"made (.+), saw \1", output) == ["lift", "shake", "no movement", "circle"]
+        assert re.findall(r"made (.+), saw \1", output) == ["lift", "shake", "circle"]
         assert "made jab, saw a movement that I do not know" in output
 
 

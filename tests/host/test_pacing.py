@@ -1,16 +1,15 @@
-"""The live loops of the manual, the examples and the console keep their rate, on a simulated clock."""
+"""A monitor and the console keep their rate, on a simulated clock."""
 
-import re
-import sys
+from array import array
 from contextlib import suppress
-from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
+import chipfit as cf
 from chipfit.console import sensor
+from chipfit.signal import pacing
+from chipfit.signal.monitor import Monitor
 
-ROOT = Path(__file__).parents[2]
 TICKS = 1 << 30
 
 
@@ -49,38 +48,56 @@ class Clock:
         return 1e6 * (len(self.times) - 1) / (self.times[-1] - self.times[0])
 
 
-def run_page(page, clock, model):
-    [code] = re.findall(r"```python\n(import time\n.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-    exec(code, {"cf": SimpleNamespace(load=lambda _: model), "read": clock.read})
+def watched(read, rate_hz):
+    return Monitor(cf.Window(1, 64), lambda _: "name", rate_hz).watch(read)
 
 
-def run_example(name, clock, model):
-    source = (ROOT / "firmware/examples" / name).read_text()
-    names = {"time": clock, "read": clock.read, "window": model.window(), "rate_hz": model.rate_hz}
-    exec(re.search(r"def next_gesture.*?\n\n\n", source, re.DOTALL)[0], names)
-    names["next_gesture"](model, clock.readings)
+def taught(read, rate_hz):
+    return sensor.samples(read, rate_hz, None)
 
 
-def run_console(_, clock, model):
-    for _ in sensor.samples(clock.read, model.rate_hz, None, False):
-        pass
+@pytest.fixture
+def clock_of(monkeypatch):
+    def made(read_us, readings):
+        monkeypatch.setattr(pacing, "time", clock := Clock(read_us, readings))
+        return clock
+
+    return made
 
 
-@pytest.mark.parametrize(
-    ("loop", "name"),
-    [(run_page, "signals.md"), (run_page, "shipping.md"), (run_example, "gestures.py"), (run_console, "")],
-)
+@pytest.mark.parametrize("loop", [watched, taught])
 @pytest.mark.parametrize(
     ("rate_hz", "read_us", "readings", "expected"),
     # The last sensor is too slow, for longer than ticks can tell.
     [(400, 0, 800, 400), (400, 700, 800, 400), (104, 3000, 300, 104), (100, 1_000_000, 2000, 1)],
 )
-def test_the_rate_is_kept(monkeypatch, loop, name, rate_hz, read_us, readings, expected):
-    clock = Clock(read_us, readings)
-    model = SimpleNamespace(rate_hz=rate_hz, window=lambda: SimpleNamespace(push=lambda _: False))
-    with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
-        for module, stand_in in ("time", clock), ("sensor", clock), ("gestures", model):
-            patch.setitem(sys.modules, module, stand_in)
-        patch.setattr(sensor, "time", clock)
-        loop(name, clock, model)
+def test_the_rate_is_kept(clock_of, loop, rate_hz, read_us, readings, expected):
+    clock = clock_of(read_us, readings)
+    with suppress(KeyboardInterrupt):
+        list(loop(clock.read, rate_hz))
     assert len(clock.times) == readings and clock.rate_hz() == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize(("read_us", "said"), [(9000, ""), (1_000_000, "only about 1 of 100 Hz")])
+def test_a_slow_sensor_is_reported_once(clock_of, capsys, read_us, said):
+    with suppress(KeyboardInterrupt):
+        list(watched(clock_of(read_us, 1000).read, 100))
+    printed = capsys.readouterr().out
+    assert said in printed and printed.count("\n") == bool(said)
+
+
+@pytest.mark.parametrize("pause_s", [1, 600])
+def test_a_pause_over_an_event_is_neither_made_up_for_nor_prolonged(clock_of, capsys, pause_s):
+    clock = clock_of(0, 1000)
+    with suppress(KeyboardInterrupt):
+        for _ in watched(clock.read, 100):
+            clock.sleep(pause_s)
+    steps = {after - before for before, after in zip(clock.times, clock.times[1:], strict=False)}
+    assert steps == {10_000, pause_s * 1_000_000} and not capsys.readouterr().out
+
+
+def test_blocks_are_not_paced(clock_of):
+    clock = clock_of(5, 10)
+    with suppress(KeyboardInterrupt):
+        list(watched(lambda: array("h", [clock.read()] * 8), 100))
+    assert clock.times[-1] - clock.times[0] == 9 * 5

@@ -1,7 +1,7 @@
 """From a stream of readings to events."""
 
 from chipfit import TYPE_CHECKING
-from chipfit.runtime.checks import expect, real, whole
+from chipfit.runtime.checks import expect, whole
 from chipfit.signal.pacing import Clock, is_block
 from chipfit.signal.window import Window
 
@@ -32,8 +32,8 @@ class Monitor:
         self, window: Window | None, classify: "Classify", rate_hz: float | None, hold: int = 0,
         unknown: str | None = None, names: "list[str] | tuple[str, ...]" = (),
     ) -> None:  # fmt: skip
-        self.window, self._classify, self.unknown = window, classify, unknown
-        self.rate_hz = None if rate_hz is None else real("rate_hz", rate_hz, 1e-2, 1e7)
+        expect(unknown is None or isinstance(unknown, str), "unknown", "a name or None", unknown, TypeError)
+        self.window, self._classify, self.rate_hz, self.unknown = window, classify, rate_hz, unknown
         self.hold = whole("hold", hold, 0)
         self.state: str | None = None
         # Made now for the `names` that are known, so that an event allocates nothing.
@@ -67,11 +67,11 @@ class Monitor:
 
     def watch(self, read: "Read") -> "Iterator[str]":
         """Yields events without end. `read` gives a reading, and is called at `rate_hz`; or gives a block."""
-        clock, has_warned = Clock(self.rate_hz) if self.rate_hz else None, False
+        clock = Clock(self.rate_hz) if self.rate_hz else None
         while True:
             if clock:
-                if clock.readings == _READINGS_TO_TIME and not has_warned:
-                    has_warned = clock.warn_if_slow()
+                if clock.readings == _READINGS_TO_TIME:
+                    clock.warn_if_slow(False)
                 clock.wait()
             reading = read()
             if self.window and is_block(reading, self.window):

@@ -33,12 +33,10 @@ class Replay:
         self.events: list[Event] = []
         self.readings = 0
         link.soft_reset()
-        # repr(inf) is no literal, and the board takes so large a limit for none.
-        limit = limit and min(limit, 1e30)
+        # As text, since repr(inf) is no literal.
+        setting = None if limit is None else (limit_name, str(limit))
         with jobs.explained("make the monitor", _ADVICE):
-            self.backend, self.hold, delay = link.call(
-                "replaying.start", jobs.MODEL, limit_name, limit, options
-            )
+            self.backend, self.hold, delay = link.call("replaying.start", jobs.MODEL, setting, options)
         self.delay_s: float = delay / rate_hz
 
     @property

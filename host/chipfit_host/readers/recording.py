@@ -4,6 +4,7 @@ import codecs
 import re
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +26,8 @@ PART_BYTES = 1 << 21
 _PART_READINGS = 1 << 17
 # Resampling a part rings at its ends, so each is read with this much of its neighbours.
 _MARGIN_READINGS = 1 << 12
+# Why a table that is read without labels leaves their column out.
+_LABELS = "the answer"
 _LINE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".log", ".dat", ".jsonl", ".ndjson")
 
 
@@ -91,7 +94,7 @@ def _tables(path: Path, model: ModelInputs, options: ReadOptions) -> Iterator[Pa
             or file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
         ):
             table = read_for_model(path, model, options, labelled=False)
-            yield _part(table, model, 1, table.describe().partition("\n")[2])
+            yield _part(table, model, 1, _omissions(table))
             return
         piece, header, lines_before = Path(folder, path.name), list[bytes](), 0
         while lines := file.readlines(PART_BYTES):
@@ -105,7 +108,7 @@ def _tables(path: Path, model: ModelInputs, options: ReadOptions) -> Iterator[Pa
                 if table.clock and table.clock.order:
                     raise ChipfitError(f"{path} is too long to be sorted by time. Put its oldest row first.")
                 is_news = not lines_before or table.skipped or table.missing_cells
-                remark = table.describe().partition("\n")[2] if is_news else ""
+                remark = _omissions(table) if is_news else ""
                 part = _part(table, model, file.tell() / size, _shifted(remark, shift))
             except ChipfitError as error:
                 raise ChipfitError(_shifted(str(error).replace(str(piece), str(path)), shift)) from None
@@ -113,6 +116,11 @@ def _tables(path: Path, model: ModelInputs, options: ReadOptions) -> Iterator[Pa
             if not lines_before:
                 header = lines[: table.header_line or 0]
             lines_before += len(lines)
+
+
+def _omissions(table: Table) -> str:
+    left_out = [column for column in table.left_out if column.reason != _LABELS]
+    return replace(table, left_out=left_out).describe().partition("\n")[2]
 
 
 def _shifted(text: str, lines: int) -> str:
@@ -142,7 +150,7 @@ def _part(table: Table, model: ModelInputs, share_done: float, remark: str) -> P
 
 def _labels(table: Table, model: ModelInputs) -> list[str] | None:
     """Read apart from the table, which would refuse a row that has no label."""
-    name = next((column for column, reason in table.left_out if reason == "the answer"), None)
+    name = next((column for column, reason in table.left_out if reason == _LABELS), None)
     if name is None:
         return None
     sheet = read_sheet(table.files, table.options, model)

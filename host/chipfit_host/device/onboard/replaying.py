@@ -11,12 +11,12 @@ if TYPE_CHECKING:
 _monitor: "Monitor"
 
 
-def start(model_path: str, limit_name: str, limit: float | None, options: dict) -> tuple:
+def start(model_path: str, limit: tuple[str, str] | None, options: dict) -> tuple:
     """Returns the back end's name, the monitor's hold, and the readings that it needs to notice something."""
     global _monitor
     model = cf.load(model_path)
-    if limit is not None:
-        setattr(model, limit_name, limit)
+    if limit:
+        setattr(model, limit[0], float(limit[1]))
     _monitor = model.monitor(**options)
     window, hold = _monitor.window, _monitor.hold
     assert window
