@@ -36,7 +36,9 @@ class Fitting:
     left_out: int = 0
     """How many training samples the board took for a sensor's errors."""
 
-    def search(self, keywords: dict[str, object], has_backbone: bool) -> tuple[jobs.Trial, Settings]:
+    def search(
+        self, originals: int, keywords: dict[str, object], has_backbone: bool
+    ) -> tuple[jobs.Trial, Settings]:
         """The winner, which is left untrained in `jobs.MODEL`, and how to train it."""
 
         def on_trial(done: int, total: int, trial: jobs.Trial) -> None:
@@ -46,7 +48,7 @@ class Fitting:
             show(done, total, f"best so far: {best.name}, {best.score:.3f}" if best else "")
 
         with progress("Searching (Ctrl-C keeps the best so far)") as show:
-            settings = jobs.search(self.link, keywords, has_backbone, on_trial, note)
+            settings = jobs.search(self.link, originals, keywords, has_backbone, on_trial, note)
         self.link.soft_reset()
         return next(trial for trial in self.trials.values() if trial.state == "chosen"), settings
 

@@ -36,6 +36,16 @@ def model_options(
     balance: Annotated[
         bool, typer.Option("--balance", help="Let rare classes count as much as any.")
     ] = False,
+    noise: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", exists=True, dir_okay=False, help="A background to mix into sounds."),
+    ] = None,
+    copies: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=0, max=100, help="Noisy copies of each sound. For words, 2 by default."
+        ),
+    ] = None,
     hidden: Annotated[
         str | None,
         typer.Option(metavar="SIZES", help="Hidden layers, such as 64,32; 0 for none. For a table, 32."),
@@ -73,6 +83,8 @@ def model_options(
         batch_size=batch_size,
         balance=balance,
         allow_forgetting=allow_forgetting,
+        noise=noise,
+        copies=copies,
         seed=seed,
         seconds=seconds,
         max_bytes=max_bytes,

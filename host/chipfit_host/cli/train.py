@@ -1,6 +1,7 @@
 """`chipfit train`."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,6 +28,10 @@ from chipfit_host.training.request import Request
 if TYPE_CHECKING:
     from chipfit_host.readers.sources import DataOptions
     from chipfit_host.training.material import Material
+    from chipfit_host.training.noise import Noise
+
+# Of the free flash. The model, and a signal's features, need room too.
+_DATA_SHARE = 0.8
 
 
 @on_board
@@ -54,6 +59,7 @@ def train(
     """Train a model on the board, and test it on samples that it has not seen."""
     from chipfit_host.training import forecasts
     from chipfit_host.training.material import files_for, read_material, recipe_of
+    from chipfit_host.training.noise import noise_for
     from chipfit_host.training.scores import score
 
     if board.inference_only:
@@ -65,7 +71,7 @@ def train(
     tell = note if as_json else say
     material = read_material(request, data, test, split, options, tell)
     samples, training, held = material.samples, material.split.training, material.split.test
-    inputs = [*samples.table.files, *held.table.files, request.backbone]
+    inputs = [*samples.table.files, *held.table.files, request.backbone, request.noise]
     check_output(out, overwriting.MODEL, inputs, force)
     check_plot(plot, [*inputs, request.start], force)
     search = request.search(material.kind, training)
@@ -73,6 +79,7 @@ def train(
     if plot and not (abilities_of(material.kind).learns_by_epoch or search or len(held)):
         raise ChipfitError("There is nothing to plot: no sample can be spared for a test. Pass --test FILE.")
 
+    noise = noise_for(request, material.kind, training)
     files = files_for(request, material)
     test_files = {jobs.TEST: datafiles.encode(held, name_columns=False)} if len(held) else {}
     with open_board(board) as link, jobs.scratch_folder(link):
@@ -81,8 +88,9 @@ def train(
         overwriting.check_board_output(link, board_path, "model", force)
         size, test_size = (sum(map(len, each.values())) for each in (files, test_files))
         jobs.require_flash(link, max(size, test_size))
-        # The model, and a signal's features, need room too.
-        watches_test = test_size > 0 and 1.25 * (size + test_size) < jobs.free_flash(link)
+        room = int(_DATA_SHARE * jobs.free_flash(link))
+        copies = _add_copies(noise, room - size, files, tell) if noise else 0
+        watches_test = 0 < test_size < room - sum(map(len, files.values()))
         send(link, files | test_files if watches_test else files)
         fitting = Fitting(
             link, board_path, jobs.LEARNT in files, watches_test, (lambda _: None) if as_json else say
@@ -135,6 +143,7 @@ def train(
         split=material.split.kind,
         held_out=bool(result) and not material.caveat,
         training_samples=len(training),
+        noisy_copies=copies,
         left_out_samples=fitting.left_out,
         test_samples=len(held),
         tried=[trial._asdict() for trial in trials],
@@ -145,6 +154,19 @@ def train(
         seconds=round(seconds, 4),
         board_path=board_path,
     )
+
+
+def _add_copies(
+    wanted: "Noise", spare_bytes: int, files: dict[str, bytes], tell: Callable[[str], None]
+) -> int:
+    """Puts as many as fit after the training samples, and returns their number."""
+    noise = wanted.within(spare_bytes)
+    if noise.count < wanted.count:
+        note(f"The board's flash has room for {noise.count:,} of the {wanted.count:,} noisy copies.")
+    if noise.count:
+        tell(noise.describe())
+        files[jobs.TRAINING] = datafiles.encode(noise.with_originals())
+    return noise.count
 
 
 def _fit(
@@ -162,7 +184,7 @@ def _fit(
     name = str(request.start or kind)
     if search:
         fitting.tell(f"Searching within the {counted(count, 'training sample')} on {place}.")
-        chosen, found = fitting.search(search, material.backbone is not None)
+        chosen, found = fitting.search(count, search, material.backbone is not None)
         fitting.tell(f"\n{table_of(list(fitting.trials.values()))}\n")
         name, kind, front_end = chosen.name, chosen.kind, chosen.front_end
     elif material.old:

@@ -137,6 +137,7 @@ def model_path(link: "Link", wanted: str | None) -> str:
 
 def search(
     link: "Link",
+    originals: int,
     keywords: dict[str, object],
     has_backbone: bool,
     on_trial: Callable[[int, int, Trial], None],
@@ -149,7 +150,7 @@ def search(
         on_trial(done, total, Trial(*fields))
 
     on_line = _line_handler("tried", on_tried, on_notice)
-    arguments = TRAINING, keywords, BACKBONE if has_backbone else None, MODEL
+    arguments = TRAINING, originals, keywords, BACKBONE if has_backbone else None, MODEL
     with explained("search", _SMALLER_SEARCH), _first_ctrl_c_to(link):
         return link.call("choosing.best_model", *arguments, on_line=on_line)
 

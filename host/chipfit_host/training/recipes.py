@@ -74,6 +74,11 @@ def is_searched(kind: str) -> bool:
     return kind in (AUTO, *kind_names(searched=True))
 
 
+def are_words(samples: "Samples") -> bool:
+    """Or other short sounds: clips of one channel, each of which stands out from a quiet background."""
+    return bool(samples.medium == "sound" and samples.trigger_db and samples.shape[0] == 1)
+
+
 def check_suits(kind: str, samples: "Samples") -> None:
     abilities, has_targets = abilities_of(kind), samples.model_inputs.n_targets
     if has_targets and abilities.can_classify and not abilities.can_regress:

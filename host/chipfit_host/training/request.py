@@ -28,6 +28,8 @@ class Request:
     batch_size: int | None
     balance: bool
     allow_forgetting: bool
+    noise: Path | None
+    copies: int | None
     seed: int
     seconds: float | None
     max_bytes: int | None

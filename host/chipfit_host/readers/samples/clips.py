@@ -23,11 +23,16 @@ def fitted(clip: Floats, length: int) -> Floats:
     return clip[start : start + length]
 
 
+def part_powers(sounds: Floats) -> Floats:
+    """The variance in each of the equal parts of a sound, or of several."""
+    part = sounds.shape[-1] // _PARTS
+    return sounds[..., : part * _PARTS].reshape(*sounds.shape[:-1], _PARTS, part).var(axis=-1)
+
+
 def trigger_db(signals: Floats) -> float | None:
     """A trigger for clips that hold a word or a knock each. None for a steady sound, like a machine's."""
-    part = signals.shape[2] // _PARTS
-    if part < 8:
+    if signals.shape[2] < 8 * _PARTS:
         return None
-    powers = signals[:, 0, : part * _PARTS].reshape(len(signals), _PARTS, part).var(axis=2)
+    powers = part_powers(signals[:, 0])
     is_burst = powers.max(axis=1) > powers.min(axis=1) * 10 ** (_BURST_DB / 10)
     return _BURST_DB if is_burst.mean() > 0.5 else None
