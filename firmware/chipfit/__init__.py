@@ -60,6 +60,7 @@ TABLE = """
 
  CNN1D =cnn : network.cnn
  Novelty =novelty : novelty.learning novelty.model
+ Spotter =spotter : spotter.learning spotter.model
 """
 added_kinds: "dict[str, type[Model]]" = {}
 

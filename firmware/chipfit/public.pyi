@@ -68,3 +68,4 @@ from chipfit.forest.learning import Forest as Forest
 from chipfit.network.mlp import MLP as MLP
 from chipfit.network.cnn import CNN1D as CNN1D
 from chipfit.novelty.learning import Novelty as Novelty
+from chipfit.spotter.learning import Spotter as Spotter

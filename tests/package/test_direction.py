@@ -12,7 +12,7 @@ from chipfit.loader import is_training
 # Each room may import itself and those before it.
 ROOMS = {
     chipfit: "loader memory __init__ runtime storage engine data signal layers declining model "
-    "kinds learning linear lda sefr ridge novelty forest network int8 selftest searching console",
+    "kinds learning linear lda sefr ridge novelty forest spotter network int8 selftest searching console",
     chipfit_host: "__init__ plural errors compiler build device readers exchange training bench cli",
 }
 # The runtime runs the core kernels, which use its statuses. A model prints its own summary. Teaching a

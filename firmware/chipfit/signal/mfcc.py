@@ -17,6 +17,7 @@ class MFCC(BandPowers):
 
     kind = "mfcc"
     ignores_offset = True
+    coefficients = COEFFICIENTS
 
     def __init__(self, length: int, rate_hz: float) -> None:
         shape = (1, whole("length", length, 16, LONGEST))
@@ -24,17 +25,20 @@ class MFCC(BandPowers):
         self.frame_length = min(self.rate_hz * _FRAME_MS // 1000, length)
         self.half, self.step = half_padded(self.frame_length), self.frame_length // 2
         self.frames = 1 - (self.frame_length - length) // self.step
-        super().__init__(shape, SLOTS * COEFFICIENTS, (length, self.rate_hz))
+        super().__init__(shape, self.count_features(length), (length, self.rate_hz))
+
+    def count_features(self, length: int) -> int:
+        return SLOTS * COEFFICIENTS
 
     def filters(self) -> tuple[array, array, array]:
         """Each mel band's first bin and number of bins, the weights of all those bins, and the DCT's rows."""
         if "mel" not in self.tables:
             bands, weights = zeros(2 * BANDS, "i"), zeros(2 * self.half + BANDS)
-            corners, cosines = zeros(BANDS + 2), zeros(COEFFICIENTS * BANDS)
+            corners, cosines = zeros(BANDS + 2), zeros(self.coefficients * BANDS)
             execute(
                 (_kernels.mel_corners, corners, len(corners), self.rate_hz, self.half),
                 (_kernels.triangles, bands, weights, corners, BANDS, self.half),
-                (_kernels.dct, cosines, hann(4 * BANDS), BANDS, COEFFICIENTS),
+                (_kernels.dct, cosines, hann(4 * BANDS), BANDS, self.coefficients),
             )
             self.tables["mel"] = (bands, weights, cosines)
         return self.tables["mel"]

@@ -1,0 +1,161 @@
+"""Teaches a Spotter: each take is trimmed and kept."""
+
+from array import array
+
+from chipfit import TYPE_CHECKING
+from chipfit.learning import matching
+from chipfit.memory import zeros
+from chipfit.runtime.checks import MOST_CLASSES, class_index, expect, refusal, size_of, whole
+from chipfit.runtime.program import Given, execute, load_kernels
+from chipfit.spotter import model
+from chipfit.spotter.frames import SHAPE, WIDTH, Frames
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from chipfit.data.dataset import Dataset
+    from chipfit.runtime.samples import Sample
+    from chipfit.signal.front_end import FrontEnd
+
+_kernels = load_kernels("spotter.learning_kernels")
+# For the kernels' statuses.
+_REFUSALS = {1: "this take is silent", 2: "there is no room for another take"}
+# What a module has room for, for each word, besides the takes that it comes with.
+_SPARE_TAKES, _FRAMES_A_SPARE_TAKE = 5, 20
+
+
+class Spotter(model.Spotter):
+    _taught: tuple[int, int] | None = None
+
+    @classmethod
+    def blank(cls, shape: tuple, n_outputs: int, features: "FrontEnd | None", **options: "Any") -> "Spotter":
+        """It takes `rate_hz`, or else the rate of a front end for sound, which it does not use."""
+        rate_hz, shape = options.get("rate_hz") or getattr(features, "rate_hz", None), tuple(shape)
+        expect(rate_hz, "rate_hz", "the rate of the sound, which a spotter needs", rate_hz)
+        shape = features.shape if features else shape
+        expect(shape[:-1] in ((), (1,)), "samples", "sound of one channel", shape)
+        spotter = cls(rate_hz)  # type: ignore
+        spotter.take_clips_of(Frames(size_of(shape), rate_hz))  # type: ignore
+        return spotter
+
+    def recipe(self) -> tuple[str, dict]:
+        return self.kind, {"rate_hz": self.rate_hz}
+
+    def blank_copy(self, features: "FrontEnd | None") -> "Spotter":
+        return self.blank(self.input_shape, 2, None, rate_hz=self.rate_hz)
+
+    def learn(self, x: "Sample", label: int | str) -> None:
+        """Keeps one take: a clip of any length that holds the sound once. It counts at once."""
+        features = self.front_end_for(x)
+        frames = model.features_of(features, x) if features else self.sample(x)
+        classes = self._with([label] if isinstance(label, str) else [])
+        take = _trimmed(frames, class_index(label, classes), len(classes))
+        self._make_room(classes, 1, take[2])
+        execute(*self._record_keeping(frames, take))
+
+    def train(self) -> None:
+        """There is nothing left to do after `learn`, but a program may treat all models alike."""
+        expect(self.is_trained(), "train()", "some takes", 0)
+
+    def fit(self, data: "Dataset") -> None:
+        """Keeps every sample as a take, beside earlier ones."""
+        from chipfit.learning.extraction import extracted
+
+        expect(hasattr(data, "blocks"), "data", "a Dataset", data, TypeError)
+        expect(len(data) and data.has_labels(), "dataset", "samples with labels", len(data))
+        features, rate_hz = self.features, self.rate_hz or 1
+        if features:
+            expect(data.shape[:-1] in ((), (1,)), "dataset", "sound of one channel", data.shape)
+            is_same_rate = abs((data.rate_hz or rate_hz) / rate_hz - 1) < 1e-3
+            expect(is_same_rate, "dataset", f"sound at {rate_hz:g} Hz", data.rate_hz)
+            features = features.resized(data.n_features)  # type: ignore
+        else:
+            data.check_fits(self)
+        counts = data.counts()
+        classes = self._with([name for name, count in zip(data.classes, counts) if count])
+        words = matching.mapping(data.classes, classes, counts)
+        with extracted(data, features, parts=16) as inputs:
+            # All are checked before any is kept.
+            takes = [_trimmed(x, words[label], len(classes)) for x, label in inputs.samples()]
+            if features and not self.is_trained():
+                self.take_clips_of(features)
+            self._make_room(classes, len(takes), sum([take[2] for take in takes]))
+            paths = self.paths()
+            for (x, _), take in zip(inputs.samples(), takes):
+                execute(self._record_keeping(x, take, paths)[0])
+        execute(self._record_calibrating())
+        matching.adopt(self, classes, data)
+
+    def add_class(self, name: str) -> int:
+        """Adds a word that is never heard until it has a take. Returns its index."""
+        expect(isinstance(name, str), "name", "text", name, TypeError)
+        expect(self.naming.is_open or name not in (self.classes or ()), "name", "a new one", name)
+        classes = self._with([name], True)
+        self._make_room(classes, 0, 0)
+        return classes.index(name)
+
+    def reset(self) -> None:
+        """Forgets all takes. The classes keep their names."""
+        self.takes, self.frames, self.nearest = zeros(2, "i"), zeros(0, "B"), zeros(0)
+        self.usual = zeros(self.n_outputs)
+        self.forget_programs()
+
+    def module_parts(self, samples: int) -> dict:
+        """What a learning module runs. Its room for takes grows with its classes."""
+        self._taught = takes, frames = self._taught or (self.takes[0], self.takes[1])
+        spare = _SPARE_TAKES * self.n_outputs
+        more_frames = frames + spare * _FRAMES_A_SPARE_TAKE - self.takes[1]
+        self._make_room(self.classes or [], takes + spare - self.takes[0], more_frames)
+        (operations, x), take = self.record_input(), zeros(3, "i")
+        operations.append((_kernels.trim,) + x + (Given(), take, self.n_outputs, self.n_features // WIDTH))
+        return {
+            "learn": operations + self._record_keeping(x[0], take),
+            "refusals": _REFUSALS,
+            "ready": (memoryview(self.takes)[:1], 1, "this spotter has no takes yet: call learn() first"),
+        }
+
+    def _with(self, names: list[str], adds: bool = False) -> list[str]:
+        """The classes as they would be. New names claim the outputs that have none, and then add more."""
+        classes = ["class 0", "class 1"] if self.naming.is_open and names else list(self.classes or ())
+        for name in names if adds or self.adds_classes else ():
+            if name not in classes:
+                free = [at for at, own in enumerate(classes) if own == f"class {at}" and not self.count(at)]
+                at = free[0] if free else len(classes)
+                classes[at : at + 1] = [name]
+        whole("classes", len(classes), 2, MOST_CLASSES)
+        return classes
+
+    def _make_room(self, classes: list[str], takes: int, frames: int) -> None:
+        """For so many more. Nothing changes if memory runs out."""
+        self.forget_programs()
+        takes, frames = takes + self.takes[0], frames + self.takes[1]
+        self.frames, self.takes, self.nearest, self.usual = (
+            _at_least(self.frames, SHAPE * frames, "B"),
+            _at_least(self.takes, 2 * takes + 2, "i"),
+            _at_least(self.nearest, 2 * takes, "f"),
+            _at_least(self.usual, len(classes), "f"),
+        )
+        self.classes, self.n_outputs = classes, len(classes)
+
+    def _record_keeping(self, x: array, take: array, paths: array | None = None) -> list[tuple]:
+        arrays = (x, take, self.takes, self.frames, self.nearest, paths or self.paths())
+        room = (len(self.nearest) // 2, len(self.frames) // SHAPE)
+        return [(_kernels.keep,) + arrays + room, self._record_calibrating()]
+
+    def _record_calibrating(self) -> tuple:
+        return (_kernels.calibrate, self.usual, self.takes, self.nearest, self.n_outputs)
+
+
+def _trimmed(frames: array, word: int, words: int) -> array:
+    take = zeros(3, "i")
+    if status := execute((_kernels.trim, frames, len(frames), int(word), take, words, len(frames) // WIDTH)):
+        raise refusal(status) if status < 0 else ValueError(_REFUSALS[status])
+    return take
+
+
+def _at_least(values: array, count: int, typecode: str) -> array:
+    if len(values) >= count:
+        return values
+    longer = zeros(count, typecode)
+    memoryview(longer)[: len(values)] = values
+    return longer
