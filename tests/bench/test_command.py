@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import chipfit as cf
 from chipfit_host.bench.budgets import BUDGETS
 from chipfit_host.bench.jobs import CALLS, JOBS
 from chipfit_host.bench.wide import CASES, title
@@ -26,7 +27,10 @@ def test_json_has_every_figure(chipfit):
     results = json.loads(chipfit("bench", "mlp-small", "--json").stdout)
     figures = results["workloads"]["mlp-small"]
     assert results["board"]["backend"] == "x64"
-    assert [key for key, value in figures.items() if not value] == ["x64_step"]
+    assert [key for key, value in figures.items() if value is None] == ["x64_step"]
+    assert figures["vector_step"] < figures["xtensa_step"]
+    # All that it touches fits the cache.
+    assert figures["cache_misses"] == 0
     for kind in ("step", "predict"):
         parts = [one["instructions"] for one in figures[f"{kind}_operations"]]
         assert sum(parts) == pytest.approx(figures[f"xtensa_{kind}"], abs=len(parts))
@@ -35,7 +39,15 @@ def test_json_has_every_figure(chipfit):
 def test_the_table_has_the_peers_the_operations_and_what_is_left_out(chipfit):
     require("qemu-xtensa")
     text = chipfit("bench", "mlp-small", "--no-times", "--operations").stdout
-    for part in ("146,834", "48,000", "mlp-small: step", "adam", "interpreter's share", "not cycles"):
+    for part in (
+        "146,834",
+        "48,000",
+        "mlp-small: step",
+        "adam",
+        "quad PSRAM",
+        "interpreter's share",
+        "not cycles",
+    ):
         assert part in text
 
 
@@ -56,6 +68,7 @@ def test_without_qemu_it_says_so_and_measures_the_rest_on_a_port(chipfit, no_too
         (["lost.cfit"], "no file lost.cfit"),
         (["--jobs", "nonsense"], "No job or call has nonsense"),
         (["--operations"], "qemu-user"),
+        (["vww"], "qemu-user"),
         (["--x64"], "install valgrind"),
         (["--inference-only"], "training code"),
         (["--wide", "--no-times", "nonsense"], "No case has nonsense"),
@@ -115,4 +128,13 @@ def test_a_model_of_ones_own(chipfit, tmp_path, kind):
     )
     assert results["first_answer_us"] > 0 and results["predict_us"] > 0
     assert results["ram_bytes"] > (tmp_path / "m.cfit").stat().st_size
-    assert "only timed" in chipfit.fails("bench", "m.cfit", "--no-times")
+    assert "only timed" in chipfit.fails("bench", "m.cfit", "--x64")
+
+
+def test_a_model_of_ones_own_is_counted_with_no_board(chipfit, tmp_path):
+    require("qemu-xtensa")
+    cf.MLP([256, 128, 4], standardize=False).save(str(tmp_path / "m.cfit"))
+    results = json.loads(chipfit("bench", "m.cfit", "--no-times", "--json").stdout)
+    assert results["vector_predict"] > 256 * 128
+    # Its weights are four times the cache, and each is fetched once.
+    assert results["cache_misses"] == pytest.approx(4 * (257 * 128 + 129 * 4) / 32, rel=0.05)

@@ -1,21 +1,25 @@
 """What firmware calls cost as Xtensa code, by operation."""
 
 import inspect
+from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from unittest.mock import patch
 
+from chipfit.model import Model
 from chipfit.network.learning import planning, step
 from chipfit_host.bench import programs
+from chipfit_host.bench.cache import misses_of
 from chipfit_host.bench.emulator import emulator
 from chipfit_host.bench.image import Image, firmware_image
 from chipfit_host.bench.trace import Cost, Trace, trace
 from chipfit_host.device.onboard.workloads import BATCH, STEPS, Workload
-from chipfit_host.targets import S3
+from chipfit_host.targets import S3, S3_VECTORS
 
 # The arguments that say how much work an operation is.
 _SIZES = ("passes", "rows", "columns", "depth", "count", "width", "outer", "groups", "inner")
+_SIZES += ("channels", "y_height", "y_width", "y_channels")
 
 
 @dataclass
@@ -35,7 +39,8 @@ class _Traced:
 class Meter:
     """Runs the firmware's programs. Once started, it traces each program's first run and counts the rest."""
 
-    def __init__(self, image: Image, run: programs.Runner) -> None:
+    def __init__(self, image: Image, run: programs.Runner, with_cache: bool) -> None:
+        self._with_cache = with_cache
         self._image = image
         self._run = run
         self._traced: dict[int, _Traced] | None = None
@@ -46,7 +51,10 @@ class Meter:
         if known := self._traced.get(id(operations)):
             known.runs += 1
             return self._run(operations, *given)
+        misses = misses_of(self._image, operations, *given) if self._with_cache else []
         first = _Traced(operations, trace(self._image, operations, *given), 1)
+        for cost, count in zip((first.trace.entry, *first.trace.operations), misses, strict=False):
+            cost.cache_misses = count
         # A refused run stops early, so it cannot stand for the next.
         self._traced[id(first if first.trace.status < 0 else operations)] = first
         return first.trace.status
@@ -69,22 +77,34 @@ class Meter:
 
 
 @contextmanager
-def metered(target: str = S3.name) -> Iterator[Meter]:
+def metered(target: str = S3.name, *, with_cache: bool = False) -> Iterator[Meter]:
     """Meanwhile the firmware, imported here, runs on Xtensa code."""
     image = firmware_image(target)
-    with emulator(image) as run, programs.run_by(meter := Meter(image, run)):
+    with emulator(image) as run, programs.run_by(meter := Meter(image, run, with_cache)):
         yield meter
 
 
-def profile_workload(name: str, target: str = S3.name) -> tuple[Profile, Profile]:
+def profile_workload(
+    name: str, target: str = S3.name, *, with_cache: bool = False
+) -> tuple[Profile, Profile]:
     """A step, as a share of the second epoch with its shuffle; and a prediction."""
-    with metered(target) as meter:
+    with metered(target, with_cache=with_cache) as meter:
         work, steps = Workload(name), []
         work.fit(2, lambda epoch, _: meter.start() if epoch == 1 else steps.append(meter.stop(STEPS)))
-        work.model.predict(work.sample)
-        meter.start()
-        work.model.predict(work.sample)
-        return steps[0], meter.stop()
+        return steps[0], _second_prediction(meter, work.model, work.sample)
+
+
+def profile_prediction(model: Model, sample: array) -> Profile:
+    """With the vector kernels, and the cache."""
+    with metered(S3_VECTORS.name, with_cache=True) as meter:
+        return _second_prediction(meter, model, sample)
+
+
+def _second_prediction(meter: Meter, model: Model, sample: array) -> Profile:
+    model.predict(sample)
+    meter.start()
+    model.predict(sample)
+    return meter.stop()
 
 
 def work_bytes(name: str, rows_a_pass: int = BATCH) -> int:

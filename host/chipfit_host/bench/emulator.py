@@ -3,12 +3,12 @@
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from chipfit_host.bench.heap import Heap
-from chipfit_host.bench.image import Image
+from chipfit_host.bench.image import HEADER, Image
 from chipfit_host.bench.programs import Operations, Runner
 from chipfit_host.errors import ChipfitError
 
@@ -23,6 +23,18 @@ def has_qemu() -> bool:
 @contextmanager
 def emulator(image: Image, options: Sequence[str] = ()) -> Iterator[Runner]:
     """`options` are QEMU's."""
+    with exchange(image, options) as call:
+
+        def run(operations: Operations, *given: object) -> int:
+            heap = Heap(image, operations, given)
+            return heap.take_back(call(heap.bytes))
+
+        yield run
+
+
+@contextmanager
+def exchange(image: Image, options: Sequence[str] = ()) -> Iterator[Callable[[bytearray], bytes]]:
+    """Gives a function from a request to its answer."""
     if not has_qemu():
         raise ChipfitError(QEMU_ADVICE)
     with tempfile.TemporaryDirectory() as folder:
@@ -34,18 +46,17 @@ def emulator(image: Image, options: Sequence[str] = ()) -> Iterator[Runner]:
         pipe = subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder) as process:
 
-            def run(operations: Operations, *given: object) -> int:
+            def call(request: bytearray) -> bytes:
                 assert process.stdin and process.stdout and process.stderr
-                heap = Heap(image, operations, given)
-                process.stdin.write(heap.bytes)
+                process.stdin.write(request)
                 process.stdin.flush()
-                answer = process.stdout.read(len(heap.bytes))
-                if len(answer) < len(heap.bytes):
+                answer = process.stdout.read(len(request))
+                if len(answer) < len(request):
                     raise ChipfitError(f"{QEMU} stopped: {process.stderr.read().decode().strip()}")
-                return heap.take_back(answer)
+                return answer + process.stdout.read(HEADER.unpack_from(answer)[0] - len(request))
 
             try:
-                yield run
+                yield call
             except BaseException:
                 process.kill()
                 raise

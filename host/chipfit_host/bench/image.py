@@ -1,15 +1,17 @@
 """A Linux executable for qemu-xtensa that holds the board's machine code, and calls it on request.
 
 A request is the whole data segment: a header, then the objects that the call needs. The executable
-reads it from standard input, calls the entry as MicroPython does, and writes the segment back.
+reads it from standard input, calls the entry as MicroPython does, and writes the segment back, with any log
+that the code has added to it.
 """
 
 import struct
 from collections.abc import Callable, Sequence
-from functools import cache
+from copy import copy
+from functools import cache, cached_property
 
 from chipfit_host import compiler
-from chipfit_host.bench import expansion
+from chipfit_host.bench import expansion, probes
 from chipfit_host.build import package as build
 from chipfit_host.compiler.ir import MachineCode
 from chipfit_host.compiler.xtensa.assembler import assemble
@@ -21,7 +23,7 @@ CODE = 0x20380000
 DATA = 0x21000000
 DATA_BYTES = 1 << 27
 _VECTOR_STATE = DATA + DATA_BYTES - expansion.STATE_BYTES
-# The request's size, the number of arguments, their address; and in the answer, the result.
+# The size of the request or answer, the number of arguments, their address; and in the answer, the result.
 HEADER = struct.Struct("<3Ii")
 
 _READ, _WRITE, _EXIT = 12, 13, 118
@@ -33,15 +35,27 @@ class Image:
     """Each group is its kernels by name."""
 
     def __init__(self, groups: Sequence[dict[str, Callable]], target: str = S3.name) -> None:
-        self.code = bytearray(expansion.meanings().code if TARGETS[target].scalar else b"")
+        self._meanings = expansion.meanings().code if TARGETS[target].scalar else b""
+        self._groups = [(group, compiler.compile_kernels(group, target)) for group in groups]
+        self._link(lambda machine_code: machine_code)
+
+    @cached_property
+    def probed(self) -> "Image":
+        """The same code, but logging the addresses that it touches."""
+        image = copy(self)
+        image._link(probes.probed)
+        return image
+
+    def _link(self, version_of: Callable[[MachineCode], MachineCode]) -> None:
+        self.code = bytearray(self._meanings)
         # Where the board's code and the caller's are, without what stands in for the vector unit.
         self.spans: list[range] = []
         # The instruction at each address, but for the caller's own.
         self.listing: dict[int, Instruction] = {}
         self.kernels: dict[Callable, int] = {}
-        self.entry = self._load(compiler.compile_entry(S3.name))
-        for group in groups:
-            machine_code = compiler.compile_kernels(group, target)
+        self.entry = self._load(version_of(compiler.compile_entry(S3.name)))
+        for group, compiled in self._groups:
+            machine_code = version_of(compiled)
             base = self._load(machine_code)
             self.kernels |= {group[name]: base + offset for name, offset in machine_code.offsets.items()}
         caller = _caller(self.entry)
@@ -93,8 +107,10 @@ def _caller(entry: int) -> MachineCode:
     )
     block(
         serve,
+        *(("add", a[2], data, done), ("xsr.acclo", a[2])),
         *(("movi", a[10], 0), ("l32i", a[11], data, 4), ("movi", a[12], 0), ("l32i", a[13], data, 8)),
         *(("l32r", a[8], entry), ("callx8", a[8]), ("s32i", a[10], data, 12)),
+        *(("xsr.acclo", done), ("sub", done, done, data), ("s32i", done, data, 0)),
         *(("movi", a[2], _WRITE), ("movi", a[6], 1), ("mov.n", a[3], data), ("mov.n", a[4], done), ()),
         ("j", start),
     )

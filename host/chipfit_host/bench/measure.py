@@ -1,17 +1,21 @@
 """Gathers the figures of `chipfit bench`, as its JSON has them."""
 
+from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
+from chipfit.model import Model
 from chipfit_host.bench import budgets, timing, x64
-from chipfit_host.bench.counting import Profile, profile_workload, work_bytes
+from chipfit_host.bench.counting import Profile, profile_prediction, profile_workload, work_bytes
 from chipfit_host.bench.emulator import QEMU_ADVICE, has_qemu
+from chipfit_host.bench.int8_networks import NETWORKS
 from chipfit_host.device.board import BoardOptions, open_board
 from chipfit_host.device.firmware import identify
 from chipfit_host.device.jobs import require_training
 from chipfit_host.device.link.link import Link
+from chipfit_host.targets import S3_VECTORS
 
 Figures = dict[str, Any]
 """A JSON object. Its keys are put together from parts, which no TypedDict can follow."""
@@ -19,38 +23,63 @@ Note = Callable[[str], None]
 
 _KEYS = (
     *("xtensa_step", "xtensa_step_cycles", "xtensa_predict", "xtensa_predict_cycles"),
+    *("vector_step", "vector_step_cycles", "vector_predict", "vector_predict_cycles"),
+    *("cache_misses", "predict_cache_misses"),
     *("work_bytes", "least_work_bytes"),
     *("host_step_us", "host_predict_us", "python_step_us", "sklearn_step_us", "x64_step"),
-    *("step_operations", "predict_operations"),
+    *("step_operations", "predict_operations", "vector_step_operations", "vector_predict_operations"),
 )
 
 
 def measure(names: Sequence[str], board: BoardOptions | None, *, with_x64: bool, note: Note) -> Figures:
-    """What was not measured is None. With no board, nothing is timed."""
+    """What was not measured is None. With no board, nothing is timed; nor are the int8 networks ever."""
     workloads = {
         name: dict.fromkeys(_KEYS) | {"best_peer": budgets.BEST_PEER[name], "budget": budgets.BUDGETS[name]}
         for name in names
+        if name not in NETWORKS
     }
     if with_x64:
         note("Counting x64 instructions under valgrind")
         for name, figures in workloads.items():
             figures["x64_step"] = x64.x64_step(name)
-    timed_on = board and _time(workloads, board, note)
+    timed_on = _time(workloads, board, note) if board and workloads else None
     note("Counting Xtensa instructions" if has_qemu() else f"No instruction counts: {QEMU_ADVICE}")
     for name, figures in workloads.items():
         figures["work_bytes"], figures["least_work_bytes"] = work_bytes(name), work_bytes(name, 1)
         if has_qemu():
-            for kind, profile in zip(("step", "predict"), profile_workload(name), strict=True):
-                figures |= _counts(kind, profile)
-    return {"board": timed_on, "workloads": workloads}
+            figures |= _count_workload(name)
+    int8 = {
+        name: count_prediction(*NETWORKS[name]()) | {"budget": budgets.INT8_BUDGETS[name]}
+        for name in names
+        if name in NETWORKS and has_qemu()
+    }
+    return {"board": timed_on, "workloads": workloads, "int8": int8}
+
+
+def _count_workload(name: str) -> Figures:
+    step, prediction = profile_workload(name)
+    figures = _counts("xtensa_step", step) | _counts("xtensa_predict", prediction)
+    step, prediction = profile_workload(name, S3_VECTORS.name, with_cache=True)
+    figures |= _counts("vector_step", step) | _counts("vector_predict", prediction)
+    return figures | {
+        "cache_misses": round(step.total.cache_misses),
+        "predict_cache_misses": round(prediction.total.cache_misses),
+    }
+
+
+def count_prediction(model: Model, sample: array) -> Figures:
+    profile = profile_prediction(model, sample)
+    return _counts("vector_predict", profile) | {"cache_misses": round(profile.total.cache_misses)}
 
 
 def _counts(kind: str, profile: Profile) -> Figures:
+    """Only the vector kernels' misses are counted."""
+    keys = ("instructions", "cycles", "multiply_adds") + ("cache_misses",) * kind.startswith("vector")
     return {
-        f"xtensa_{kind}": round(profile.total.instructions),
-        f"xtensa_{kind}_cycles": round(profile.total.cycles),
-        f"{kind}_operations": [
-            {"operation": name} | {key: round(value) for key, value in vars(cost).items()}
+        kind: round(profile.total.instructions),
+        f"{kind}_cycles": round(profile.total.cycles),
+        f"{kind.removeprefix('xtensa_')}_operations": [
+            {"operation": name} | {key: round(getattr(cost, key)) for key in keys}
             for name, cost in profile.operations
         ],
     }

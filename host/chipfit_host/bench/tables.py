@@ -2,17 +2,23 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import TypedDict
 
+from chipfit.searching.cost.estimate import CLOCK_MHZ
 from chipfit_host.bench.budgets import PEERS
+from chipfit_host.bench.cache import MISS_US
 from chipfit_host.bench.measure import Figures
 
 _COMPARED = {
-    "xtensa_step": "Xtensa instructions a step",
-    "xtensa_predict": "Xtensa instructions a prediction",
+    "vector_step": "Xtensa instructions a step, vector kernels",
+    "xtensa_step": "Xtensa instructions a step, scalar kernels",
+    "vector_predict": "Xtensa instructions a prediction, vector kernels",
+    "xtensa_predict": "Xtensa instructions a prediction, scalar kernels",
     "work_bytes": "Bytes of working memory",
     "x64_step": "x64 instructions a step",
 }
+_CALLS = {"step": "step", "predict": "prediction"}
 _TIMES = {
     "host_predict_us": "prediction",
     "host_step_us": "step",
@@ -20,12 +26,16 @@ _TIMES = {
     "sklearn_step_us": "step, scikit-learn",
 }
 _COUNTS = "Xtensa counts are from QEMU and leave out the interpreter's share. Instructions are not cycles."
-_CAVEAT = f"{_COUNTS}\nBest peer: {PEERS}."
+CAVEAT = (
+    f"{_COUNTS}\nMisses are the vector kernels', in a model of the 32 kB cache before PSRAM, "
+    "for a call after the first."
+)
 _BUDGETS = (
     "Budgets are for an ESP32-S3 without PSRAM. At 240 MHz, 240 instructions take a microsecond at least."
 )
 
 Row = Sequence[object]
+Workloads = Mapping[str, Figures]
 
 
 class Measured(TypedDict):
@@ -38,45 +48,85 @@ class Measured(TypedDict):
 
 
 def summary(results: Figures) -> str:
-    workloads = results["workloads"]
+    workloads, int8, board = results["workloads"], results["int8"], results["board"]
+    tables = [_training(workloads, board)] if workloads else []
+    if int8:
+        tables.append(predictions(int8, "int8"))
+    notes = [timed_on(board)] if board else []
+    if int8 or any(_across(workloads, "vector_step")):
+        notes[:0] = [CAVEAT] + [f"Best peer: {PEERS}."] * bool(workloads)
+    return "\n\n".join([*tables, "\n".join(notes)])
 
-    def across(key: str, within: str | None = None) -> list:
-        return [(figures[within] if within else figures)[key] for figures in workloads.values()]
 
+def _across(workloads: Workloads, key: str, within: str | None = None) -> list:
+    return [(figures.get(within, {}) if within else figures).get(key) for figures in workloads.values()]
+
+
+def _training(workloads: Workloads, board: dict[str, str] | None) -> str:
     rows: list[Row] = [["", *workloads]]
     for key, title in _COMPARED.items():
-        if any(ours := across(key)):
-            peers, budgets = across(key, "best_peer"), across(key, "budget")
+        if any(ours := _across(workloads, key)):
+            peers = _across(workloads, key.replace("vector", "xtensa"), "best_peer")
             rows += [
                 [title, *ours],
                 ["  best peer", *peers],
                 ["  best peer / chipfit", *_ratios(peers, ours)],
+                *_budget_rows(workloads, key),
             ]
-            marked = [f"{'OVER ' * (own > most)}{most:,}" for own, most in zip(ours, budgets, strict=True)]
-            rows.append(["  budget", *marked])
             if key == "work_bytes":
-                rows.append(["  chipfit, one sample a pass", *across("least_work_bytes")])
-            if key.startswith("xtensa"):
-                rows.append(["  estimated cycles an instruction", *_ratios(across(f"{key}_cycles"), ours)])
-    if board := results["board"]:
+                rows.append(["  chipfit, one sample a pass", *_across(workloads, "least_work_bytes")])
+            if any(cycles := _across(workloads, f"{key}_cycles")):
+                rows.append(["  estimated cycles an instruction", *_ratios(cycles, ours)])
+    if any(_across(workloads, "vector_step")):
+        rows += _cache_rows(workloads, "step", "cache_misses")
+        rows += _cache_rows(workloads, "predict", "predict_cache_misses")
+    if board:
         rows.append([f"Microseconds, {board['backend']} kernels"])
-        rows += [[f"  {title}", *across(key)] for key, title in _TIMES.items() if any(across(key))]
-    notes = [_CAVEAT] * any(across("xtensa_step")) + ([timed_on(board)] if board else [])
-    return "\n".join([table(rows), "", *notes])
+        times = [[f"  {title}", *_across(workloads, key)] for key, title in _TIMES.items()]
+        rows += [row for row in times if any(row[1:])]
+    return table(rows)
 
 
-def breakdown(results: Figures) -> str:
+def predictions(workloads: Workloads, title: str = "") -> str:
+    rows: list[Row] = [[title, *workloads]]
+    rows.append([_COMPARED["vector_predict"], *_across(workloads, "vector_predict")])
+    rows += _budget_rows(workloads, "vector_predict") + _cache_rows(workloads, "predict", "cache_misses")
+    return table(rows)
+
+
+def _budget_rows(workloads: Workloads, key: str) -> list[Row]:
+    pairs = zip(_across(workloads, key), _across(workloads, key, "budget"), strict=True)
+    marked = [most and f"{'OVER ' * (own > most)}{most:,}" for own, most in pairs]
+    return [["  budget", *marked]] if any(marked) else []
+
+
+def _cache_rows(workloads: Workloads, kind: str, key: str) -> list[Row]:
+    misses, cycles = _across(workloads, key), _across(workloads, f"vector_{kind}_cycles")
+    rows: list[Row] = [[f"Cache misses a {_CALLS[kind]}", *misses], *_budget_rows(workloads, key)]
+    for memory, miss_us in MISS_US.items():
+        times = [
+            round(work / CLOCK_MHZ + waits * miss_us) for work, waits in zip(cycles, misses, strict=True)
+        ]
+        rows.append([f"  estimated microseconds, {memory}", *times])
+    return rows
+
+
+def breakdown(workloads: Workloads) -> str:
     tables = []
-    for name, figures in results["workloads"].items():
-        for kind in ("step", "predict"):
-            rows: list[Row] = [[f"{name}: {kind}", "instructions", "share", "est. cycles", "a multiply-add"]]
-            for one in figures[f"{kind}_operations"]:
-                count, multiply_adds = one["instructions"], one["multiply_adds"]
-                share = f"{count / figures[f'xtensa_{kind}']:.1%}"
-                is_product = one["operation"].startswith("product")
-                each = _ratios([count], [multiply_adds]) if is_product else []
-                rows.append([f"  {one['operation']}", count, share, one["cycles"], *each])
-            tables.append(table(rows))
+    for (name, figures), kernels, kind in product(workloads.items(), ("vector", "xtensa"), _CALLS):
+        key = f"{kernels}_{kind}"
+        if not figures.get(key):
+            continue
+        title = f"{name}: {kind}, {'vector' if kernels == 'vector' else 'scalar'} kernels"
+        rows: list[Row] = [[title, "instructions", "share", "est. cycles", "cache misses", "a multiply-add"]]
+        for one in figures[f"{key.removeprefix('xtensa_')}_operations"]:
+            count, multiply_adds = one["instructions"], one["multiply_adds"]
+            share = f"{count / figures[key]:.1%}"
+            each = _ratios([count], [multiply_adds]) if one["operation"].startswith("product") else []
+            rows.append(
+                [f"  {one['operation']}", count, share, one["cycles"], one.get("cache_misses"), *each]
+            )
+        tables.append(table(rows))
     return "\n\n".join(tables)
 
 

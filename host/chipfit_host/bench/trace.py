@@ -29,11 +29,13 @@ class Cost:
     instructions: float = 0
     cycles: float = 0
     multiply_adds: float = 0
+    cache_misses: float = 0
 
     def add(self, other: "Cost", times: float = 1) -> None:
         self.instructions += other.instructions * times
         self.cycles += other.cycles * times
         self.multiply_adds += other.multiply_adds * times
+        self.cache_misses += other.cache_misses * times
 
 
 @dataclass

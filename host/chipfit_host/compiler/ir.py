@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 from chipfit.kernels.language import Ints, Numbers
 
 if TYPE_CHECKING:
-    from chipfit_host.compiler.xtensa.isa import Instruction
+    from chipfit_host.compiler.xtensa.isa import BasicBlock, Instruction
 
 _Result = TypeVar("_Result")
 
@@ -150,6 +150,8 @@ class MachineCode:
     offsets: dict[str, int]
     # The instruction at each offset, where the back end knows it.
     listing: dict[int, "Instruction"] = field(default_factory=dict)
+    # And each function's blocks.
+    blocks: dict[str, list["BasicBlock"]] = field(default_factory=dict)
 
 
 class BackEnd(Protocol):

@@ -27,7 +27,7 @@ _DISTANCES = {
 
 def assemble(functions: dict[str, list[BasicBlock]]) -> MachineCode:
     image = bytearray()
-    result = MachineCode(b"", {})
+    result = MachineCode(b"", {}, blocks=functions)
     literals: dict[int, int] = {}
     for name, blocks in functions.items():
         image += bytes(-len(image) % 4)

@@ -165,6 +165,7 @@ FORMATS = {
     **_formats("s frame", entry=0x000036),
     **_formats("s", callx8=0x0000E0),
     **_formats("=t", rsr_lbeg=0x030000),
+    **_formats("+t", xsr_acclo=0x611000),
     **_formats("", retw_n=0xF01D, nop_n=0xF03D, nop=0x0020F0),
     # Not an instruction: it marks where a hardware loop goes round.
     **_formats("top", endloop=0),
