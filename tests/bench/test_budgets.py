@@ -1,18 +1,15 @@
 """Counts repeat exactly, so they are held to their budgets. Times are not tested."""
 
 import random
-from collections import Counter
 
 import pytest
 
 import chipfit as cf
 from chipfit_host.bench import budgets
 from chipfit_host.bench.budgets import BUDGETS, WORKLOADS
-from chipfit_host.bench.counting import metered, profile_workload, work_bytes
-from chipfit_host.bench.image import firmware_image
-from chipfit_host.bench.trace import trace
+from chipfit_host.bench.counting import metered, profile_prediction, profile_workload, work_bytes
+from chipfit_host.bench.int8_networks import NETWORKS
 from chipfit_host.device.onboard.workloads import Noise, Workload, network
-from int8_kit import layer
 from outside_programs import require
 
 # Counted from the layers' sizes.
@@ -90,36 +87,18 @@ def test_mlp_wide_in_int8():
         model.predict(work.sample)
         meter.start()
         model.predict(work.sample)
-        assert (
-            PARAMETERS["mlp-wide"] / 16 < meter.stop().total.instructions <= budgets.INT8_BUDGETS["mlp-wide"]
-        )
+        count = meter.stop().total.instructions
+    assert PARAMETERS["mlp-wide"] / 16 < count <= budgets.INT8_BUDGETS["mlp-wide"]["vector_predict"]
 
 
-def test_the_layers_of_the_visual_wake_words_network():
-    """MobileNet at a quarter of its width, on 96x96 pixels. Its input and head are given 400,000."""
+@pytest.mark.parametrize(("name", "weights"), [("resnet", 77_360), ("vww", 208_112)])
+def test_the_int8_networks_of_mlperf_tiny(name, weights):
     require("qemu-xtensa")
-    layers, side, channels = [("convolve", (96, 96, 3, (3, 3), (2, 2), (0, 0), 8))], 48, 8
-    for step, outputs in (
-        (1, 16),
-        (2, 32),
-        (1, 32),
-        (2, 64),
-        (1, 64),
-        (2, 128),
-        *[(1, 128)] * 5,
-        (2, 256),
-        (1, 256),
-    ):
-        layers.append(("depthwise", (side, side, channels, (3, 3), (step, step), (2 - step,) * 2, channels)))
-        side //= step
-        layers.append(("convolve", (side, side, channels, (1, 1), (1, 1), (0, 0), outputs)))
-        channels = outputs
-    total = 400_000
-    for (kind, shape), times in Counter(layers).items():
-        calls, y, expected = layer(kind, shape, 0, samples=1)
-        total += times * trace(firmware_image("xtensawin-vector"), calls).operations[1].instructions
-        assert y[: expected.size].tolist() == expected.ravel().tolist()
-    assert total <= budgets.INT8_BUDGETS["vww"]
+    model, sample = NETWORKS[name]()
+    assert sum(x.c_out * x.walk[1] for x in model.int8_layers() if hasattr(x, "walk")) == weights
+    cost, budget = profile_prediction(model, sample).total, budgets.INT8_BUDGETS[name]
+    assert cost.instructions <= budget["vector_predict"]
+    assert weights / 32 < cost.cache_misses <= budget["cache_misses"]
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["model first", "data first"])

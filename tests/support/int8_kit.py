@@ -90,7 +90,8 @@ def layer(kind, shape, seed, samples=2):
         (array("b", [9] * patch), array("i", [9] * padded(outputs))),
     )
     arguments = (y, buffer(x), rows, starts, factors, *scratch, *geometry, *extra, x_zero, y_zero, low, high)
-    return [prepare, (getattr(int8, kind), *arguments)], y, expected
+    block = (0, outputs) if kind == "convolve" else ()
+    return [prepare, (getattr(int8, kind), *arguments, *block)], y, expected
 
 
 def addition(count, seed):

@@ -36,6 +36,9 @@ from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+# So few of an image's pixels stay in the cache from one channel to the next.
+_PLACES_AT_A_TIME = 512
+
 
 def prepare(
     starts: Ints, factors: SignedShorts, weights: SignedBytes, bias: Ints, multipliers: Ints,
@@ -126,8 +129,9 @@ def convolve(
     patch: SignedBytes, sums: Ints, samples: int, height: int, width: int, channels: int,
     y_height: int, y_width: int, window_height: int, window_width: int, row_step: int, step: int,
     top: int, left: int, y_channels: int, x_zero: int, y_zero: int, low: int, high: int,
+    y_first: int, y_pitch: int,
 ) -> int | None:  # fmt: skip
-    """A dense layer too: that is a window of one pixel."""
+    """Makes `y_channels` of each pixel's `y_pitch`, from `y_first` on. A dense layer has one pixel."""
 
     def visit(x_at: int, skipped: int, rows: int, columns: int, run: int) -> None:
         at, length = skipped * channels, int32(columns * channels)
@@ -147,7 +151,7 @@ def convolve(
     def finish(source: SignedBytes, at: int) -> None:
         dots(sums, source, at, weights, depth, y_channels)
         _put(y, y_next[0], patch, padded(depth), sums, starts, factors, y_channels, limits)
-        y_next[0] += y_channels
+        y_next[0] += y_pitch
 
     if _is_misaligned(y, x, weights, starts, factors, patch, sums):
         return WRONG_ARGUMENT
@@ -156,7 +160,7 @@ def convolve(
     patch_row = window_width * channels
     x_row, x_step = width * channels, step * channels
     limits = limits_of(y_zero, low, high)
-    y_next = [0]
+    y_next = [y_first]
     _each_window(
         visit, samples, height, width, channels, y_height, y_width,
         window_height, window_width, row_step, step, top, left,
@@ -314,15 +318,19 @@ def quantize(
     """
 
     def by_channel(values: Numbers, is_bytes: int) -> None:
+        for first in range(0, places, _PLACES_AT_A_TIME):
+            some_places(values, is_bytes, first, min(places - first, _PLACES_AT_A_TIME))
+
+    def some_places(values: Numbers, is_bytes: int, first: int, count: int) -> None:
         for channel in range(channels):
             mean = means[channel]
             factor = factors[channel]
             if is_bytes:
                 mean = (mean - black) / byte_step
                 factor *= byte_step
-            source = channel * channel_step
-            at = channel
-            for _ in each(places):
+            source = channel * channel_step + first * step
+            at = channel + first * channels
+            for _ in each(count):
                 y[at] = _signed_byte((float(values[source]) - mean) * factor + zero)
                 source += step
                 at += channels

@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 _kernels = load_kernels("int8.kernels")
 FULL_RANGE = (-128, 127)
 _LANES = 16
+# With PSRAM the heap is behind a cache of 32 kB. So much of it is for a block of weights, with the start, the
+# factors and the sum of each channel; the rest is for the pixels that go by.
+_BLOCK_BYTES, _CHANNEL_BYTES = 20_480, 16
 # Of places, so that a sum fits 32 bits; and of channels.
 MOST_IN_A_MEAN = 1 << 14
 
@@ -198,14 +201,18 @@ class Int8Conv(_Weighted):
 
     def record(self, tape: Tape, x: Tensor) -> Tensor:
         y, geometry = self.slide(x, self.c_out, self.grid)
-        operands = self.operands(x, self.walk[0] + padded(self.c_out))
-        tape.emit(
-            *(_kernels.convolve, y)
-            + operands
-            + geometry
-            + (self.c_out, grid_of(x)[1], self.grid[1])
-            + self.bounds
-        )
+        pitch, c_out = self.walk[0], self.c_out
+        operands = self.operands(x, pitch + padded(c_out))
+        # Every pixel needs all the weights, so they are taken in blocks that stay in the cache meanwhile.
+        n_blocks = 1 if y.size == c_out else (c_out * (pitch + _CHANNEL_BYTES) - 1) // _BLOCK_BYTES + 1
+        block = ((c_out - 1) // n_blocks | 7) + 1
+        # The last block comes first, as it may spill into the next pixel's first channels.
+        for first in range((c_out - 1) // block * block, -1, -block):
+            arrays = operands[1:-2]
+            if first:
+                arrays = tuple([memoryview(part)[first * per :] for part, per in zip(arrays, (pitch, 1, 4))])
+            results = (min(block, c_out - first), grid_of(x)[1], self.grid[1]) + self.bounds + (first, c_out)
+            tape.emit(*(_kernels.convolve, y, x) + arrays + operands[-2:] + geometry + results)
         return y
 
 
