@@ -5,6 +5,7 @@ from array import array
 import numpy as np
 import pytest
 
+import chipfit as cf
 from chipfit.int8.layers import FULL_RANGE, Dequantize, Int8Conv, Quantize, padded
 from chipfit.int8.model import Int8Network
 from chipfit_host.bench import programs
@@ -36,3 +37,64 @@ def test_an_int8_convolution_gives_the_reference_s_values(machine, c_in, c_out):
     totals = np.einsum("srcida,odai->srco", reference.windows(x, (3, 4), (3, 3), (1, 1), (1, 1), 0), weights)
     expected = np.clip(reference.scaled(totals + bias, multipliers, shifts), *FULL_RANGE)
     assert list(model.scores(array("f", x.ravel()))) == expected.ravel().tolist()
+
+
+class Factored(cf.Layer):
+    """Its weights are the product of two parameters, and are used twice."""
+
+    def __init__(self):
+        self.parameters = cf.Parameter((48, 48), spread=0.2), cf.Parameter((48, 48), spread=0.2)
+
+    def forward(self, tape, x):
+        weights = tape.dense(*self.parameters)
+        return tape.dense(tape.dense(x, weights), weights)
+
+
+NETWORKS = {
+    "wide": lambda: cf.MLP([128, 64, 32, 3], standardize=False),
+    "odd": lambda: cf.MLP([301, 23, 101, 3], standardize=False),
+    "convolution": lambda: cf.CNN1D(30, 12, 3, filters=(24,), kernels=(3,), standardize=False),
+    "batch norm": lambda: cf.Sequential([cf.Dense(70, 50), cf.BatchNorm1D(50), cf.ReLU(), cf.Dense(50, 3)]),
+    "factored": lambda: cf.Sequential([cf.Dense(5, 48), Factored(), cf.Dense(48, 3)]),
+    "shared": lambda: cf.Sequential([twice := cf.Dense(48, 48), cf.ReLU(), twice, cf.Dense(48, 3)]),
+}
+
+
+def noise(model, rows):
+    values = np.random.default_rng(0).normal(size=rows * model.n_features)
+    return cf.Dataset(array("f", values), [row % 3 for row in range(rows)], shape=model.input_shape)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize(
+    "optimizer", [lambda: cf.Adam(0.01), lambda: cf.SGD(0.1, 0.9, 0.01)], ids=["Adam", "SGD"]
+)
+def test_updates_by_block_give_the_bits_that_whole_gradients_do(machine, name, optimizer):
+    by_block, whole = NETWORKS[name](), NETWORKS[name]()
+    before, gradients = whole.get_weights(), [x.grad for x in whole.collect_params()]
+    for model in (by_block, whole):
+        cf.Trainer(model, optimizer()).fit(noise(model, 37), epochs=2, verbose=False)
+    assert any(gradients[0]) and whole.get_weights() != before
+    assert by_block.get_weights() == whole.get_weights()
+
+
+def test_a_hand_written_loop_can_follow_a_fit_that_kept_no_gradients(machine):
+    by_block, whole = NETWORKS["wide"](), NETWORKS["wide"]()
+    assert all(x.grad for x in whole.collect_params())
+    for model in (by_block, whole):
+        data, optimizer = noise(model, 16), cf.Adam()
+        trainer, params, (x, y) = cf.Trainer(model, optimizer), model.collect_params(), data.next_batch(16)
+        for _ in range(2):
+            trainer.step(x, y)
+            outputs = model.forward(x)
+            optimizer.zero_grad(params)
+            model.backward([[0.1, -0.2, 0.1]] * len(outputs))
+            optimizer.step(params)
+    assert by_block.get_weights() == whole.get_weights()
+
+
+def test_divergence_leaves_finite_weights(machine):
+    model = NETWORKS["wide"]()
+    with pytest.raises(ValueError, match="learning rate"):
+        cf.Trainer(model, cf.SGD(1000), "mse").fit(noise(model, 32), verbose=False)
+    assert all(np.isfinite(weights).all() for weights in model.get_weights())

@@ -28,7 +28,11 @@ PARAMETERS = {
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_instructions_and_estimated_cycles(name, target, budget):
     require("qemu-xtensa")
-    step, prediction = (profile.total for profile in profile_workload(name, target))
+    has_budget = budget == "vector_step" and "cache_misses" in BUDGETS[name]
+    step, prediction = (profile.total for profile in profile_workload(name, target, with_cache=has_budget))
+    if has_budget:
+        # No cache holds the weights and both of Adam's moments beside the samples.
+        assert 2 * 4 * PARAMETERS[name] / 32 < step.cache_misses <= BUDGETS[name]["cache_misses"]
     assert PARAMETERS[name] < prediction.instructions <= BUDGETS[name]["xtensa_predict"]
     assert 2 * 16 * PARAMETERS[name] < step.instructions <= BUDGETS[name][budget]
     assert 1 < step.cycles / step.instructions <= budgets.MOST_CYCLES_AN_INSTRUCTION

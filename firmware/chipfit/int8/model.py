@@ -109,4 +109,5 @@ class Int8Network(Sequential):
     def refuse_learning(self, *_: object) -> "NoReturn":
         raise ValueError("an int8 network is fixed: teach a model that has features=model.backbone()")
 
-    parameters = add_class = fit_scaling = collect_params = forward = backward = refuse_learning  # type: ignore
+    parameters = add_class = adapt = fit_scaling = refuse_learning  # type: ignore
+    collect_params = forward = backward = refuse_learning  # type: ignore

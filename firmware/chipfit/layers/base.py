@@ -48,6 +48,8 @@ class Parameter(Tensor, Watched):
 
     is_batched = False
     _grad: array = None  # type: ignore
+    # Until something has asked for `grad`, a large network's step does without it.
+    is_grad_used = False
 
     def __init__(self, shape: tuple, start: float = 0.0, spread: float = 0.0) -> None:
         super().__init__(tuple(shape))
@@ -67,13 +69,19 @@ class Parameter(Tensor, Watched):
 
     @property
     def grad(self) -> array:
+        if self._grad is None and self.learns:
+            self._set_gradient(True)
+        self.is_grad_used = self.learns
         return self._grad
 
     def keep_gradient(self, wanted: bool) -> None:
         if wanted != self.learns:
-            self._grad = fixed(zeros(len(self.buffer))) if wanted else None  # type: ignore
-            self.learns = wanted
-            self.changed()
+            self._set_gradient(wanted)
+
+    def _set_gradient(self, wanted: bool) -> None:
+        self._grad = fixed(zeros(len(self.buffer))) if wanted else None  # type: ignore
+        self.learns = wanted
+        self.changed()
 
 
 def xavier(*shape: int) -> Parameter:

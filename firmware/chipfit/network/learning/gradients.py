@@ -55,11 +55,13 @@ class TrainingTape(Tape):
         return super().apply(operation)
 
     def backward(
-        self, outputs: Tensor, gradient: Tensor, parameters: list[Parameter], accumulate: bool
-    ) -> None:
-        """Leaves the gradient of each parameter in its `grad`; added to what is there, if `accumulate`."""
+        self, outputs: Tensor, gradient: Tensor, parameters: list[Parameter], accumulate: bool,
+        stand_ins: "dict[Parameter, Tensor] | tuple" = (),
+    ) -> None:  # fmt: skip
+        """Leaves each parameter's gradient in its `grad` or stand-in; added to that, if `accumulate`."""
         gradients = self._gradients
-        self._unwritten: dict[Tensor, Tensor] = {x: holding(x.grad) for x in parameters}
+        self._unwritten: dict[Tensor, Tensor] = {x: holding(x.grad) for x in parameters if x not in stand_ins}
+        self._unwritten.update(stand_ins)
         if accumulate:
             gradients.update(self._unwritten)
             self._unwritten = {}

@@ -62,6 +62,8 @@ class Loop:
 
     def __init__(self, model: "Sequential") -> None:
         self._model, self._parameters = model, model.collect_params()
+        # Now, as making one that a step did without changes the model's revision.
+        self.gradients = [x.grad for x in self._parameters]
         self.revision, self.recorded_at = model.revision, model.revision.count
         # By the name of the user's function.
         self.losses: dict[str, _Loss] = {}

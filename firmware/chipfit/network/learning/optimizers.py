@@ -12,8 +12,23 @@ from chipfit.runtime.program import Program, execute, load_kernels, run
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    # A count of values and their moments, for each piece of a parameter.
+    Pieces = list[tuple[int, tuple[array, ...]]]
+
 _kernels = load_kernels("network.learning.kernels")
 _SHORTEST_PIECE = 64
+# With their gradient and Adam's moments, so many weights fill half of the cache before PSRAM.
+_BLOCK = 1024
+
+
+def is_large(x: Parameter) -> bool:
+    return x.size >= 2 * _BLOCK
+
+
+def block_size(x: Parameter) -> int:
+    """Whole rows, in fours, as the product's tiles take them."""
+    row = x.size // x.shape[0]
+    return row * max(_BLOCK // row & -4, 4)
 
 
 def diverged() -> ValueError:
@@ -38,7 +53,7 @@ class Optimizer:
         # Kernels read the rate from here on every step.
         self._settings = array("f", (0, real("weight_decay", weight_decay)) + settings)
         self.lr = lr
-        self._moments: dict[Parameter, list[tuple[int, tuple[array, ...]]]] = {}
+        self._moments: dict[Parameter, Pieces] = {}
         self._revision = Revision()
 
     @property
@@ -63,20 +78,24 @@ class Optimizer:
         if run(self.programs(params)[1].code):
             raise diverged()
 
-    def update_operations(self, params: list[Parameter]) -> list[tuple]:
-        """They change nothing unless every gradient is finite."""
+    def update_operations(self, params: list[Parameter], some: list[Parameter] | None = None) -> list[tuple]:
+        """For these or, if given, for `some` of them. They change nothing unless every gradient is finite."""
         self.keep_moments(params)
         checks, updates = [], []
-        for x in params:
-            values, gradient = x.buffer, x.grad
-            checks.append((_kernels.check_gradient, gradient, len(values)))
-            if self._settings[1]:
-                # Weight decay adds the weights to the gradient.
-                checks.append((_kernels.check_gradient, values, len(values)))
-            for count, moments in self._moments[x]:
-                updates.append((self._kernel, values, gradient, self._settings, count) + moments)
-                values, gradient = values[count:], gradient[count:]
+        for x in params if some is None else some:
+            self.add_update(checks, updates, x.buffer, x.grad, len(x.buffer), self._moments[x])
         return checks + updates
+
+    def add_update(
+        self, checks: list, updates: list, values: array, gradient: array, size: int, pieces: "Pieces"
+    ) -> None:
+        checks.append((_kernels.check_gradient, gradient, size))
+        if self._settings[1]:
+            # Weight decay adds the weights to the gradient.
+            checks.append((_kernels.check_gradient, values, size))
+        for count, moments in pieces:
+            updates.append((self._kernel, values, gradient, self._settings, count) + moments)
+            values, gradient = values[count:], gradient[count:]
 
     def programs(self, params: list[Parameter]) -> tuple[Program, Program]:
         """One zeroes the gradients, and one updates. They are made again only for other parameters."""
@@ -98,7 +117,7 @@ class Optimizer:
         self._params, self._recorded_at = list(params), self._revision.count
         return self._programs
 
-    def keep_moments(self, params: list[Parameter]) -> None:
+    def keep_moments(self, params: list[Parameter]) -> "dict[Parameter, Pieces]":
         """Gives these parameters moments if they have none, and frees those of any others."""
         has_gradients = all([isinstance(x, Parameter) and x.learns for x in params])
         expect(has_gradients, "params", "model.collect_params()", params, TypeError)
@@ -107,22 +126,23 @@ class Optimizer:
         self._params, self._programs = (), None
         for x in params:
             if x not in self._moments:
-                self._moments[x] = self._new_moments(len(x.buffer))
+                self._moments[x] = self._new_moments(len(x.buffer), block_size(x))
+        return self._moments
 
-    def _new_moments(self, size: int) -> list[tuple[int, tuple[array, ...]]]:
-        """(count, moments) for each piece of a parameter. There is one, unless no gap in the heap fits it."""
-        pieces, count = [], size
-        while size:
-            count = min(count, size)
+    def _new_moments(self, size: int, block: int) -> "Pieces":
+        """There is a piece for each block, unless no gap in the heap fits that."""
+        pieces, done, most = [], 0, block
+        while done < size:
+            count = min(most, size - done, block - done % block)
             try:
                 # One more than the values, for Adam's count of steps.
                 pieces.append((count, tuple([zeros(count + 1) for _ in range(self.n_moments)])))
-                size -= count
+                done += count
             except MemoryError:
                 if count <= _SHORTEST_PIECE:
                     raise
                 # Two thirds, and a multiple of 4 so that each piece starts 16-aligned.
-                count = count // 6 * 4
+                most = count // 6 * 4
         return pieces
 
 

@@ -10,7 +10,7 @@ from chipfit.engine.tape import Count, Product, Tape, Tensor
 from chipfit.memory import ROOM, shortage, zeros
 from chipfit.network.learning import losses
 from chipfit.network.learning.gradients import TrainingTape
-from chipfit.network.learning.optimizers import Optimizer, diverged
+from chipfit.network.learning.optimizers import Optimizer, diverged, is_large
 from chipfit.runtime.checks import expect, refusal
 from chipfit.runtime.program import NOT_FINITE, Given, Program, load_kernels, run
 
@@ -128,7 +128,6 @@ class Step(Recording):
         self.totals = zeros(2)
         self._parameters = model.collect_params() if optimizer else []
         expect(self._parameters or not optimizer, "model", "a layer that is not frozen", None)
-        self.revision = model.revision.count
         # An evaluation within `fit` has the rows, and the buffers, of the training step.
         rows = batch
         if not (pool or is_small(model, batch)):
@@ -136,6 +135,7 @@ class Step(Recording):
         self.batch = batch if optimizer else rows
         self.is_split = rows < self.batch
         super().__init__(rows, pool)
+        self.revision = model.revision.count
 
     def prepare_update(self) -> None:
         """A split step's moments are best allocated last, as only they can be cut to fit the heap's gaps."""
@@ -155,9 +155,15 @@ class Step(Recording):
             record_weighing(tape, gradient if optimizer else row_losses, targets, self._weights)
         tape.emit(_kernels.add_losses, self.totals, row_losses, Count(rows))
         if optimizer and isinstance(tape, TrainingTape):
-            tape.backward(outputs, gradient, self._parameters, self.is_split)
-            if not self.is_split:
-                tape.steps += optimizer.update_operations(self._parameters)
+            parameters = self._parameters
+            if self.is_split or not any(map(is_large, parameters)):
+                tape.backward(outputs, gradient, parameters, self.is_split)
+                if not self.is_split:
+                    tape.steps += optimizer.update_operations(parameters)
+            else:
+                from chipfit.network.learning.blockwise import record_learning
+
+                record_learning(tape, outputs, gradient, parameters, optimizer, self.pool)
         else:
             threshold = 0.0 if losses.output_activation(model, self.loss) else 0.5
             tape.emit(_kernels.count_correct, outputs, targets, self.totals, Count(rows), width, threshold)
