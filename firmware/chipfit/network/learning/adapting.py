@@ -17,7 +17,7 @@ from chipfit.learning.sweeping import inputs_of
 from chipfit.memory import EarlyCollection, zeros
 from chipfit.network.learning import losses
 from chipfit.network.learning.optimizers import Adam
-from chipfit.network.learning.step import Step, finish, give_up_training
+from chipfit.network.learning.step import Step, give_up_training
 from chipfit.runtime.checks import expect, refusal, whole
 from chipfit.runtime.program import Given, Program, core, execute, load_kernels, run
 
@@ -96,7 +96,7 @@ def rehearse(
             for _ in range(steps):
                 if status := run(filling.code, *next(places) + (mapping,)):
                     raise refusal(status)
-                total += finish(step.run(blocks, None, rows))[0]
+                total += step.run(blocks, None, rows)[0]
             if on_epoch:
                 on_epoch(epoch, total / steps)
         # Only now, as the old network has wrong answers around the new samples' centres.

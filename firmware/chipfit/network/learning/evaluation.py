@@ -8,7 +8,7 @@ from chipfit.engine.tape import network
 from chipfit.learning.sweeping import inputs_of
 from chipfit.memory import zeros
 from chipfit.network.learning import losses
-from chipfit.network.learning.step import Step, finish
+from chipfit.network.learning.step import Passes, Step
 from chipfit.network.model import Sequential
 from chipfit.runtime.checks import expect, whole
 from chipfit.runtime.program import Given, core
@@ -32,7 +32,7 @@ def loss_and_accuracy(
             # The old buffers go before the new ones come.
             trainer.evaluation = last = None
             trainer.evaluation = last = settings, Step(model, loss, inputs, batch_size)
-        return finish(last[1].over(inputs, mapping)(None, False))
+        return Passes(last[1], inputs, mapping).run()
 
 
 def r2(trainer: "Trainer", data: Dataset) -> float:

@@ -3,7 +3,7 @@
 from chipfit import TYPE_CHECKING
 from chipfit.data.dataset import Dataset
 from chipfit.network.learning import losses
-from chipfit.network.learning.step import MOST_SIZES, Step, finish, give_up_training
+from chipfit.network.learning.step import MOST_SIZES, Step, give_up_training
 from chipfit.network.learning.user_batches import Inputs, OneHot, Targets, are_targets, record_declining
 from chipfit.runtime.checks import expect
 from chipfit.runtime.program import Program, run
@@ -91,7 +91,7 @@ class SingleStep:
         """The step on the batch that was just taken. Gives its loss."""
         block, totals = self._block, self._totals
         if rows != self.rows or self._whole is None:
-            return finish(self._step.run((block,), None, rows))[0]
+            return self._step.run((block,), None, rows)[0]
         # The Step's loop over batches would add a tenth to a small step.
         totals[0] = 0
         if status := run(self._whole, block[0], 0, block[2], block[3]):

@@ -15,15 +15,10 @@ from chipfit.runtime.checks import expect, refusal
 from chipfit.runtime.program import NOT_FINITE, Given, Program, load_kernels, run
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Generator, Iterable
-    from typing import TypeVar
+    from collections.abc import Generator, Iterable
 
     from chipfit.data.dataset import Block
     from chipfit.network.learning.model import Sequential
-
-    Result = TypeVar("Result")
-    # If it pauses, it yields after each step. It returns the mean loss and the accuracy.
-    Pass = Generator[None, None, tuple[float, float]]
 
 _kernels = load_kernels("network.learning.kernels")
 # The sizes of batch whose programs are kept at one time.
@@ -181,57 +176,69 @@ class Step(Recording):
             tape.emit(_kernels.one_hot, Given("H"), Given("i"), targets, picked, count, width)
         return x, targets
 
-    def run(
-        self, blocks: "Iterable[Block]", mapping: array | None, total: int, pauses: bool = False
-    ) -> "Pass":
-        """A step on each batch of the blocks' first `total` rows."""
-        totals, code, rows = self.totals, self.programs[0].code, self.rows
-        totals[0] = totals[1] = 0
-        left, last_batch = total, total % self.batch
-        for order, count, values, answers in blocks:
-            first = 0
-            while first < count and left > 0:
-                if left <= last_batch:
-                    code = self.for_rows(rows if rows < left else left, last_batch)[0].code
-                if self.is_split and (total - left) % self.batch == 0:
-                    self.optimizer.zero_grad(self._parameters)  # type: ignore
-                if status := run(code, order, first, values, answers, mapping):
-                    raise self.failure(status)
-                first += rows
-                left -= rows
-                if self.is_split and (left <= 0 or (total - left) % self.batch == 0):
-                    self.optimizer.step(self._parameters)  # type: ignore
-                if pauses:
-                    yield
-        return totals[0] / total, totals[1] / total
+    def run(self, blocks: "Iterable[Block]", mapping: array | None, total: int) -> tuple[float, float]:
+        """A step on each batch of the blocks' first `total` rows. Gives the mean loss and the accuracy."""
+        self.begin(total)
+        for block in blocks:
+            self.take(block, 0, block[1], mapping)
+        return self.means()
+
+    def begin(self, total: int) -> None:
+        self.totals[0] = self.totals[1] = 0
+        self._total = self._left = total
+
+    def take(self, block: "Block", first: int, end: int, mapping: array | None) -> None:
+        """The steps that begin at a block's rows from `first` to `end`."""
+        order, _, values, answers = block
+        code, rows, total, left = self.programs[0].code, self.rows, self._total, self._left
+        last_batch = total % self.batch
+        while first < end and left > 0:
+            if left <= last_batch:
+                code = self.for_rows(rows if rows < left else left, last_batch)[0].code
+            if self.is_split and (total - left) % self.batch == 0:
+                self.optimizer.zero_grad(self._parameters)  # type: ignore
+            if status := run(code, order, first, values, answers, mapping):
+                raise self.failure(status)
+            first += rows
+            left -= rows
+            if self.is_split and (left <= 0 or (total - left) % self.batch == 0):
+                self.optimizer.step(self._parameters)  # type: ignore
+        self._left = left
+
+    def means(self) -> tuple[float, float]:
+        return self.totals[0] / self._total, self.totals[1] / self._total
 
     def failure(self, status: int) -> ValueError:
         return diverged() if status == NOT_FINITE and self.optimizer else refusal(status)
-
-    def over(self, data: Dataset, mapping: array | None) -> "Callable[[int | None, bool], Pass]":
-        """A function that starts a pass over the whole dataset, shuffled by any seed."""
-        total = len(data)
-        cursor = data.cursor(self.rows, POOL_BYTES // (1 if self.optimizer and not self.is_split else 4))
-        if last_batch := total % self.batch:
-            # Now, so that a lack of memory shows before any weight has changed.
-            self.for_rows(last_batch % self.rows or self.rows, last_batch)
-        return lambda seed, pauses: self.run(cursor.blocks(seed), mapping, total, pauses)
 
     def is_for(self, model: "Sequential", optimizer: Optimizer | None) -> bool:
         """False once the model has changed, as by a layer's being frozen."""
         return model is self.model and model.revision.count == self.revision and optimizer is self.optimizer
 
 
-def finish(steps: "Generator[None, None, Result]") -> "Result":
-    """Takes all the steps, and gives their result."""
-    try:
-        while True:
-            next(steps)
-    except StopIteration as end:
-        return end.value
-    finally:
-        # After Ctrl-C too: MicroPython closes no generator by itself.
-        steps.close()
+class Passes:
+    """A Step's passes over a whole dataset. Each is shuffled by any seed, and gives the Step's means."""
+
+    def __init__(self, step: Step, data: Dataset, mapping: array | None) -> None:
+        self.step, self._mapping, self._total = step, mapping, len(data)
+        is_whole_batch = step.optimizer and not step.is_split
+        self._cursor = data.cursor(step.rows, POOL_BYTES // (1 if is_whole_batch else 4))
+        if last_batch := len(data) % step.batch:
+            # Now, so that a lack of memory shows before any weight has changed.
+            step.for_rows(last_batch % step.rows or step.rows, last_batch)
+
+    def run(self, seed: int | None = None) -> tuple[float, float]:
+        return self.step.run(self._cursor.blocks(seed), self._mapping, self._total)
+
+    def in_steps(self, seed: int | None = None) -> "Generator[None, None, tuple[float, float]]":
+        """Yields after each step. `run` is not built on this, as each generator would be left as garbage."""
+        step = self.step
+        step.begin(self._total)
+        for block in self._cursor.blocks(seed):
+            for first in range(0, block[1], step.rows):
+                step.take(block, first, first + 1, self._mapping)
+                yield
+        return step.means()
 
 
 def is_small(model: "Sequential", batch: int) -> bool:

@@ -10,7 +10,7 @@ from chipfit.memory import EarlyCollection, give_back
 from chipfit.network.learning import losses
 from chipfit.network.learning.model import Sequential
 from chipfit.network.learning.optimizers import Optimizer, diverged
-from chipfit.network.learning.step import Step, finish, give_up_training, is_small
+from chipfit.network.learning.step import Passes, Step, give_up_training, is_small
 from chipfit.runtime.checks import bad_setting, expect, real, whole
 
 if TYPE_CHECKING:
@@ -101,7 +101,8 @@ class Trainer:
     ) -> History:
         """Keywords override the Config's fields. A second call carries on where the first ended."""
         history = History()
-        finish(self._steps(train, val, _merged(config, fields), history, False))
+        for _ in self._steps(train, val, _merged(config, fields), history, False):
+            pass
         return history
 
     def fit_steps(
@@ -182,7 +183,7 @@ class Trainer:
         """`train` and `val` are each a dataset, and the mapping of its labels to the model's classes."""
         model, has_val = self.model, val[0] is not None
         batch = min(config.batch_size, len(train[0]))
-        best = step = train_epoch = evaluate = None
+        best = training = evaluation = None
         if config.patience:
             from chipfit.network.learning.options import BestWeights
 
@@ -193,21 +194,22 @@ class Trainer:
         is_bounded = loss in losses.OF_LOGITS and isinstance(model.layers[0], Standardize)
         for epoch in range(1, config.epochs + 1):
             # Steps are recorded once, unless a callback freezes a layer or changes the optimiser.
-            if step is None or train_epoch is None or not step.is_for(model, self.optimizer):
+            if training is None or not training.step.is_for(model, self.optimizer):
                 # The old buffers go before the new ones come.
-                step = train_epoch = evaluate = None
+                training = evaluation = None
                 try:
                     with EarlyCollection():
-                        step, train_epoch, evaluate = self._record_steps(config, loss, train, val, batch)
+                        training, evaluation = self._record_steps(config, loss, train, val, batch)
                 except MemoryError:
                     raise give_up_training(model, self.optimizer, batch) from None
             self.epochs_done += 1
-            latest, _ = yield from train_epoch(self.epochs_done, pauses)
+            seed = self.epochs_done
+            latest, _ = (yield from training.in_steps(seed)) if pauses else training.run(seed)
             history.add("loss", latest)
             if is_bounded and latest > DIVERGED_CROSS_ENTROPY:
                 raise diverged()
-            if evaluate:
-                latest, accuracy = yield from evaluate(None, pauses)
+            if evaluation:
+                latest, accuracy = (yield from evaluation.in_steps()) if pauses else evaluation.run()
                 if has_val:
                     history.add("val_loss", latest)
                     if model.classes:
@@ -222,8 +224,10 @@ class Trainer:
         if best:
             best.restore()
 
-    def _record_steps(self, config: Config, loss: str, train: tuple, val: tuple, batch: int) -> tuple:
-        """Allocates all that the epochs take. Gives the Step, and functions to train and to evaluate."""
+    def _record_steps(
+        self, config: Config, loss: str, train: tuple, val: tuple, batch: int
+    ) -> tuple[Passes, Passes | None]:
+        """Allocates all that the epochs take."""
         model, weights, val_weights = self.model, None, None
         if config.balance:
             from chipfit.network.learning.options import class_weights
@@ -231,11 +235,11 @@ class Trainer:
             weights = class_weights(model, *train)
             val_weights = None if val[0] is None else class_weights(model, *val)
         step = Step(model, loss, train[0], batch, self.optimizer, weights)
-        train_epoch, evaluate = step.over(*train), None
+        training, evaluation = Passes(step, *train), None
         if val[0] is not None:
-            evaluate = Step(model, loss, val[0], step.rows, None, val_weights, step.pool).over(*val)
+            evaluation = Passes(Step(model, loss, val[0], step.rows, None, val_weights, step.pool), *val)
         step.prepare_update()
-        return step, train_epoch, evaluate
+        return training, evaluation
 
     def step(self, x: "Batch", y: "Answers") -> float:
         """One update on one batch: rows, or what `next_batch` gave. Returns the loss before it."""
