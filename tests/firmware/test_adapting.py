@@ -164,7 +164,7 @@ def test_adapting_again_and_again_never_fills_the_counts(compiled):
 def test_every_back_end_rehearses(board, source):
     def scenario(source):
         model = made(source)
-        model.fit(cf.Dataset([[0, 0], [0, 1], [4, 0], [4, 1]], "a a b b".split()), epochs=40, lr=0.1)
+        model.fit(cf.Dataset([[0, 0], [0, 1], [4, 0], [4, 1]], ["a", "a", "b", "b"]), epochs=40, lr=0.1)
         losses, few = [], cf.Dataset([[1, 9]], ["b"])
         rehearse = cf.module("network.learning.adapting").rehearse
         rehearse(model, few, 40, 4, 0.1, on_epoch=lambda _, loss: losses.append(loss))

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _SLICE_US = 1000
 
 
-def paced(steps: "Generator[None, None, None]", progress: "Progress") -> "Generator[Progress, None, None]":
+def paced(steps: "Generator[object, None, None]", progress: "Progress") -> "Generator[Progress, None, None]":
     """Takes the steps, and yields `progress` after each slice of time. Closing it closes them."""
     # CPython has no ticks, and there any step outlasts a slice.
     has_ticks, start = hasattr(time, "ticks_us"), None

@@ -221,8 +221,8 @@ def _link(variants: list[_Variant], linker: Linker) -> tuple[list[Words | str], 
             linked += [steps[place][-2], shortenings[place]]
         else:
             linked += steps[place][:-1] + [[]] * (max(map(len, steps)) - len(steps[place]))
-    facts = {"_N_PROGRAMS": len(linked) // len(variants), "_FIRST_PASSING": linker.first_passing}
-    return linked, facts | {"_CAN_SHORTEN": can_shorten}
+    each = len(linked) // len(variants)
+    return linked, {"_N_PROGRAMS": each, "_FIRST_PASSING": linker.first_passing, "_CAN_SHORTEN": can_shorten}
 
 
 def _shortening(steps: list[Words]) -> Words | None:

@@ -130,7 +130,9 @@ def _packed(linked: list[Words | str], word_bytes: int) -> dict[str, object]:
 
 def _source(templates: Sequence[str], facts: Mapping[str, object], offsets: Mapping[Callable, int]) -> str:
     """The templates with their constants, and the definitions that they need from the library."""
-    body = [x for name in templates for x in ast.parse(board_text(_TEMPLATES / f"{name}.py", {})).body]
+    body: list[ast.stmt] = [
+        x for name in templates for x in ast.parse(board_text(_TEMPLATES / f"{name}.py", {})).body
+    ]
     body = [x for x in body if not (isinstance(x, ast.ImportFrom) and "chipfit_host" in (x.module or ""))]
     body = _Filler(facts).visit(ast.Module(body, [])).body
     # A later template's function takes the place of an earlier one's.

@@ -1,4 +1,4 @@
-"""What every standalone module runs on the board. standalone.py joins it with the definitions that it imports.
+"""What every standalone module runs on the board. standalone.py joins it with all that it imports.
 
 Its `run` and `Program` take the place of the library's. The constants are filled in for each model,
 and a branch on one is then cut out, with all that only it needs.
@@ -75,7 +75,7 @@ if getattr(
     raise ImportError(_MISFIT)
 
 kernels_address = locate() << 2
-_targets = [0, id(memoryview), id(list), id(tuple), id(float), kernels_address] + list(_BUFFERS)  # noqa: RUF005
+_targets = [0, id(memoryview), id(list), id(tuple), id(float), kernels_address] + list(_BUFFERS)
 _codes: list[array | None] = [None] * _N_PROGRAMS
 
 
@@ -168,8 +168,8 @@ if _IS_SIGNAL:
         return Window(*_SHAPE + _CUTTING)
 
     def monitor(**options: float) -> Monitor:
-        options = dict({"rate_hz": rate_hz, "unknown": _UNKNOWN}, **options)
-        return signal_monitor(classify, classes or [], _SHAPE, _CUTTING, **options)  # type: ignore
+        chosen = dict({"rate_hz": rate_hz, "unknown": _UNKNOWN}, **options)
+        return signal_monitor(classify, classes or [], _SHAPE, _CUTTING, **chosen)  # type: ignore
 
 
 class Program:

@@ -40,7 +40,7 @@ _BEFORE_SAVING = 0
 _CHUNK_BYTES = 512
 _FOREIGN = "it holds another model than this module's"
 # The fields that tell the model from others, for a function from numbers to arrays and the classes added.
-_fields: "Callable[[Callable, int], dict]" = dict
+_fields: "Callable[[Callable, int], dict]" = ...  # type: ignore
 _notes: "Callable[[], dict]" = dict
 
 

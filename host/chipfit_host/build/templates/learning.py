@@ -1,4 +1,4 @@
-"""What every learning module adds. A kind's template follows, and brings `learn`, `train` and `train_steps`."""
+"""What every learning module adds. A kind's template follows, with `learn`, `train` and `train_steps`."""
 
 # pyright: reportMissingImports=false, reportPrivateUsage=false
 from array import array
