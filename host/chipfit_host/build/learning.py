@@ -23,7 +23,7 @@ from chipfit.runtime.program import Given, core
 from chipfit.storage.writing import OPTIONAL_NOTES
 from chipfit_host.build import linking
 from chipfit_host.build.linking import ANSWERS, Linker, Operations, Values, Words
-from chipfit_host.build.standalone import Blueprint, Source, facts_of, module_of
+from chipfit_host.build.standalone import Blueprint, Source, facts_of, module_of, templates_of
 from chipfit_host.errors import ChipfitError
 from chipfit_host.targets import S3
 
@@ -90,7 +90,7 @@ def learning_blueprint(model: Model, spare_classes: int = 0, samples: int | None
     programs = [x for v in variants for x in (*v.programs.values(), *v.steps) if not isinstance(x, str)]
     lasting: list[Sequence[Values]] = list(zip(*[x.state for x in variants], strict=True))
     lasting += [[x] for operation in setup for x in operation if isinstance(x, Values)]
-    templates = ("answers", "learning", "files", str(first.constants.get("template", "plain")))
+    templates = (*templates_of(model), "learning", "files", str(first.constants.get("template", "plain")))
     return Blueprint(facts, programs, partial(_link, variants), templates, lasting)
 
 
@@ -137,6 +137,7 @@ def _variant(model: Model, samples: int, scratch: array | None, setup: Operation
     with linking.held_back() as filling:
         parts = model.module_parts(samples)  # type: ignore
         programs = dict(zip(ANSWERS, linking.record_answers(model, scratch), strict=True)) | {"setup": []}
+        programs |= linking.record_listening(model)
     setup += filling
     steps, lasting = parts.pop("steps", []), parts.pop("lasting", ())
     if not grows:

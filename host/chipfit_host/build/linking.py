@@ -61,6 +61,12 @@ def record_answers(model: Model, scratch: array | None) -> list[Operations | str
     return [recorded(answer) for answer in ANSWERS]
 
 
+def record_listening(model: Model) -> dict[str, Operations]:
+    """The programs of a monitor, for a model that has its own."""
+    recorded = getattr(model, "record_listening", list)()
+    return dict(zip(("hear", "forget"), map(as_linked, recorded), strict=False))
+
+
 def scratch_for(model: Model) -> array | None:
     """Where the native entry copies a sample that comes as a list."""
     return zeros(model.n_features) if not model.features and model.n_features <= _LONGEST_LIST else None

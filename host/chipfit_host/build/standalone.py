@@ -44,7 +44,7 @@ class Blueprint:
     programs: list[Operations]
     link: Callable[[Linker], tuple[list[Words | str], dict[str, object]]]
     """Gives what the templates know as `_PROGRAMS`, and the facts that follow from those."""
-    templates: Sequence[str] = ("answers",)
+    templates: Sequence[str]
     lasting: Sequence[Sequence[Values]] = ()
 
 
@@ -57,14 +57,21 @@ def blueprint_of(model: Model) -> Blueprint:
     try:
         with linking.held_back() as setup:
             answers = linking.record_answers(model, linking.scratch_for(model))
+            listening = linking.record_listening(model)
     except ValueError as error:
         raise ChipfitError(f"The model cannot predict yet: {error}.") from None
-    programs = answers + [setup] * bool(setup)
+    programs = [*answers, *[setup] * bool(setup), *listening.values()]
+    facts = {f"_{name.upper()}": at for at, name in enumerate(listening, len(programs) - len(listening))}
     return Blueprint(
-        facts_of(model) | {"_HAS_SETUP": bool(setup), "_N_PROGRAMS": len(answers)},
+        facts_of(model) | facts | {"_HAS_SETUP": bool(setup), "_N_PROGRAMS": len(programs)},
         [program for program in programs if not isinstance(program, str)],
         lambda linker: ([x if isinstance(x, str) else linker.link(x) for x in programs], {}),
+        templates_of(model),
     )
+
+
+def templates_of(model: Model) -> tuple[str, ...]:
+    return ("answers", "listening") if hasattr(model, "record_listening") else ("answers",)
 
 
 def module_of(blueprint: Blueprint, architecture: str, vectors: bool = False) -> bytes:
@@ -106,6 +113,7 @@ def facts_of(model: Model) -> dict[str, object]:
         "_CHANNELS_LAST": model.channels_last,
         "_SHAPE": model.input_shape,
         "_CUTTING": (model.hop, model.trigger, model.trigger_db),
+        "_STREAM_CUTTING": getattr(model, "stream_cutting", tuple)(),
         "_UNKNOWN": None if model.can_classify or not model.classes else model.classes[1],
     }
 

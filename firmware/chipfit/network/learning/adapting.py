@@ -31,12 +31,17 @@ _STEPS, _FEWEST_EPOCHS = 1000, 20
 # In deviations within a cluster. Noise on the new samples makes each stand for its neighbourhood.
 _MADE_UP_NOISE, _NEW_NOISE = 1.3, 0.5
 # For a network that has no count of its samples.
-_PLENTY = 400
+PLENTY = 400
+
+
+def is_blank(model: "Sequential") -> bool:
+    """One with no scaling to fit seems trained once it has names. But training moves the last biases."""
+    return not (model.is_trained() and (model.taught or any(model.parameters()[-1].buffer)))
 
 
 def is_plenty(model: "Sequential", data: Dataset) -> bool:
     """Whether the data can stand in for all that the network has learnt, so that `fit` will do."""
-    known = model.decliner.clusters.samples() if model.decliner else _PLENTY
+    known = model.decliner.clusters.samples() if model.decliner else PLENTY
     return len(data) >= known and not adapting.lacking(model, data)
 
 
@@ -52,7 +57,7 @@ def epochs_for(samples: int, batch_size: int) -> int:
 
 
 def adapt(model: "Sequential", data: Dataset) -> None:
-    if not model.is_trained():
+    if is_blank(model):
         return model.fit_few(data)
     adapting.check(model, data)
     if is_plenty(model, data):
@@ -112,7 +117,7 @@ def new_rows(rows: int) -> int:
 def record(
     model: "Sequential", inputs: Dataset, optimizer: Adam, rows: int, weights: array | None = None
 ) -> tuple[list, list, Step, Dataset]:
-    """Operations that copy the old weights; those that fill a batch; the Step; and that batch.
+    """Operations that begin, by copying the old weights; those that fill a batch; the Step; and that batch.
 
     Filling is given a block's order, a place in it, its count, values and answers, and the labels' mapping.
     """
@@ -123,12 +128,14 @@ def record(
     new = new_rows(rows)
     made_x, made_y = memoryview(x)[new * model.n_features :], memoryview(y)[new * model.n_outputs :]
     copying, answering = _record_old_answers(model, loss, made_x, made_y, step.pool)
-    return copying, _record_samples(model, inputs, x, y) + answering, step, batch
+    states = zeros(2, "i")
+    beginning = copying + [(_kernels.restart, states)]
+    return beginning, _record_samples(model, inputs, x, y, states) + answering, step, batch
 
 
-def _record_samples(model: "Sequential", inputs: Dataset, x: array, y: array) -> list:
+def _record_samples(model: "Sequential", inputs: Dataset, x: array, y: array, states: array) -> list:
     width, outputs, rows = model.n_features, model.n_outputs, len(x) // model.n_features
-    new, states = new_rows(rows), zeros(2, "i")
+    new = new_rows(rows)
     picked, made_x = zeros(new, "i"), memoryview(x)[new * width :]
     operations = [
         (_kernels.pick_around, Given("i"), Given(), Given(), picked, new),

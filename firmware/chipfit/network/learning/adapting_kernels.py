@@ -7,6 +7,10 @@ from chipfit.kernels.language import Floats, Ints, rough_divide
 _GENERATOR, _LABEL = range(2)
 
 
+def restart(states: Ints) -> None:
+    states[_GENERATOR], states[_LABEL] = 0, 0
+
+
 def pick_around(order: Ints, size: int, place: int, count: int, picked: Ints, rows: int) -> None:
     """From a place among the order's first `count`, going on at their start when they run out."""
     for row in range(rows):

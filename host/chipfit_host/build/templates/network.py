@@ -7,6 +7,7 @@ from chipfit import TYPE_CHECKING
 from chipfit.declining.learning import thinning_for
 from chipfit.learning.error_codes import reported, without_errors
 from chipfit.learning.pacing import paced
+from chipfit.network.learning.adapting import PLENTY, epochs_for, new_rows
 from chipfit.network.learning.optimizers import diverged
 from chipfit.network.learning.regression import _target_moments
 from chipfit.network.learning.scaling import input_scaling
@@ -20,6 +21,7 @@ from chipfit_host.build.templates.answers import (
     _answer,
     _code,
     _n_added,
+    classes,
     run,
 )
 from chipfit_host.build.templates.files import _pair, _read, _verify
@@ -35,7 +37,9 @@ _CAPACITY = 0
 _WIDTH = 0
 _N_TARGETS = 0
 _BATCH = 0
-_EPOCHS = 0
+# The classes that it came knowing, and whether it can rehearse one that it has no samples of.
+_KNOWN = ()
+_HAS_CENTRES = False
 # For each number of added classes, the rows of a batch that one pass takes; and whether any are fewer.
 _ROWS = ()
 _IS_SPLIT = False
@@ -55,6 +59,8 @@ _ZERO_GRADIENTS = 0
 _UPDATE = 0
 _STEPS = 0
 _SHORTENING = 0
+_START_REHEARSAL = 0
+_REHEARSE = 0
 _CAN_SHORTEN = False
 # The numbers of arrays. The kept values are followed by their targets and their labels.
 _COUNT = 0
@@ -62,6 +68,8 @@ _VALUES = 0
 _TALLIES = 0
 _SEEN = 0
 _TOTALS = 0
+_REHEARSAL_TOTALS = 0
+_NOTES = 0
 # Those of a scaling that is yet to be fitted: each mean's, followed by that of its factor.
 _INPUT_MEANS = 0
 _TARGET_MEANS = 0
@@ -89,10 +97,11 @@ def train_steps(epochs: int | None = None) -> "Iterator[None]":
 def _training(epochs: int | None) -> "Generator[float | None, None, None]":
     """Another training ends this one, and so does a new class or file."""
     global _job
-    epochs = _EPOCHS if epochs is None else whole("epochs", epochs, 0)
-    expect(_copy_of(_COUNT)[0], "train()", "some samples", 0)
+    total = _copy_of(_COUNT)[0]
+    expect(total, "train()", "some samples", 0)
+    epochs = epochs_for(total, _BATCH) if epochs is None else whole("epochs", epochs, 0)
     _end_training()
-    _job = _fitting(epochs)
+    _job = _adapting(epochs)
     return _job
 
 
@@ -101,7 +110,10 @@ def _end_training() -> None:
         _job.close()
 
 
-def _fitting(epochs: int) -> "Generator[float | None, None, None]":
+def _adapting(epochs: int) -> "Generator[float | None, None, None]":
+    lacking = ()
+    if _IS_CLASSIFIER:
+        lacking = _note_taught(epochs)
     if _FIND_CODES:  # noqa: SIM102
         if run(_code(_FIND_CODES)):
             _drop_errors()
@@ -111,22 +123,64 @@ def _fitting(epochs: int) -> "Generator[float | None, None, None]":
             _fit_scaling()
             yield
     total = _copy_of(_COUNT)[0]
-    if _IS_CLASSIFIER:
-        _run(_TALLY)
-        taught = [label for label, count in enumerate(_copy_of(_TALLIES)) if count]
-        _state["taught"] = sorted(set(list(_state["taught"]) + taught * bool(epochs)))
-    if _SHOW:
-        yield from _teaching(total)
     _run(_BEGIN)
     yield
+    if _REHEARSE:  # noqa: SIM102
+        if lacking or total < ((_copy_of(_NOTES)[0] if _NOTES else 0) or PLENTY):
+            return (yield from _rehearsing(epochs, total))
+    if _SHOW:
+        yield from _teaching(total)
+    yield from _fitting(epochs, total)
+
+
+def _note_taught(epochs: int) -> list[str]:
+    """Gives the classes that it has learnt, and keeps no samples of."""
+    _run(_TALLY)
+    tallies, taught = _copy_of(_TALLIES), _state["taught"] or _KNOWN
+    lacking = [classes[label] for label in taught if not tallies[label]]
+    if lacking and not _HAS_CENTRES:
+        raise ValueError(f"training would make it forget {', '.join(lacking)}: learn() some of each first")
+    if epochs:
+        _state["taught"] = [label for label, count in enumerate(tallies) if count or label in taught]
+    return lacking
+
+
+def _rehearsing(epochs: int, total: int) -> "Generator[float | None, None, None]":
+    _run(_START_REHEARSAL)
+    _taken(_REHEARSAL_TOTALS)
+    yield
+    code, steps, place, seed, loss = _code(_REHEARSE), -(-total // _BATCH), total, 0, None
+    for _ in range(epochs):
+        for _ in range(steps):
+            yield
+            if place >= total:
+                place, seed = 0, seed + 1
+                run(_code(_SHUFFLE), total, total, seed)
+            if run(code, place, total):
+                raise diverged()
+            place += new_rows(_BATCH)
+        loss = _taken(_REHEARSAL_TOTALS) / (steps * _BATCH)
+    if _SHOW:
+        yield from _teaching(total)
+    yield loss
+
+
+def _taken(totals: int) -> float:
+    """The sum of the losses, which then starts anew."""
+    content = _region(totals).pieces[0]  # type: ignore
+    total, content[:] = array("f", content)[0], bytes(8)
+    return total
+
+
+def _fitting(epochs: int, total: int) -> "Generator[float | None, None, None]":
     rows, last_batch = _ROWS[_n_added()], (total - 1) % _BATCH + 1
     full = _step(rows, _BATCH)
     yield
     # The last batch may be short, and its last pass shorter still.
     short, last = _step(rows, last_batch) if _IS_SPLIT else full, _step((total - 1) % rows + 1, last_batch)
-    shuffle, totals = _code(_SHUFFLE), _region(_TOTALS).pieces[0]  # type: ignore
+    _taken(_TOTALS)
     for epoch in range(1, epochs + 1):
-        run(shuffle, total, total, epoch)
+        run(_code(_SHUFFLE), total, total, epoch)
         for first in range(0, total, rows):
             yield
             if _IS_SPLIT:  # noqa: SIM102
@@ -137,7 +191,7 @@ def _fitting(epochs: int) -> "Generator[float | None, None, None]":
             if _IS_SPLIT:  # noqa: SIM102
                 if (first + rows >= total or (first + rows) % _BATCH == 0) and run(_code(_UPDATE)):
                     raise diverged()
-        loss = array("f", totals)[0] / total
+        loss = _taken(_TOTALS) / total
         if _IS_BOUNDED:  # noqa: SIM102
             if loss > DIVERGED_CROSS_ENTROPY:
                 raise diverged()

@@ -1,12 +1,12 @@
 """How a kind learns in a module if its programs are all there is to it.
 
-`learn` is given a sample and, for a classifier, its class and its weight. `train` is optional.
+`learn` is given a sample and, for a classifier, its class. `train` is optional.
 """
 
 # pyright: reportPrivateUsage=false
 from chipfit import TYPE_CHECKING
 from chipfit.runtime.checks import class_index, expect, refusal
-from chipfit_host.build.templates.answers import _answer, _code, classes, run
+from chipfit_host.build.templates.answers import _HEAR, _answer, _code, _codes, classes, run
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -28,11 +28,10 @@ def _refuse_any(status: int) -> None:
 
 
 def learn(x: "Sample", y: int | str | None = None, weight: int = 1) -> None:
-    if _TAKES_LABELS:
-        _refuse_any(_answer(_LEARN, x, class_index(y, classes), weight))  # type: ignore
-    else:
-        expect(weight == 1, "weight", "1, as this kind of model counts every sample once", weight)
-        _refuse_any(_answer(_LEARN, x, None))
+    expect(weight == 1, "weight", "1, as this kind of model counts every sample once", weight)
+    _refuse_any(_answer(_LEARN, x, class_index(y, classes) if _TAKES_LABELS else None))  # type: ignore
+    if _HEAR:
+        _codes[_HEAR] = None
 
 
 def train(epochs: int | None = None) -> None:
