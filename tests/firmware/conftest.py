@@ -17,6 +17,8 @@ from contextlib import ExitStack, chdir
 import pytest
 
 from chipfit_host.device.board import BoardOptions, open_board
+from chipfit_host.device.link.link import Link
+from chipfit_host.device.virtual import VirtualBoard
 from plain_unix import PlainUnix
 
 PORT = os.environ.get("CHIPFIT_TEST_PORT")
@@ -99,3 +101,10 @@ def board(request, board_named):
 def compiled(board_named):
     """Only compiled kernels, for work that would take too long on the others."""
     return board_named("compiled")
+
+
+@pytest.fixture(scope="module")
+def bare():
+    """A board with no chipfit on it."""
+    with VirtualBoard(1 << 20) as board, Link(board.port, is_virtual=True) as link:
+        yield link

@@ -9,7 +9,6 @@ import chipfit as cf
 from board_kit import blobs
 from chipfit import TABLE
 from chipfit_host.build.standalone import standalone_module
-from chipfit_host.device.link.link import Link
 from chipfit_host.errors import BoardError, ChipfitError
 from onboard_tools import MODELS, sample_for
 
@@ -54,15 +53,6 @@ def answers(model, x):
     calls = (model.predict, model.classify, model.scores, model.predict_proba)
     return model.classes, ready, [outcome(call, sample) for call in calls for sample in samples]
 """
-
-
-@pytest.fixture(scope="module")
-def bare():
-    """A board with no chipfit on it."""
-    from chipfit_host.device.virtual import VirtualBoard
-
-    with VirtualBoard(1 << 20) as board, Link(board.port, is_virtual=True) as link:
-        yield link
 
 
 def assert_alike(compiled, bare, path, x):

@@ -41,7 +41,7 @@ class _Kept:
 
 
 class _Shipped:
-    """How the model came. Making its parts has it seem trained, and they are made again for each new class."""
+    """How the model came. Making its parts, once for each number of classes, has it seem trained."""
 
     def __init__(self, model: "Sequential") -> None:
         is_trained = not adapting.is_blank(model)
