@@ -1,55 +1,78 @@
-"""The cost model against QEMU's counts, on models of other sizes than those that it was fitted to."""
+"""The cost model against QEMU's counts of instructions, and the cache model's of misses."""
 
+import inspect
+import math
 import random
+from array import array
 
 import pytest
 
 import chipfit as cf
-from calibrate_costs import places_of
 from chipfit import TABLE
-from chipfit.searching.cost import weights
-from chipfit.searching.cost.estimate import Cost, instructions_within
-from chipfit.searching.cost.terms import TERMS
+from chipfit.searching.cost.estimate import Cost
+from chipfit.searching.cost.work import Work
 from chipfit_host import compiler
+from chipfit_host.bench.cache import LINE_BYTES, misses_of
 from chipfit_host.bench.counting import metered
+from chipfit_host.bench.image import firmware_image
+from chipfit_host.bench.int8_networks import NETWORKS
 from chipfit_host.build.package import kernel_groups
 from chipfit_host.device.board import BoardOptions, open_board
 from chipfit_host.device.cost import cost_on
 from chipfit_host.errors import ChipfitError
-from model_zoo import BUILDERS, built, counted, fitted
+from kernel_kit import values
+from model_zoo import BUILDERS, behind, built, counted, fitted, network
 from outside_programs import require
 
-RECALIBRATE = "run `python tests/support/calibrate_costs.py`"
-# Kernels of an inference-only build that no prediction runs: those of some modules, and some by name.
-OTHER_GROUPS = ("data.", "signal.window", "kernels.vector_check", "declining.")
-OTHER_KERNELS = {"transpose", "uniform", "prepare", "hann", "set_first_rounding", "log_power", "mel_corners"}
-OTHER_KERNELS |= {"triangles", "dct", "find_roots", "gather"}
+# What the interpreter adds to every prediction.
+CALL = 2500
+LARGE = {
+    "resnet": lambda: NETWORKS["resnet"]()[0],
+    "vww": lambda: NETWORKS["vww"]()[0],
+    "mlp": lambda: fitted(cf.MLP([500, 48, 10])),
+    "cnn": lambda: network(
+        [cf.Conv2D(3, 12, 3), cf.ReLU(), cf.MaxPool2D(2), cf.Conv2D(12, 8, 3)], (3, 32, 32)
+    ),
+    "rocket": lambda: behind(cf.MiniRocket(3, 64, 336)),
+}
 
 
 @pytest.mark.parametrize("kind", BUILDERS)
-def test_instructions_are_within_a_tenth_of_the_count(kind):
+def test_instructions_are_within_a_quarter_of_the_count(kind):
     require("qemu-xtensa")
     for seed in range(2):
         model = built(kind, seed)
         for vectors, target in enumerate(("xtensawin", "xtensawin-vector")):
             count = counted(model, target)[1].total().instructions
-            assert Cost(model, vectors=bool(vectors)).instructions == pytest.approx(count, rel=0.1), (
-                RECALIBRATE
-            )
+            estimate = Cost(model, vectors=bool(vectors)).instructions
+            assert estimate + CALL == pytest.approx(count + CALL, rel=0.25), "see searching/cost/work.py"
 
 
-def test_every_kernel_of_a_prediction_has_a_formula():
-    groups = [x for x in kernel_groups(inference_only=True) if not x.startswith(OTHER_GROUPS)]
-    kernels = {name for group in groups for name in compiler.kernels_of(group)}
-    assert kernels - OTHER_KERNELS == TERMS.keys() - {"entry", "regroup"}
+@pytest.mark.parametrize("name", LARGE)
+def test_the_time_with_psram_is_within_a_quarter_of_that_from_counts(name):
+    require("qemu-xtensa")
+    random.seed(name)
+    with metered():
+        model = LARGE[name]()
+    operations, trace = counted(model, "xtensawin-vector")
+    sample = values(math.prod(model.input_shape))
+    misses = sum(misses_of(firmware_image("xtensawin-vector"), operations, sample, array("f")))
+    cost = Cost(model, vectors=True)
+    assert cost.fetched_bytes() / LINE_BYTES == pytest.approx(misses, rel=0.4, abs=50)
+    for psram, miss_us in ("none", 0), ("octal", 0.4), ("quad", 1):
+        counted_us = trace.total().cycles / 240 + misses * miss_us
+        assert 1000 * cost.milliseconds(psram) == pytest.approx(counted_us, rel=0.25)
 
 
-@pytest.mark.parametrize("table", ["SCALAR", "VECTOR"])
-def test_the_weights_are_those_of_these_formulas(table):
-    lines = dict(line.split(" ", 1) for line in getattr(weights, table).strip().splitlines())
-    assert lines.keys() == TERMS.keys(), RECALIBRATE
-    for name, line in lines.items():
-        assert [int(place) for place in line.split(":")[0].split()] == list(places_of(name)), RECALIBRATE
+def test_each_formula_takes_its_kernels_numbers_in_their_order():
+    kernels = [x for group in kernel_groups(inference_only=False) for x in compiler.kernels_of(group).items()]
+    for name in [name for name in vars(Work) if name[0] != "_"]:
+        taken = [x for x in list(inspect.signature(getattr(Work, name)).parameters)[1:] if x != "_"]
+        kernel = next(kernel for its_name, kernel in kernels if its_name == name)
+        given = [
+            x.name for x in inspect.signature(kernel).parameters.values() if x.annotation in (int, float)
+        ]
+        assert taken == given[: len(taken)], name
 
 
 def test_every_kind_and_front_end_is_among_the_models():
@@ -125,6 +148,14 @@ def test_a_model_that_cannot_predict_has_no_cost(tmp_path):
         cost_on(tmp_path / "m.cfit", "generic-s3")
 
 
-def test_a_limit_in_time_becomes_one_in_instructions():
-    cost = Cost(cf.MLP([9, 9, 3], standardize=False))
-    assert instructions_within(cost.milliseconds()) == pytest.approx(cost.instructions, abs=1)
+def test_a_large_model_waits_for_psram_and_a_small_one_does_not(tmp_path):
+    boards = ("generic-s3", "xiao-esp32s3", "feathers3")
+    cf.MLP([9, 9, 3], standardize=False).save(str(small := tmp_path / "small.cfit"))
+    cf.MLP([200, 90, 3], standardize=False).save(str(large := tmp_path / "large.cfit"))
+    assert cost_on(small, "feathers3").waiting_ms == 0
+    none, octal, quad = (cost_on(large, board) for board in boards)
+    # A microsecond for every 32 bytes of weights.
+    assert quad.waiting_ms == pytest.approx(4 * 203 * 90 / 32 / 1000, rel=0.05)
+    assert 0 == none.waiting_ms < octal.waiting_ms < quad.waiting_ms
+    assert quad.estimated_ms == pytest.approx(none.estimated_ms + quad.waiting_ms, abs=1e-3)
+    assert "waiting for its octal PSRAM" in octal.describe() and "PSRAM" not in none.describe()

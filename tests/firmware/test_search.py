@@ -161,6 +161,19 @@ def test_limits_hold_for_the_model_that_it_returns(compiled):
     assert "no model fits" in run(compiled, scenario)
 
 
+def test_a_limit_in_time_counts_the_wait_for_psram(compiled):
+    def scenario():
+        noise = Noise(1)
+        data = cf.Dataset([noise.values(100) for _ in range(8)], [0, 1] * 4)
+        options = {"kinds": ("mlp",), "hidden": [100], "max_ms": 0.6}
+        model = cf.search(data, psram="none", **options)
+        assert cf.module("searching.cost.estimate").Cost(model).milliseconds("none") <= 0.6
+        return [refusal(ValueError, cf.search, data, psram=kind, **options) for kind in ("quad", "hex")]
+
+    slow, unknown = run(compiled, scenario)
+    assert "too many milliseconds" in slow and "psram" in unknown
+
+
 def test_it_repeats_and_survives_ctrl_c_and_a_lack_of_time(compiled):
     def scenario(name, width):
         from board_kit import table

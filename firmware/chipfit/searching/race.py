@@ -8,7 +8,7 @@ from chipfit.learning.extraction import extracted
 from chipfit.learning.validation import loss_weights, mean_loss
 from chipfit.memory import HAS_SMALL_HEAP, ROOM, zeros
 from chipfit.runtime.checks import SettingError
-from chipfit.searching.scoring import cost_of_front_end, cost_of_model, margins
+from chipfit.searching.scoring import NO_COST, cost_of_front_end, cost_of_model, margins
 from chipfit.searching.trial import TemporaryModules, Trial, is_forecast
 
 if TYPE_CHECKING:
@@ -52,20 +52,20 @@ class TooLarge(Skip):
 
 
 class Race:
-    """Without a limit, `seconds`, `max_bytes` or `max_instructions` is None."""
+    """`limits` are a prediction's bytes, instructions and ms. Each may be None, as may `seconds`."""
 
     # The first that is known to fit, in case none finishes; and the smallest that does not.
     _fallback: Trial | None = None
     nearest_miss: Trial | None = None
-    # Of the current front end: its bytes and instructions, and the time that it takes over the data.
-    _front_cost, _front_seconds = (0, 0), 0.0
+    # Of the current front end: its cost, and the time that it takes over the data.
+    _front_cost, _front_seconds = NO_COST, 0.0
 
     def __init__(
-        self, data: "Dataset", seconds: float | None, max_bytes: int | None, max_instructions: int | None,
+        self, data: "Dataset", seconds: float | None, limits: tuple, psram: str,
         balance: bool, seed: int, report: "Callable[[Trial], object]",
     ) -> None:  # fmt: skip
         self._data, self._seed, self._report = data, seed, report
-        self._seconds, self._max_bytes, self._max_instructions = seconds, max_bytes, max_instructions
+        self._seconds, self._limits, self._psram = seconds, limits, psram
         self._start, self._weights = time.time_ns(), loss_weights(data, balance)
         self._finished: list[Trial] = []
         self._seconds_an_effort: dict[str, float] = {}
@@ -107,7 +107,7 @@ class Race:
             data.release()
         try:
             with TemporaryModules():
-                self._front_cost = self._admit(features) if features else (0, 0)
+                self._front_cost = self._admit(features) if features else NO_COST
             started = self._now()
             with extracted(data, features, parts=10 if HAS_SMALL_HEAP else 3) as inputs:
                 self._front_seconds = self._now() - started
@@ -146,13 +146,13 @@ class Race:
         self._report(trial)
         return not (is_short or isinstance(error, (TooLarge, SettingError)))
 
-    def _admit(self, features: "FrontEnd") -> tuple[int, int]:
+    def _admit(self, features: "FrontEnd") -> tuple:
         """Its cost. It is judged by itself first, as running it may take longer than all its models."""
         self._check_time(0, 0)
         if features.needs_fitting:
             features.fit(self._data)
-        cost = cost_of_front_end(features)
-        self._check_size(*cost)
+        cost = cost_of_front_end(features, self._psram)
+        self._check_size(cost)
         if self._seconds:
             x = zeros(self._data.n_features, "B" if features.ignores_offset else "f")
             out = features.of_flat(x, zeros(features.n_features))
@@ -193,17 +193,17 @@ class Race:
                 trial.train(model, inputs, lambda *_: True)
             seconds = self._now() - started
             with TemporaryModules():
-                cost = cost_of_model(model)
+                cost = cost_of_model(model, self._psram, self._front_cost)
             del model
-            trial.bytes, trial.instructions = cost[0] + self._front_cost[0], cost[1] + self._front_cost[1]
-            excess = trial.bytes - (self._max_bytes or trial.bytes)
+            trial.bytes, trial.instructions, trial.ms = cost[:3]
+            excess = trial.bytes - (self._limits[0] or trial.bytes)
             if excess <= 0 or "max_bytes" not in trial.options:
                 break
-            allowed = trial.options["max_bytes"] or cost[0]
-            trial.options["max_bytes"] = max(min(allowed, cost[0]) - excess - 64, 1)
+            own = trial.bytes - self._front_cost[0]
+            trial.options["max_bytes"] = max(min(trial.options["max_bytes"] or own, own) - excess - 64, 1)
         self._seconds_an_effort[trial.kind] = seconds / trial.effort
         trial.seconds = self._front_seconds + seconds
-        self._check_size(trial.bytes, trial.instructions)
+        self._check_size(cost)
         self._fallback = self._fallback or trial
 
     def _validate(self, trial: Trial, folds: "Folds") -> None:
@@ -239,13 +239,12 @@ class Race:
         """For one sample. A count of mistakes varies by its root, and a sum of squares in proportion."""
         return loss if self._data.n_targets else loss**0.5
 
-    def _check_size(self, size: int, instructions: int) -> None:
-        if self._max_bytes and size > self._max_bytes:
-            raise TooLarge("too many bytes")
-        if self._max_instructions and instructions > self._max_instructions:
-            raise TooLarge("too many instructions")
+    def _check_size(self, cost: tuple) -> None:
+        for amount, limit, unit in zip(cost, self._limits, ("bytes", "instructions", "milliseconds")):
+            if limit and amount > limit:
+                raise TooLarge("too many " + unit)
         for trial in self._finished:
-            if not trial.loss() and trial.room() >= _AMPLE_ROOM and size >= trial.bytes:
+            if not trial.loss() and trial.room() >= _AMPLE_ROOM and cost[0] >= trial.bytes:
                 raise Skip("a smaller one makes no mistake")
 
     def _check_time(self, next_step: float, own_training: float) -> None:

@@ -8,12 +8,15 @@ from chipfit.runtime.program import small_zeros
 if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
     from chipfit.model import Model
+    from chipfit.searching.cost.estimate import Cost
     from chipfit.signal.front_end import FrontEnd
 
 # What a probability of 0 counts as: half a vote of 24.
 _LEAST_PROBABILITY = 0.02
 # A class that a fold did not teach has a score of -1e30.
 _WIDEST_MARGIN = 1e6
+# Of no front end.
+NO_COST = (0, 0, 0, 0, 0)
 
 
 def margins(model: "Model", data: "Dataset") -> tuple[float, float]:
@@ -44,16 +47,18 @@ class _NoModel:
         return {}
 
 
-def cost_of_front_end(features: "FrontEnd") -> tuple[int, int]:
-    """The bytes and instructions that it adds to a prediction, at most."""
+def cost_of_front_end(features: "FrontEnd", psram: str) -> tuple:
+    """As `cost_of_model` gives it."""
     from chipfit.searching.cost.estimate import Cost
 
-    cost = Cost(_NoModel(), features)  # type: ignore
-    return cost.ram_bytes, cost.instructions
+    return _figures(Cost(_NoModel(), features), psram, NO_COST)  # type: ignore
 
 
-def cost_of_model(model: "Model") -> tuple[int, int]:
-    """Of one that was trained with no decliner, as if it had one."""
+def cost_of_model(model: "Model", psram: str, front: tuple) -> tuple:
+    """Its bytes, instructions and milliseconds, behind a front end of that cost, and as if it had a decliner.
+
+    They are plain numbers, so that the cost model can leave the heap again.
+    """
     from chipfit.searching.cost.estimate import Cost
 
     if model.classes and not (getattr(model, "declines", True) or model.decliner):
@@ -61,5 +66,18 @@ def cost_of_model(model: "Model") -> tuple[int, int]:
 
         sizes = (model.n_decline_values(), model.n_outputs)
         model.decliner = Decliner(*sizes + (Decliner.slots_for(*sizes),))
-    cost = Cost(model)
-    return cost.ram_bytes, cost.instructions
+    return _figures(Cost(model), psram, front)
+
+
+def _figures(cost: "Cost", psram: str, front: tuple) -> tuple:
+    size, instructions, _, used, moved = front
+    cost.instructions += instructions
+    cost.used_bytes += used
+    cost.moved_bytes += moved
+    return (
+        cost.ram_bytes + size,
+        cost.instructions,
+        cost.milliseconds(psram),
+        cost.used_bytes,
+        cost.moved_bytes,
+    )

@@ -1,5 +1,7 @@
 """Finds the best model for a dataset that fits the board, by validation within that dataset."""
 
+import sys
+
 from chipfit import TYPE_CHECKING, class_of
 from chipfit.kinds import kind_names
 from chipfit.memory import HAS_SMALL_HEAP, EarlyCollection
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     Size = FrontEnd | tuple[str, tuple] | None
 
 _FRONT_ENDS = ("raw", "summary", "spectrum", "mfcc", "rocket")
+_PSRAM = ("none", "quad", "octal")
 _SHORTEST_SPECTRAL = 256
 _MOST_RAW_VALUES = 512
 _LONGEST_FOR_ROCKET = 2048
@@ -44,19 +47,21 @@ def search(
 
 def choose(
     data: "Dataset", seconds: float | None = None, max_bytes: int | None = None, *,
-    max_instructions: int | None = None, kinds: "Sequence[str] | None" = None,
+    max_instructions: int | None = None, max_ms: float | None = None, psram: str | None = None,
+    kinds: "Sequence[str] | None" = None,
     front_ends: "Sequence[str | FrontEnd] | None" = None, hidden: "Sequence[int] | None" = None,
     balance: bool = False, seed: int = 0, report: "Callable[[Trial], object] | None" = None,
 ) -> Trial:  # fmt: skip
-    """The winner, untrained. The limits of bytes and instructions are a prediction's.
+    """The winner, untrained. The limits of bytes, instructions and milliseconds are a prediction's.
 
-    `report=print` shows each candidate.
+    `psram` is the kind that it will wait for, by default this board's. `report=print` shows each candidate.
     """
     kinds, report = kind_names(searched=True) if kinds is None else kinds, report or (lambda _: None)
     _check_data(data, balance)
-    _check_options(kinds, seconds, max_bytes, max_instructions, seed)
-    is_limited = bool(max_bytes or max_instructions)
-    race = Race(data, seconds, max_bytes, max_instructions, balance, seed, report)
+    limits, psram = (max_bytes, max_instructions, max_ms), _own_psram() if psram is None else psram
+    _check_options(kinds, seconds, limits, psram, seed)
+    is_limited = any(limits)
+    race = Race(data, seconds, limits, psram, balance, seed, report)
 
     def trials_with(sizes: "list[Size]") -> list[list[Trial]]:
         return _trials([Task(data, _built(size), kinds, hidden, is_limited) for size in sizes], balance, seed)
@@ -83,8 +88,23 @@ def choose(
         return _chosen(winner, report)
     miss = race.nearest_miss
     assert miss
-    cost = f", of {miss.bytes} bytes and {miss.instructions} instructions," if miss.bytes else ""
+    cost = (
+        f", of {miss.bytes} bytes, {miss.instructions} instructions and {miss.ms:.3g} ms,"
+        if miss.bytes
+        else ""
+    )
     raise ValueError(f"no model fits: {miss.name}{cost} was {miss.state}")
+
+
+def _own_psram() -> str:
+    """Only some firmware says that its PSRAM is octal. Quad is the slower, so a limit holds with either."""
+    return (
+        "none"
+        if HAS_SMALL_HEAP
+        else "octal"
+        if "Octal" in getattr(sys.implementation, "_machine", "")
+        else "quad"
+    )
 
 
 def _chosen(winner: Trial, report: "Callable[[Trial], object]") -> Trial:
@@ -166,17 +186,15 @@ def _check_data(data: "Dataset", balance: bool) -> None:
 
 
 def _check_options(
-    kinds: "Sequence[str]",
-    seconds: float | None,
-    max_bytes: int | None,
-    max_instructions: int | None,
-    seed: int,
+    kinds: "Sequence[str]", seconds: float | None, limits: tuple, psram: str, seed: int
 ) -> None:
     known = kind_names(searched=True)
     expect(not isinstance(kinds, str) and all(kind in known for kind in kinds), "kinds", known, kinds)
     whole("seed", seed, 0, (1 << 30) - 1)
-    if seconds is not None:
-        real("seconds", seconds, 1e-3)
-    for name, limit in (("max_bytes", max_bytes), ("max_instructions", max_instructions)):
+    expect(psram in _PSRAM, "psram", _PSRAM, psram)
+    for name, limit, least in ("seconds", seconds, 1e-3), ("max_ms", limits[2], 1e-9):
+        if limit is not None:
+            real(name, limit, least)
+    for name, limit in zip(("max_bytes", "max_instructions"), limits):
         if limit is not None:
             whole(name, limit, 1, 1 << 40)

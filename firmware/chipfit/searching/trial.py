@@ -38,11 +38,11 @@ class Task:
 class Trial:
     """`state` is "tried", "dropped" after a few folds, "chosen", or "skipped: " and the reason.
 
-    `score` is the accuracy or R2 in validation. `bytes` and `instructions` are those of a prediction.
+    `score` is the accuracy or R2 in validation. `bytes`, `instructions` and `ms` are a prediction's.
     """
 
     score: float | None = None
-    bytes = instructions = 0
+    bytes = instructions = ms = 0
     state = ""
     # Its place among the candidates, from 1, and their number.
     number = total = 1

@@ -65,6 +65,8 @@ class CostOnBoard:
     """With the vector kernels, which `deploy` switches on."""
     scalar_instructions: int
     estimated_ms: float
+    waiting_ms: float
+    """The part of that which goes in waiting for PSRAM."""
     obstacle: str
     """Why it does not fit, if it does not."""
 
@@ -82,11 +84,13 @@ class CostOnBoard:
             "instructions",
             "scalar_instructions",
             "estimated_ms",
+            "waiting_ms",
         )
         return {"board": self.profile.name, **{name: getattr(self, name) for name in names}}
 
     def describe(self) -> str:
         board = self.profile.name
+        waiting = f", of which {self.waiting_ms:.3g} go in waiting for its {self.profile.psram_kind} PSRAM"
         return "\n".join(
             [
                 f"It fits {board}." if self.fits else f"It does not fit {board}: {self.obstacle}.",
@@ -94,9 +98,10 @@ class CostOnBoard:
                 f"and about {format_size(self.code_bytes)} for chipfit",
                 *self._describe_wifi(),
                 f"  Flash: {format_size(self.flash_bytes)}, of {format_size(self.profile.file_system_bytes)}",
-                f"  A prediction: {self.instructions:,} Xtensa instructions, or {self.scalar_instructions:,} "
-                "without the vector unit",
-                f"  As an estimate, {self.estimated_ms:.3g} ms on an ESP32-S3 at {CLOCK_MHZ} MHz",
+                f"  A prediction: about {self.instructions:,} Xtensa instructions, or "
+                f"{self.scalar_instructions:,} without the vector unit",
+                f"  As an estimate, {self.estimated_ms:.3g} ms on an ESP32-S3 at {CLOCK_MHZ} MHz"
+                + waiting * bool(self.waiting_ms),
             ]
         )
 
@@ -129,7 +134,7 @@ def cost_on(model_path: Path, profile_name: str) -> CostOnBoard:
     obstacle = obstacle or _place(heap, _in_pieces(_SPARE_BYTES - _DOUBTFUL_BYTES))
     if not obstacle and flash_bytes + _CODE_FLASH_BYTES > profile.file_system_bytes:
         obstacle = "its file and chipfit's are larger than the file system"
-    estimated_ms = round(cost.milliseconds(), 4)
+    estimated_ms = cost.milliseconds(profile.psram_kind)
     return CostOnBoard(
         profile,
         cost.ram_bytes,
@@ -139,7 +144,8 @@ def cost_on(model_path: Path, profile_name: str) -> CostOnBoard:
         flash_bytes,
         cost.instructions,
         scalar.instructions,
-        estimated_ms,
+        round(estimated_ms, 4),
+        round(estimated_ms - cost.milliseconds("none"), 4),
         obstacle,
     )
 

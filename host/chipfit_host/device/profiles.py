@@ -28,6 +28,12 @@ class Profile:
     firmware: str | None = None
     """MicroPython's name for the board and its variant; None for the virtual board."""
     flash_offset: int = 0
+    is_octal: bool = False
+    """Whether its PSRAM has eight data lines, and not four."""
+
+    @property
+    def psram_kind(self) -> str:
+        return "octal" if self.is_octal else "quad" if self.psram else "none"
 
     @property
     def heap(self) -> int:

@@ -1,16 +1,11 @@
-"""What one prediction costs on an ESP32-S3, worked out from the model's recorded program.
-
-A kernel's instructions are a weighted sum of the terms in terms.py. The weights are fitted to QEMU's counts.
-"""
+"""What one prediction costs on an ESP32-S3, worked out from the model's recorded program."""
 
 from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.loader import USES_VECTORS
 from chipfit.memory import zeros
-from chipfit.runtime.program import Given, loaded_kernels
-from chipfit.searching.cost.terms import TERMS
-from chipfit.searching.cost.weights import SCALAR, VECTOR
+from chipfit.searching.cost.work import Work
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -20,17 +15,21 @@ if TYPE_CHECKING:
 
 CLOCK_MHZ = 240
 # Typical of the kernels, by the benchmark's estimate of their stalls and branches.
-_CYCLES_AN_INSTRUCTION = 1.25
+CYCLES_AN_INSTRUCTION = 1.25
 # The interpreter's share of a call of `predict`.
-_CALL_INSTRUCTIONS = 2500
+_INTERPRETER_INSTRUCTIONS = 2500
+# With PSRAM the whole heap is behind a cache of this size.
+_CACHE_BYTES = 32 << 10
+# By the kind of PSRAM, from the time to move a line of 32 bytes over its bus. No board has confirmed it.
+WAIT_US_A_BYTE = {"none": 0.0, "octal": 0.4 / 32, "quad": 1.0 / 32}
 _BLOCK_BYTES = 16
 
 
 class Cost:
     """The cost of a model's `predict`, front end included. The model must be able to predict.
 
-    `instructions` is the machine code of its `n_operations`. `blocks` are the sizes of the arrays that the
-    loaded model and its program hold, largest first, and `ram_bytes` is their sum.
+    `instructions` is the machine code of its `n_operations`, whose arrays have `used_bytes`. `blocks` are the
+    sizes of all that the loaded model and its program hold, largest first, and `ram_bytes` is their sum.
     """
 
     def __init__(
@@ -43,49 +42,23 @@ class Cost:
         operations = model.record_answer("predict" if model.classes else "scores")
         if features:
             operations = features.record(zeros(features.n_features)) + operations
-        self.instructions = round(_instructions_of(model, operations, vectors))
-        self.n_operations = len(operations)
+        work = Work(operations, model, vectors)
+        self.instructions, self.n_operations = round(work.instructions), len(operations)
+        self.used_bytes = sum(sizes_of(operations))
+        self.moved_bytes = round(self.used_bytes - work.unread_bytes + work.written_bytes)
         program_bytes = 4 * sum([len(operation) + 2 for operation in operations])
         sizes = sizes_of((operations, model.to_fields(), features and features.stored())) + [program_bytes]
         self.blocks = sorted([size + -size % _BLOCK_BYTES for size in sizes], reverse=True)
         self.ram_bytes = sum(self.blocks)
 
-    def milliseconds(self) -> float:
-        """An estimate, at full clock and with the model in internal RAM."""
-        return (self.instructions + _CALL_INSTRUCTIONS) * _CYCLES_AN_INSTRUCTION / (1000 * CLOCK_MHZ)
+    def fetched_bytes(self) -> int:
+        """From PSRAM. Unless all stays in the cache, each array comes once, as does each result's room."""
+        return self.moved_bytes if self.used_bytes > _CACHE_BYTES else 0
 
-
-def instructions_within(milliseconds: float) -> int:
-    """The most that a prediction may have for `Cost.milliseconds` to stay within this."""
-    return int(milliseconds * 1000 * CLOCK_MHZ / _CYCLES_AN_INSTRUCTION) - _CALL_INSTRUCTIONS
-
-
-def _instructions_of(model: "Model", operations: list, vectors: bool) -> float:
-    table = VECTOR if vectors else SCALAR
-    total = _weighted(table, "entry", (operations,))
-    for operation in operations:
-        total += _weighted(table, _name_of(operation[0]), arguments_of(operation) + [vectors, model])
-    return total
-
-
-def arguments_of(operation: "tuple | list") -> list:
-    """One for each of the kernel's parameters, of which a given array fills several."""
-    return [x for x in operation[1:] for _ in range(x.n_arguments if isinstance(x, Given) else 1)]
-
-
-def _name_of(kernel: object) -> str:
-    for group in loaded_kernels.values():
-        for name in TERMS:
-            if getattr(group, name, None) == kernel:
-                return name
-    raise ValueError(f"searching/cost/terms.py has no formula for the kernel {kernel}")
-
-
-def _weighted(table: str, name: str, arguments: "tuple | list") -> float:
-    start = table.index(f"\n{name} ") + len(name) + 2
-    places, weights = table[start : table.index("\n", start)].split(":")
-    terms = (1,) + TERMS[name](*[arguments[int(place)] for place in places.split()])
-    return sum([float(weight) * term for weight, term in zip(weights.split(), terms)])
+    def milliseconds(self, psram: str) -> float:
+        """An estimate, at full clock. `psram` is "none", "quad" or "octal"."""
+        cycles = (self.instructions + _INTERPRETER_INSTRUCTIONS) * CYCLES_AN_INSTRUCTION
+        return (cycles / CLOCK_MHZ + self.fetched_bytes() * WAIT_US_A_BYTE[psram]) / 1000
 
 
 def sizes_of(holder: object) -> list[int]:
