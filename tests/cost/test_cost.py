@@ -65,10 +65,12 @@ def test_the_time_with_psram_is_within_a_quarter_of_that_from_counts(name):
 
 
 def test_each_formula_takes_its_kernels_numbers_in_their_order():
-    kernels = [x for group in kernel_groups(inference_only=False) for x in compiler.kernels_of(group).items()]
-    for name in [name for name in vars(Work) if name[0] != "_"]:
-        taken = [x for x in list(inspect.signature(getattr(Work, name)).parameters)[1:] if x != "_"]
-        kernel = next(kernel for its_name, kernel in kernels if its_name == name)
+    groups = [*kernel_groups(inference_only=True), "novelty.learning_kernels"]
+    kernels = [x for group in groups for x in compiler.kernels_of(group).items()]
+    formulas = {name: formula for name, formula in vars(Work).items() if name[0] != "_"}
+    assert formulas.keys() <= dict(kernels).keys()
+    for name, kernel in [x for x in kernels if x[0] in formulas]:
+        taken = [x for x in inspect.signature(formulas[name]).parameters if x not in ("self", "_")]
         given = [
             x.name for x in inspect.signature(kernel).parameters.values() if x.annotation in (int, float)
         ]

@@ -93,9 +93,9 @@ def model_options(
 
 
 def _instructions_within(milliseconds: float) -> int:
-    from chipfit.searching.cost.estimate import instructions_within
+    from chipfit.searching.cost.estimate import CLOCK_MHZ, CYCLES_AN_INSTRUCTION
 
-    return max(instructions_within(milliseconds), 1)
+    return max(int(milliseconds * 1000 * CLOCK_MHZ / CYCLES_AN_INSTRUCTION) - 2500, 1)
 
 
 chooses_model = option_group("request", model_options)
