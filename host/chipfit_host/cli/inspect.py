@@ -34,7 +34,10 @@ Findings = tuple[list[str], dict[str, object]]
 def inspect(
     options: DataOptions,
     files: Annotated[
-        list[Path], typer.Argument(exists=True, metavar="FILE...", help="Data files, a folder, or a .cfit.")
+        list[Path],
+        typer.Argument(
+            exists=True, metavar="FILE...", help="Data files, a folder, a .cfit, or a .mpy module."
+        ),
     ],
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Save the samples as a .cfit dataset.")
@@ -42,16 +45,24 @@ def inspect(
     profile: Annotated[
         str | None,
         typer.Option(
-            "--board", metavar="PROFILE", help="Say whether a model fits this board, and what it costs."
+            "--board",
+            metavar="PROFILE",
+            help="Say whether a model or module fits this board, and what it costs.",
         ),
     ] = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Show how a data file is read, or what a .cfit file holds."""
-    if profile is not None:
+    """Show how a data file is read, or what a .cfit file or a module holds."""
+    is_module = files[0].suffix.lower() == ".mpy"
+    if profile is not None and not is_module:
         datafiles.load_model(files[0])
-    if path := sources.lone_cfit(files):
+    if is_module:
+        if out or len(files) > 1:
+            raise ChipfitError(f"{files[0]} is a module. Name it alone, and leave out --out.")
+        sources.refuse_options_for(files[0], options)
+        lines, facts = _module(files[0])
+    elif path := sources.lone_cfit(files):
         sources.refuse_options_for(path, options)
         if out:
             raise ChipfitError(f"{path} is a .cfit file already. Leave out --out.")
@@ -62,9 +73,9 @@ def inspect(
     else:
         lines, facts = _data(files, options, out, force)
     if profile is not None:
-        from chipfit_host.device.cost import cost_on
+        from chipfit_host.device.cost import cost_on, module_cost_on
 
-        cost = cost_on(files[0], profile)
+        cost = (module_cost_on if is_module else cost_on)(files[0], profile)
         lines, facts = [*lines, cost.describe()], facts | cost.facts()
     report(as_json, "\n".join(filter(None, lines)), **facts)
 
@@ -133,6 +144,17 @@ def _model(path: Path, model: "Model") -> Findings:
         lines.append(f"{title}: {listing(names, 12)}" if names else "")
     lines.append(f"It forecasts {counted(facts['horizon'], 'row')} ahead." if facts["horizon"] else "")
     return [*lines, _windows(model) if model.is_signal else ""], facts
+
+
+def _module(path: Path) -> Findings:
+    from chipfit_host.build.module_note import read_note
+
+    note, size = read_note(path), path.stat().st_size
+    sort = "learning" if note.learns else "standalone"
+    line = (
+        f"{path}: a {sort} module for {note.target}, of a model of the kind {note.kind}, in {size:,} bytes."
+    )
+    return [line], {"kind": note.kind, "shape": note.shape, "learns": note.learns, "bytes": size}
 
 
 def _notes(path: Path, stored: "Model | Dataset") -> dict[str, object]:

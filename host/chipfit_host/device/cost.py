@@ -1,4 +1,4 @@
-"""What a saved model costs on a board, and whether it fits there. No board or emulator is needed."""
+"""What a saved model or a module costs on a board, and whether it fits there. No board or emulator is needed."""
 
 import math
 import subprocess
@@ -10,6 +10,7 @@ from pathlib import Path
 import chipfit
 from chipfit.model import Model
 from chipfit.searching.cost.estimate import CLOCK_MHZ, Cost, sizes_of
+from chipfit_host.build.module_note import read_note
 from chipfit_host.build.package import bytecode_members
 from chipfit_host.device.heap import FIRST_AREA_BYTES, GrowingHeap
 from chipfit_host.device.profiles import Profile, format_size, load_profile
@@ -30,7 +31,7 @@ _SMALL_OBJECT_BYTES = 500
 # The part of that code which reads the file. `load` then allocates the largest array, before the rest.
 _READER_BYTES = 35_000
 # A heap that is fuller than this on paper may fail on the chip.
-_SPARE_BYTES = 18_000
+_SPARE_BYTES, _MODULE_SPARE_BYTES = 18_000, 8_000
 # And one that is within this of doubling may double.
 _DOUBTFUL_BYTES = 4_000
 # Machine code is outside the heap: a constant, and so much for each group of kernels.
@@ -39,6 +40,8 @@ _MACHINE_CODE_BYTES, _GROUP_BYTES = 4_000, 1_200
 _WIFI_BYTES, _TLS_BYTES = 70 << 10, 40 << 10
 # A full build's files.
 _CODE_FLASH_BYTES = 450 << 10
+# A module's heap, beyond its arrays: a constant, and so much for each byte of its bytecode.
+_MODULE_BYTES, _BYTES_A_MODULE_BYTE = 2_000, 1.35
 # Prints how many groups of kernels a model loads, and the modules that it imports. Kernels are no bytecode.
 _LIST_IMPORTS = """
 import sys, chipfit
@@ -62,7 +65,7 @@ class CostOnBoard:
     """The internal RAM that ESP-IDF has free after the first prediction, if the model fits."""
     flash_bytes: int
     instructions: int
-    """With the vector kernels, which `deploy` switches on."""
+    """With the vector kernels, which `deploy` switches on; or with a module's own."""
     scalar_instructions: int
     estimated_ms: float
     waiting_ms: float
@@ -90,16 +93,17 @@ class CostOnBoard:
 
     def describe(self) -> str:
         board = self.profile.name
+        scalar = f", or {self.scalar_instructions:,} without the vector unit"
         waiting = f", of which {self.waiting_ms:.3g} go in waiting for its {self.profile.psram_kind} PSRAM"
         return "\n".join(
             [
                 f"It fits {board}." if self.fits else f"It does not fit {board}: {self.obstacle}.",
                 f"  RAM: {format_size(self.ram_bytes)}, plus {format_size(self.input_bytes)} for its input "
-                f"and about {format_size(self.code_bytes)} for chipfit",
+                f"and about {format_size(self.code_bytes)} for code",
                 *self._describe_wifi(),
                 f"  Flash: {format_size(self.flash_bytes)}, of {format_size(self.profile.file_system_bytes)}",
-                f"  A prediction: about {self.instructions:,} Xtensa instructions, or "
-                f"{self.scalar_instructions:,} without the vector unit",
+                f"  A prediction: about {self.instructions:,} Xtensa instructions"
+                + scalar * (self.scalar_instructions != self.instructions),
                 f"  As an estimate, {self.estimated_ms:.3g} ms on an ESP32-S3 at {CLOCK_MHZ} MHz"
                 + waiting * bool(self.waiting_ms),
             ]
@@ -129,18 +133,14 @@ def cost_on(model_path: Path, profile_name: str) -> CostOnBoard:
     stored = max(sizes_of(model.to_fields()), default=0)
     largest = min(cost.blocks, key=lambda size: abs(size - stored))
     obstacle = _lack_of_ram(heap, code_bytes, largest, [*cost.blocks, *inputs])
-    obstacle = obstacle or _place(heap, _in_pieces(_DOUBTFUL_BYTES))
-    left_for_wifi = heap.free_internal_bytes
-    obstacle = obstacle or _place(heap, _in_pieces(_SPARE_BYTES - _DOUBTFUL_BYTES))
-    if not obstacle and flash_bytes + _CODE_FLASH_BYTES > profile.file_system_bytes:
-        obstacle = "its file and chipfit's are larger than the file system"
+    left_for_wifi, obstacle = _verdict(heap, obstacle, flash_bytes + _CODE_FLASH_BYTES, profile)
     estimated_ms = cost.milliseconds(profile.psram_kind)
     return CostOnBoard(
         profile,
         cost.ram_bytes,
         sum(inputs),
         code_bytes,
-        None if obstacle else left_for_wifi,
+        left_for_wifi,
         flash_bytes,
         cost.instructions,
         scalar.instructions,
@@ -148,6 +148,44 @@ def cost_on(model_path: Path, profile_name: str) -> CostOnBoard:
         round(estimated_ms - cost.milliseconds("none"), 4),
         obstacle,
     )
+
+
+def module_cost_on(path: Path, profile_name: str) -> CostOnBoard:
+    """With all that it can do in use: for one that learns, that includes training."""
+    profile, note, flash_bytes = load_profile(profile_name), read_note(path), path.stat().st_size
+    input_bytes = 4 * math.prod(note.shape)
+    code_bytes = _MODULE_BYTES + round(_BYTES_A_MODULE_BYTE * note.bytecode_bytes)
+    heap = GrowingHeap(profile.psram, note.machine_code_bytes)
+    obstacle = _place(heap, [*_in_pieces(code_bytes), *note.buffers, input_bytes])
+    if note.is_for_chip != bool(profile.firmware):
+        obstacle = f"it is for {note.target}"
+    left_for_wifi, obstacle = _verdict(heap, obstacle, flash_bytes, profile, _MODULE_SPARE_BYTES)
+    estimated_ms = note.milliseconds[profile.psram_kind]
+    return CostOnBoard(
+        profile,
+        sum(note.buffers),
+        input_bytes,
+        code_bytes + note.machine_code_bytes,
+        left_for_wifi,
+        flash_bytes,
+        note.instructions,
+        note.instructions,
+        estimated_ms,
+        round(estimated_ms - note.milliseconds["none"], 4),
+        obstacle,
+    )
+
+
+def _verdict(
+    heap: GrowingHeap, obstacle: str, flash_bytes: int, profile: Profile, spare_bytes: int = _SPARE_BYTES
+) -> tuple[int | None, str]:
+    """What a heap that holds everything leaves for Wi-Fi; or None, and why it does not fit after all."""
+    obstacle = obstacle or _place(heap, _in_pieces(_DOUBTFUL_BYTES))
+    left_for_wifi = heap.free_internal_bytes
+    obstacle = obstacle or _place(heap, _in_pieces(spare_bytes - _DOUBTFUL_BYTES))
+    if not obstacle and flash_bytes > profile.file_system_bytes:
+        obstacle = "with its code it is larger than the file system"
+    return None if obstacle else left_for_wifi, obstacle
 
 
 def _input_blocks(model: Model) -> list[int]:

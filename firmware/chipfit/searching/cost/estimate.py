@@ -33,13 +33,15 @@ class Cost:
     """
 
     def __init__(
-        self, model: "Model", features: "FrontEnd | None" = None, vectors: bool = USES_VECTORS
-    ) -> None:
+        self, model: "Model", features: "FrontEnd | None" = None, vectors: bool = USES_VECTORS,
+        operations: list | None = None,
+    ) -> None:  # fmt: skip
         """With `features`, as if that front end stood before a model that has none.
 
         `vectors` says whether the kernels are those for the vector unit; by default, as in this build.
+        `operations` are the prediction's, if they are recorded already.
         """
-        operations = model.record_answer("predict" if model.classes else "scores")
+        operations = operations or model.record_answer("predict" if model.classes else "scores")
         if features:
             operations = features.record(zeros(features.n_features)) + operations
         work = Work(operations, model, vectors)
