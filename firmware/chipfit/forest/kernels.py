@@ -2,7 +2,7 @@
 
     split   distance to the right child << 14 | feature, then the threshold. The left child follows
     class   LEAF | the second class's share in 127ths << 24 | second class << 12 | first class
-    amount  LEAF, then a value for each target
+    values  LEAF | more << 12 | first output, then `targets + more` values for that output and the next
 
 LEAF is the sign bit. No index is checked on the way down: `find_roots` has vouched for them all.
 """
@@ -32,7 +32,8 @@ def find_roots(
             if at >= size:
                 return WRONG_ARGUMENT
             word = nodes[at]
-            floats = 1 if word >= 0 else targets
+            first, second = word & _CLASS, word >> CLASS_BITS & _CLASS
+            floats = 1 if word >= 0 else targets + second if targets else 0
             if at + floats >= size:
                 return WRONG_ARGUMENT
             for i in range(floats):
@@ -47,10 +48,10 @@ def find_roots(
                 depth += 1
                 at += 2
             else:
-                if max(word & _CLASS, word >> CLASS_BITS & _CLASS) >= classes:
+                if max(first + max(floats - 1, 0), second) >= classes:
                     return WRONG_ARGUMENT
                 depth -= 1
-                at += 1 + targets
+                at += 1 + floats
                 if depth >= 0:  # noqa: SIM102
                     if waiting[depth] != at:
                         return WRONG_ARGUMENT
@@ -67,12 +68,7 @@ def vote(
     if status:
         return status
     for tree in range(trees):
-        leaf = nodes[_leaf_for(x, nodes, roots[tree])]
-        y[leaf & _CLASS] += weight
-        if leaf >= LEAF + (1 << 2 * CLASS_BITS):
-            part = float(leaf >> 2 * CLASS_BITS & WHOLE_SHARE) * (1.0 / WHOLE_SHARE) * weight
-            y[leaf & _CLASS] -= part
-            y[leaf >> CLASS_BITS & _CLASS] += part
+        _add_vote(y, nodes[_leaf_for(x, nodes, roots[tree])], weight)
 
 
 def average(
@@ -84,9 +80,23 @@ def average(
         return status
     for tree in range(trees):
         at = _leaf_for(x, nodes, roots[tree])
-        for i in range(targets):
-            at += 1
-            y[i] += from_bits(nodes[at]) * weight
+        _add_values(y, nodes[at], nodes, at, targets, weight)
+
+
+def _add_vote(y: Floats, leaf: int, weight: float) -> None:
+    y[leaf & _CLASS] += weight
+    if leaf >= LEAF + (1 << 2 * CLASS_BITS):
+        part = float(leaf >> 2 * CLASS_BITS & WHOLE_SHARE) * (1.0 / WHOLE_SHARE) * weight
+        y[leaf & _CLASS] -= part
+        y[leaf >> CLASS_BITS & _CLASS] += part
+
+
+def _add_values(y: Floats, leaf: int, nodes: Ints, at: int, targets: int, weight: float) -> None:
+    output = leaf & _CLASS
+    for _ in range(targets + (leaf >> CLASS_BITS & _CLASS)):
+        at += 1
+        y[output] += from_bits(nodes[at]) * weight
+        output += 1
 
 
 def _begin(x: Floats, size: int, features: int, y: Floats, outputs: int) -> int:

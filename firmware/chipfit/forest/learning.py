@@ -70,6 +70,8 @@ class Forest(forest.Forest):
             except MemoryError:
                 raise shortage(budget, f"Use a max_bytes below {budget}, less data in RAM") from None
             self.hold(blocks, trees, data.n_targets)
+            # Imported trees may have had another.
+            self.output_activation = ""
             self.mean_depth, self.remark, self.decliner = grower.mean_depth, grower.remark, decliner
             matching.adopt(self, classes, data)
             if decliner:
@@ -138,6 +140,10 @@ class Forest(forest.Forest):
 
     def add_class(self, name: str) -> int:
         """Adds a class that wins nothing until the forest is grown again. Returns its index."""
+        if self.output_activation:
+            raise ValueError(
+                "boosted trees have no score for a new class: fit a new Forest to all the classes"
+            )
         return growing.grow(self, *growing.with_class(self, name))
 
 

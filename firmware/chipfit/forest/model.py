@@ -1,4 +1,4 @@
-"""Decision trees that vote on a class, or average an amount."""
+"""Decision trees that vote on a class, average an amount, or add up their leaves as imported ones do."""
 
 from array import array
 
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 _kernels = load_kernels("forest.kernels")
 # As kernels.py has them: its compiled form holds no constants.
 MOST_FEATURES, DEEPEST = 1 << 14, 200
-USUAL_TREES = 24
+USUAL_TREES, MOST_TREES = 24, 4096
+# In place of a number of targets: each leaf adds one value or more to the scores.
+SUMMED = -1
 
 
 class Forest(Model):
@@ -37,7 +39,7 @@ class Forest(Model):
         """For amounts, `n_classes` is the number of targets."""
         super().__init__((whole("n_features", n_features, 1, MOST_FEATURES),), n_classes, features)
         self.chooses_trees = trees is None
-        self.trees = USUAL_TREES if trees is None else whole("trees", trees, 1, 4096)
+        self.trees = USUAL_TREES if trees is None else whole("trees", trees, 1, MOST_TREES)
         self.max_bytes = None if max_bytes is None else whole("max_bytes", max_bytes, 1, (1 << 30) - 1)
         self.seed = whole("seed", seed, 0, (1 << 30) - 1)
         if classes is not None:
@@ -45,14 +47,16 @@ class Forest(Model):
 
     def hold(self, blocks: list[array], trees: int, n_targets: int) -> None:
         """Takes trees that are dealt evenly to the blocks, once it has seen that no walk can leave them."""
-        sizes, held = (self.n_features, self.n_outputs, n_targets), []
+        sizes, held = (self.n_features, self.n_outputs), []
         waiting = zeros(DEEPEST, "i")
         for nodes, count in zip(blocks, dealt(trees, whole("blocks", len(blocks), 1, trees))):
             roots = zeros(count, "i")
-            if execute((_kernels.find_roots, nodes, len(nodes), roots, count, waiting) + sizes):
+            if execute(
+                (_kernels.find_roots, nodes, len(nodes), roots, count, waiting) + sizes + (abs(n_targets),)
+            ):
                 raise ValueError("its trees are damaged")
             held.append((nodes, roots))
-        self.trees, self._grown = trees, (held,) + sizes
+        self.trees, self._grown = trees, (held,) + sizes + (n_targets,)
         self.forget_programs()
 
     def is_trained(self) -> bool:
@@ -71,11 +75,12 @@ class Forest(Model):
             copy = (zeros(n_features), n_features)
             operations.append((core.take,) + x + copy)
             x, n_features = (copy[0], 0), 0
-        weight, cleared = 1 / sum([len(roots) for _, roots in blocks]), len(scores)
+        weight = 1.0 if n_targets == SUMMED else 1 / sum([len(roots) for _, roots in blocks])
+        cleared = len(scores)
         for nodes, roots in blocks:
             arguments = x + (scores, nodes, roots, len(roots), n_features)
             if n_targets:
-                operations.append((_kernels.average,) + arguments + (n_targets, cleared, weight))
+                operations.append((_kernels.average,) + arguments + (abs(n_targets), cleared, weight))
             else:
                 operations.append((_kernels.vote,) + arguments + (cleared, weight))
             cleared = 0
@@ -101,7 +106,7 @@ class Forest(Model):
         model = cls(n_features, n_outputs, trees, max_bytes, None, features, stored["seed"])
         model.chooses_trees = bool(stored.get("chooses_trees"))
         if nodes := stored["nodes"]:
-            n_targets = 0 if stored["classes"] else n_outputs
+            n_targets = SUMMED if stored["n_targets"] == SUMMED else 0 if stored["classes"] else n_outputs
             expect(stored["n_targets"] == n_targets, "n_targets", n_targets, stored["n_targets"])
             blocks = [
                 block.read(block.count, "i") for block in (nodes if isinstance(nodes, list) else [nodes])
