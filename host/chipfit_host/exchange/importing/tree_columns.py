@@ -1,6 +1,7 @@
 """What a pipeline does before its trees. Scaling and choosing columns only move the trees' thresholds."""
 
 from collections.abc import Callable
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -29,8 +30,11 @@ class Column(NamedTuple):
 
 
 def columns_before(graph: Graph, nodes: list[Node], wanted: str) -> list[Column]:
-    """The columns of one of these nodes' results."""
-    known = {graph.input: [Column(feature) for feature in range(graph.shapes[graph.input][1])]}
+    """The columns of one of these nodes' results. A sample is all the graph's inputs, side by side."""
+    features = count()
+    known = {
+        name: [Column(next(features)) for _ in range(width)] for name, (_, width) in graph.shapes.items()
+    }
     allowance = Allowance("steps on single columns", MOST_WEIGHTS // 16)
     for node in nodes:
         columns = known[node.output] = _columns_of(graph, node, [known[name] for name in graph.flowing(node)])

@@ -25,7 +25,7 @@ _MOST_NODES = MOST_WEIGHTS // 8
 _LONGEST_JUMP = (1 << 31 - FEATURE_BITS) - 1
 # A heap without PSRAM has gaps for blocks of this size. A forest of many more needs PSRAM anyway.
 _BLOCK_WORDS, _MOST_BLOCKS = 1024, 32
-_LARGEST_FLOAT = 0x7F7FFFFF
+_SMALLEST_FLOAT, _LARGEST_FLOAT = 0x00800000, 0x7F7FFFFF
 
 
 class Leaves(NamedTuple):
@@ -132,6 +132,8 @@ def _boundaries(column: Column, thresholds: np.ndarray, tests: np.ndarray) -> tu
         middle = (low + high) // 2
         is_low = outcomes(middle) == lowest
         low, high = np.where(is_low, middle, low), np.where(is_low, high, middle)
+    # Some processors take a subnormal number for zero, which would turn `x < 0` into `x <= 0`.
+    low = np.where(abs(low) < _SMALLEST_FLOAT, -_SMALLEST_FLOAT * (low < 0), low)
     return bits_of(low), lowest, highest
 
 

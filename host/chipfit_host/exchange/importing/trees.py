@@ -19,7 +19,7 @@ _ONLY_PRESENTING = ("Identity", "Reshape", "Flatten", "Squeeze", "ZipMap")
 
 def read_forest(graph: Graph) -> tuple[Forest, Head | None]:
     """The model; and, if the file is a classifier's, what it says of that."""
-    ensemble, *others = [node for node in graph.nodes if node.operator.startswith("TreeEnsemble")]
+    ensemble, *others = graph.ensembles()
     if others:
         raise ChipfitError(
             f"it combines {1 + len(others)} ensembles, as AdaBoost, bagging and voting do, and chipfit takes "
@@ -28,10 +28,11 @@ def read_forest(graph: Graph) -> tuple[Forest, Head | None]:
     if ensemble.operator == "TreeEnsemble":
         raise ChipfitError("it has the TreeEnsemble of ai.onnx.ml 5. Export it with version 3 of that opset.")
     place = graph.nodes.index(ensemble)
-    shape = graph.shapes[graph.input]
-    if len(shape) != 2:
-        raise ChipfitError(f"its input has shape {shape}, and trees take a batch of rows.")
-    check_count("features", shape[1], MOST_FEATURES)
+    for name, shape in graph.shapes.items():
+        if len(shape) != 2:
+            raise ChipfitError(f"its input {name!r} has shape {shape}, and trees take a batch of rows.")
+    n_features = sum(width for _, width in graph.shapes.values())
+    check_count("features", n_features, MOST_FEATURES)
     columns = columns_before(graph, graph.nodes[:place], ensemble.inputs[0])
     is_classifier = ensemble.operator == "TreeEnsembleClassifier"
     leaves, head = _read_classes(ensemble) if is_classifier else (_read_amounts(ensemble), None)
@@ -39,7 +40,7 @@ def read_forest(graph: Graph) -> tuple[Forest, Head | None]:
         _check_after(graph, node, head)
     blocks, trees, depth = blocks_of(ensemble, columns, leaves)
 
-    model = cf.Forest(shape[1], len(leaves.start), features=graph.features)
+    model = cf.Forest(n_features, len(leaves.start), features=graph.features)
     model.hold(blocks, trees, SUMMED)
     model.mean_depth = depth
     model.output_activation = (head and head.activation) or ""
@@ -47,6 +48,9 @@ def read_forest(graph: Graph) -> tuple[Forest, Head | None]:
     model.channels_last = bool((graph.notes or {}).get("channels_last"))
     for name in NOTES:
         setattr(model, name, (graph.notes or {}).get(name))
+    if len(graph.shapes) == n_features > 1:
+        # A data frame, with an input for each column.
+        model.columns = list(graph.shapes)
     return model, head
 
 
