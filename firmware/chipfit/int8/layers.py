@@ -318,7 +318,19 @@ class Int8Residual(Int8Layer):
         return y
 
 
+class Int8Branch(Layer):
+    """One of a Concat or a Multiply, which take and give floats."""
+
+    def __init__(self, layers: "Sequence[Layer]") -> None:
+        self.settings = (layers,)
+
+    def forward(self, tape: Tape, x: Tensor) -> Tensor:
+        y = record(self.settings[0], tape, x)
+        expect(y.typecode == "f", "branch", "one that gives floats", y.typecode)
+        return y
+
+
 LAYERS = (
     Quantize, Dequantize, Int8Conv, Int8Dense, Int8Depthwise, Int8MaxPool, Int8AvgPool, Int8Mean,
-    Int8Activation, Int8Residual,
+    Int8Activation, Int8Residual, Int8Branch,
 )  # fmt: skip

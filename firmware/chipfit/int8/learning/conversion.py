@@ -25,7 +25,7 @@ _kernels = load_kernels("int8.learning.kernels")
 # Layers are known by name, which loads none that is not in use.
 WEIGHTED = ("Dense", "Conv1D", "Conv2D", "DepthwiseConv1D", "DepthwiseConv2D")
 _SCALINGS = ("Standardize", "BatchNorm1D", "BatchNorm2D")
-_ACTIVATIONS = ("ReLU", "ReLU6", "HardSwish", "LeakyReLU", "Sigmoid", "Tanh", "GELU")
+_ACTIVATIONS = ("ReLU", "ReLU6", "HardSwish", "LeakyReLU", "Sigmoid", "Tanh", "GELU", "ELU", "SiLU")
 _CEILINGS = {"ReLU": 1e30, "ReLU6": 6.0}
 # The kernels need a step of a result to be more than two steps of its sum.
 _LARGEST_FACTOR = 0.49
@@ -65,8 +65,8 @@ def converted(model: "Sequential", layers: "Sequence[Layer]", plan: Plan) -> Int
 def name_of(layer: Layer) -> str:
     """That of one of chipfit's own layers. A user's, even a subclass, may compute anything, and has ""."""
     kind = type(layer)
-    if kind is Standardize and layer.settings:
-        # Its tails cannot be folded into weights, so it is treated as a user's layer.
+    if (kind is Standardize and layer.settings) or getattr(layer, "dilation", (1, 1)) != (1, 1):
+        # No int8 layer has tails or a dilation, so it is treated as a user's layer.
         return ""
     return kind.__name__ if home_of(kind.__name__) and named(kind.__name__) is kind else ""
 
@@ -93,9 +93,22 @@ def _convert(layers: "Sequence[Layer]", flow: Flow, plan: Plan) -> None:
             if not keeps_values:
                 _round_to_grid(flow, plan)
             flow.leave_int8()
-            flow.layers.append(layer)
+            is_joining = name in ("Concat", "Multiply")
+            flow.layers.append(_with_int8_branches(layer, flow, plan) if is_joining else layer)
             flow.follow(layer)
             flow.grid = plan.grids.get(layer, flow.grid if keeps_values else None)
+
+
+def _with_int8_branches(layer: Layer, flow: Flow, plan: Plan) -> Layer:
+    branches = []
+    for layers in layer.settings[0]:
+        branch = flow.branch([])
+        _convert(layers, branch, plan)
+        if branch.grid != flow.grid:
+            _round_to_grid(branch, plan)
+        branch.leave_int8()
+        branches.append(int8.Int8Branch(branch.layers))
+    return type(layer)(branches, layer.settings[1])  # type: ignore
 
 
 def _round_to_grid(flow: Flow, plan: Plan) -> None:
