@@ -6,13 +6,19 @@ from chipfit import TYPE_CHECKING
 from chipfit.learning.one_pass import clear, fit_front_end
 from chipfit.memory import zeros
 from chipfit.novelty.model import Novelty as Detector
-from chipfit.runtime.program import Given, execute, load_kernels, run
+from chipfit.runtime.program import Given, core, execute, load_kernels, run
 
 if TYPE_CHECKING:
+    from types import ModuleType
+
     from chipfit.data.dataset import Dataset
     from chipfit.runtime.samples import Sample
 
 _kernels = load_kernels("novelty.learning_kernels")
+
+
+def _drift_kernels() -> "ModuleType":
+    return load_kernels("novelty.learning_drift_kernels")
 
 
 class Novelty(Detector):
@@ -26,16 +32,31 @@ class Novelty(Detector):
     def _state(self) -> tuple:
         return self.clusters.arrays + self.clusters.sizes + (self.variances, self._is_stale)
 
-    def _record_learning(self, x: tuple) -> tuple:
+    def _record_learning(self, x: tuple) -> list[tuple]:
+        """Once normal has settled, a sample only moves it, and ends the program with the status 1."""
         if not self._is_stale:
             self._is_stale = zeros(1, "i")
             self.forget_programs()
-        return (_kernels.learn,) + x + self._state()
+        if not self.following:
+            return [(_kernels.learn,) + x + self._state()]
+        row = (zeros(self.n_features), self.n_features)
+        return [
+            (core.take,) + x + row,
+            (_drift_kernels().follow, row[0], self._threshold) + self._following_arguments(),
+            (_kernels.learn,) + row + self._state(),
+        ]
+
+    def _following_arguments(self) -> tuple:
+        return self.scoring_arguments() + self.following
 
     def _record_regrouping(self) -> list[tuple]:
         """None until it learns, so that the programs of a loaded detector need no kernel that learns."""
-        clouds = zeros(self.clusters.sizes[2], "i")
-        return [(_kernels.regroup,) + self.normal + self._state() + (clouds,)] if self._is_stale else []
+        if not self._is_stale:
+            return []
+        operations = [(_kernels.regroup,) + self.normal + self._state() + (zeros(len(self.normal[2]), "i"),)]
+        if self.following:
+            operations.append((_drift_kernels().settle,) + self._following_arguments())
+        return operations
 
     @property
     def left_out(self) -> int:
@@ -43,22 +64,26 @@ class Novelty(Detector):
         execute(*self._record_regrouping())
         return self.clusters.samples() - int(sum(self.normal[2]))
 
-    def record_scores(self, x: tuple) -> tuple[list, array]:
-        operations, score = super().record_scores(x)
-        return self._record_regrouping() + operations, score
+    def record_normal(self) -> list[tuple]:
+        return super().record_normal() + self._record_regrouping()
 
     def record_answer(self, answer: str) -> list:
         if answer != "learn":
             return super().record_answer(answer)
         operations, x = self.record_input()
-        return operations + [self._record_learning(x)]
+        operations += self._record_learning(x)
+        if self.following:
+            # A detector that is never asked settles when its memory is full.
+            waiting = (_drift_kernels().wait_until_full, self.clusters.arrays[-1], self.following[-1])
+            operations += [waiting] + self._record_regrouping()
+        return operations
 
     def stored(self) -> dict:
         execute(*self._record_regrouping())
         return super().stored()
 
     def learn(self, x: "Sample") -> None:
-        if run(self._learn, x):
+        if run(self._learn, x) < 0:
             fit_front_end(self, x)
             self.answer("learn", x)
             if not self.is_signal:
@@ -72,12 +97,17 @@ class Novelty(Detector):
         matching.check_dataset(self, data, False)
         data.check_values()
         matching.adopt(self, self.classes, data)
+        ignored = self.ignored
         with inputs_of(self, data, keep=False) as inputs:
-            sweep(inputs, [self._record_learning((Given("f"),))])
+            sweep(inputs, self._record_learning((Given("f"),)))
+        if count := self.ignored - ignored:
+            print(f"Samples not learnt, as they were novel or came among such: {count}")
         if count := self.left_out:
             print(f"Samples far from the rest, and too few to count as normal: {count}")
 
     def reset(self) -> None:
-        """Forgets all samples. The threshold stays."""
+        """Forgets all samples. The threshold and `forget` stay."""
         self.forget_programs()
         clear(self.clusters.arrays + self.normal + (self.variances,))
+        if self.following:
+            clear(self.following[:-1] + (memoryview(self.following[-1])[1:],))  # type: ignore

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from chipfit.signal.front_end import FrontEnd
 
 _kernels = load_kernels("novelty.kernels")
+# As kernels.py has them: its compiled form holds no constants.
+_FORGET, _IGNORED = 0, 3
 
 
 class Novelty(Model):
@@ -21,12 +23,19 @@ class Novelty(Model):
 
     kind = "novelty"
     can_classify, learns_by_sample = False, True
+    # Only if it forgets: the centres and scales as they settled, what rounding has taken from each since,
+    # and the state that kernels.py lays out.
+    following: tuple[array, ...] = ()
 
     def __init__(
         self, n_features: int, features: "FrontEnd | None" = None, kinds: int | None = None,
-        stored: dict | None = None,
+        forget: float = 1.0, stored: dict | None = None,
     ) -> None:  # fmt: skip
-        """`kinds` is the most kinds of normal that it tells apart: by default 8, or fewer if F > 128."""
+        """`kinds` is the most kinds of normal that it tells apart: by default 8, or fewer if F > 128.
+
+        With `forget` below 1, normal follows about the latest 1 / (1 - forget) samples that are not novel.
+        """
+        expect(0 < real("forget", forget, 0, 2) <= 1, "forget", "above 0, and at most 1", forget)
         slots = max(min(1024 // whole("n_features", n_features), 8), 3) if kinds is None else kinds
         self.clusters = Clusters(n_features, 1, slots, list(stored["clusters"]) if stored else None)
         sizes = ((slots + 1) * n_features, slots * n_features, slots * n_features, slots)
@@ -34,6 +43,11 @@ class Novelty(Model):
         expect(not saved or len(saved) == len(sizes), "normal", "three arrays", saved)
         arrays = [saved[place].read(size) if saved else zeros(size) for place, size in enumerate(sizes)]
         self.variances, self.normal = arrays[0], tuple(arrays[1:])
+        if forget < 1:
+            sizes, saved = (slots * n_features,) * 4 + (4,), stored and stored["following"]
+            self.following = tuple([saved[at].read(n) if saved else zeros(n) for at, n in enumerate(sizes)])
+            self.following[-1][_FORGET] = forget
+            expect(self.forget < 1, "forget", "1, or at most 0.9999999", forget)
         super().__init__((n_features,), 1, features)
         self.classes = ["normal", "novel"]
         # At most a few in a thousand normal samples exceed this. Few features average out less.
@@ -46,7 +60,7 @@ class Novelty(Model):
     @classmethod
     def restore(cls, stored: dict, features: "FrontEnd | None") -> "Novelty":
         if "clusters" in stored:
-            model = cls(stored["n_features"], features, stored["kinds"], stored)
+            model = cls(stored["n_features"], features, stored["kinds"], stored.get("forget", 1), stored)
         else:
             # A false size must not be allocated.
             stored["statistics"][0].check(stored["n_features"], "f")
@@ -57,6 +71,8 @@ class Novelty(Model):
 
     def stored(self) -> dict:
         sizes = {"n_features": self.n_features, "kinds": self.clusters.sizes[2], "threshold": self.threshold}
+        if self.following:
+            sizes.update(forget=self.forget, following=self.following)
         return dict(sizes, clusters=self.clusters.arrays, variances=self.variances, normal=self.normal)
 
     def summary_rows(self) -> list[tuple[str, tuple, int]]:
@@ -73,17 +89,42 @@ class Novelty(Model):
     def threshold(self, threshold: float) -> None:
         self._threshold[0] = real("threshold", threshold, 0, 1e30)
 
-    def record_scores(self, x: tuple) -> tuple[list, array]:
+    @property
+    def forget(self) -> float:
+        return self.following[-1][_FORGET] if self.following else 1.0
+
+    @property
+    def ignored(self) -> int:
+        """How many samples it has not learnt since it settled, as they were novel or came among such."""
+        return int(self.following[-1][_IGNORED]) if self.following else 0
+
+    @property
+    def drift(self) -> float:
+        """How far normal has moved from where it settled, in deviations, as `score` counts them."""
+        return module("novelty.explaining").drift(self) if self.following else 0.0
+
+    def scoring_arguments(self) -> tuple:
+        """What is normal, as kernels take it."""
+        features, _, kinds = self.clusters.sizes
+        return self.normal + (self.clusters.arrays[-1], features, kinds)
+
+    def record_normal(self) -> list[tuple]:
+        """Operations that bring `normal` up to date, before a sample is measured against it."""
         if self.clusters.samples() < 2:
             raise ValueError("this detector has not seen enough: learn() two normal samples at least")
-        score, notes, (features, _, kinds) = zeros(1), self.clusters.arrays[-1], self.clusters.sizes
-        return [(_kernels.distance,) + x + (score,) + self.normal + (notes, features, kinds)], score
+        return []
+
+    def record_scores(self, x: tuple) -> tuple[list, array]:
+        score = zeros(1)
+        return self.record_normal() + [(_kernels.distance,) + x + (score,) + self.scoring_arguments()], score
 
     def record_answer(self, answer: str) -> list:
         if answer == "predict_proba":
             raise ValueError("a novelty detector has no probabilities: use score()")
         if answer == "scores":
             return super().record_answer(answer)
+        if answer == "explain":
+            return module("novelty.explaining").record_deviations(self)
         operations, x = self.record_input()
         scoring, score = self.record_scores(x)
         return (
@@ -96,6 +137,10 @@ class Novelty(Model):
         """How far the features are from normal, in deviations: about 1 for a normal sample."""
         # A buffer of its own, as a callback may ask for a score before this one is read.
         return self.scores(x, small_zeros(1))[0]
+
+    def explain(self, x: "Sample", count: int = 3) -> "list[tuple[str | int, float]]":
+        """The features that are furthest from normal: each one's name, and its deviations above normal."""
+        return module("novelty.explaining").explain(self, x, count)
 
     def is_novel(self, x: "Sample") -> bool:
         return self.predict(x) == 1

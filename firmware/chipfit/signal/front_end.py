@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, module
 from chipfit.memory import zeros
 from chipfit.runtime.checks import expect, refusal, size_of
 from chipfit.runtime.program import WRONG_ARGUMENT, Given, Program, backend, core, load_kernels, run
@@ -54,6 +54,10 @@ class FrontEnd:
 
     def fit(self, samples: "Samples") -> None:
         """Learns what it needs from training samples. Most kinds need nothing."""
+
+    def name_of(self, feature: int, channels: list[str] | None, rate_hz: float | None) -> str | int:
+        """What a feature measures, in the user's terms; or its index, if there is nothing to say."""
+        return module("signal.names").name_of(self, feature, channels, rate_hz)
 
     def record_before(self, judging: "Callable[[array], list]", operations: list) -> list[tuple]:
         """Has this one's features of a given signal judged, and then hands the signal to the operations."""
