@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from chipfit.data.batches import Rows
     from chipfit.data.dataset import Dataset
+    from chipfit.declining.intervals import ErrorBars, Interval
     from chipfit.declining.model import Decliner
     from chipfit.runtime.pixels import Scaling
     from chipfit.runtime.samples import Sample
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 # It takes no array, so it keeps none alive.
 _REFUSE = Program((core.check, Given(), 0, -1))
+_INTERVALS = "declining.intervals"
 
 
 class Model:
@@ -59,6 +61,8 @@ class Model:
     output_activation = "softmax"
     # What was taught, if that is known; `classify` declines what is far from it.
     decliner: "Decliner | None" = None
+    # For a regression: the range of what was taught, and its errors on held-out samples.
+    error_bars: "ErrorBars | None" = None
 
     def __init__(
         self, shape: tuple, n_outputs: int, features: "FrontEnd | None", is_signal: bool = False
@@ -168,6 +172,8 @@ class Model:
         }
         if self.channels_last:
             fields["channels_last"] = True
+        if self.error_bars:
+            fields["error_bars"] = self.error_bars.stored()
         fields.update(self.stored())
         return fields
 
@@ -187,6 +193,8 @@ class Model:
             from chipfit.declining.model import Decliner
 
             model.decliner = Decliner.restore(stored, model.n_decline_values(), max(model.n_outputs, 2))
+        if "error_bars" in stored:
+            module(_INTERVALS).restore(model, stored["error_bars"])
         if stored.get("channels_last"):
             model.channels_last = True
         activation = model.output_activation = stored["squash"]
@@ -219,6 +227,8 @@ class Model:
 
     def record_answer(self, answer: str) -> list:
         """Raises ValueError if the model has no such answer."""
+        if answer == "interval":
+            return module(_INTERVALS).record(self, *Model.record_input(self))
         may_get_classes = answer == "predict_proba" and self.naming.is_open
         if not (answer == "scores" or self.naming.names or may_get_classes):
             raise ValueError("this model predicts values, not classes: use predict()")
@@ -325,6 +335,14 @@ class Model:
         names = self.naming.names or ()
         return names[best - 1] if best <= len(names) else None
 
+    def interval(self, x: "Sample", level: float = 0.9) -> "Interval | None":
+        """A regression's (low, high) for that share of new samples; None for input unlike what was taught."""
+        return (self.error_bars or module(_INTERVALS).refuse(self)).interval(self, x, level)
+
+    def calibrate(self, data: "Dataset") -> None:
+        """Takes a regression's intervals from its errors on these samples, which it must not have learnt."""
+        module("declining.learning_intervals").calibrate(self, data)
+
     def scores(self, x: "Sample", out: array | None = None) -> array:
         return self._values("scores", x, out)
 
@@ -365,7 +383,7 @@ class Model:
         if not TRAINING_ENABLED:
 
             def __getattr__(self, name: str) -> None:
-                verbs = "learn train fit refine begin_refine end_refine add_class reset"
+                verbs = "learn train fit refine begin_refine end_refine add_class reset adapt"
                 if name in (verbs + " fit_scaling collect_params forward backward").split():
                     raise training_left_out()
                 raise AttributeError(f"{type(self).__name__} has no {name}")

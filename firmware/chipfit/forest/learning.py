@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, module
 from chipfit.declining import learning as declining
 from chipfit.declining.model import Decliner
 from chipfit.forest import model as forest
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from chipfit.data.dataset import Block, Dataset
+    from chipfit.declining.intervals import ErrorBars
     from chipfit.searching.trial import Task
     from chipfit.signal.front_end import FrontEnd
 
@@ -58,7 +59,10 @@ class Forest(forest.Forest):
         raise ValueError("a forest cannot go on learning: fit() it to both the old samples and the new")
 
     def fit(self, data: "Dataset", balance: bool = False) -> None:
-        """Grows new trees from this data alone, in place of any earlier ones."""
+        """Grows new trees from this data alone, in place of any earlier ones.
+
+        For amounts it first grows a forest on most of the data, whose errors on the rest give the intervals.
+        """
         matching.check_dataset(self, data)
         classes, mapping, weights = self._match(data, balance)
         data.check_values()
@@ -66,26 +70,52 @@ class Forest(forest.Forest):
         with extracted(data.scaled_for(self), self.features) as inputs:
             grower = _Grower(self.seed, mapping, weights, budget)
             try:
-                blocks, trees = self._grow(grower, inputs, classes, balance)
+                blocks, trees, bars = self._grow(grower, inputs, classes, balance)
             except MemoryError:
                 raise shortage(budget, f"Use a max_bytes below {budget}, less data in RAM") from None
             self.hold(blocks, trees, data.n_targets)
             self.mean_depth, self.remark, self.decliner = grower.mean_depth, grower.remark, decliner
+            self.error_bars = bars
             matching.adopt(self, classes, data)
             if decliner:
                 declining.teach(self, inputs, mapping)
 
     def _grow(
         self, grower: "_Grower", inputs: "Dataset", classes: list[str] | None, balance: bool
-    ) -> tuple[list[array], int]:
-        """The blocks, and the number of trees in them."""
+    ) -> "tuple[list[array], int, ErrorBars | None]":
+        """The blocks, the number of trees in them, and a regression's error bars."""
         trees = forest.USUAL_TREES if self.chooses_trees else self.trees
+        # Each trial comes first, so that two forests are never in memory at once.
+        bars = self._error_bars(grower, inputs, trees)
         blocks = grower.grow(inputs, trees)
         if grower.was_cut and self.chooses_trees:
             del blocks
             trees = self._best_number_of_trees(grower, inputs, classes, balance)
+            bars = bars if trees == forest.USUAL_TREES else self._error_bars(grower, inputs, trees)
             blocks = grower.grow(inputs, trees)
-        return blocks, trees
+        return blocks, trees, bars
+
+    def _error_bars(self, grower: "_Grower", inputs: "Dataset", trees: int) -> "ErrorBars | None":
+        """Every tree sees every sample, so none is out of bag: the errors are those of a trial forest."""
+        if not (inputs.n_targets and getattr(self, "declines", True)):
+            return None
+        intervals = module("declining.learning_intervals")
+        bars, (train, held_out) = intervals.taught(self, inputs), self._split(inputs)
+        if len(held_out):
+            intervals.measure(bars, self._trial(grower, train, None, trees), held_out)
+        return bars
+
+    def _split(self, inputs: "Dataset") -> "tuple[Dataset, Dataset]":
+        by = "auto" if inputs.groups or inputs.hop else "random"
+        return inputs.split(min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(inputs)), self.seed, by)
+
+    def _trial(
+        self, grower: "_Grower", train: "Dataset", classes: list[str] | None, trees: int
+    ) -> forest.Forest:
+        trial = forest.Forest(self.n_features, self.n_outputs)
+        trial.classes = classes
+        trial.hold(grower.grow(train, trees), trees, train.n_targets)
+        return trial
 
     def _best_number_of_trees(
         self, grower: "_Grower", inputs: "Dataset", classes: list[str] | None, balance: bool
@@ -93,15 +123,10 @@ class Forest(forest.Forest):
         """In the same bytes, clean data does best with a few deep trees, and noisy data with many."""
         from chipfit.learning.validation import loss_weights, mean_loss
 
-        by = "auto" if inputs.groups or inputs.hop else "random"
-        train, held_out = inputs.split(min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(inputs)), self.seed, by)
-        weights = loss_weights(inputs, balance)
+        (train, held_out), weights = self._split(inputs), loss_weights(inputs, balance)
 
         def loss_with(trees: int) -> float:
-            trial = forest.Forest(self.n_features, self.n_outputs)
-            trial.classes = classes
-            trial.hold(grower.grow(train, trees), trees, inputs.n_targets)
-            return mean_loss(trial, held_out, weights)
+            return mean_loss(self._trial(grower, train, classes, trees), held_out, weights)
 
         fewer = [trees for trees in _FEWER_TREES if grower.budget <= trees * _TREE_BYTES]
         return (

@@ -6,7 +6,7 @@ from chipfit import TYPE_CHECKING, module
 from chipfit.linear.learning import OnePass
 from chipfit.linear.model import TRAINED
 from chipfit.memory import zeros
-from chipfit.ridge import model
+from chipfit.ridge import learning_intervals, model
 from chipfit.runtime.checks import expect
 from chipfit.runtime.program import Given, core, execute, load_kernels, run
 from chipfit.runtime.samples import floats, is_number
@@ -48,7 +48,7 @@ class Ridge(OnePass, model.Ridge):
         results = (self.matrix, self.biases, self.origin)
         scratch = (zeros(features * (features + 1) // 2), zeros(features))
         given = self.moments[:5] + (self.moments[-2], features, len(self.biases), alpha)
-        return [(_kernels.regress,) + results + scratch + given]
+        return [(_kernels.regress,) + results + scratch + given, learning_intervals.record_estimate(self)]
 
     def fit(self, data: "Dataset") -> None:
         """Learns every sample in order, on top of earlier ones, and trains."""
@@ -64,7 +64,8 @@ class Ridge(OnePass, model.Ridge):
             believed = error_codes.without_errors(inputs, self.ranges())
             sweep(believed, self.record_learning((Given("f"),), False), gives_targets=True)
             self.left_out += error_codes.reported(len(inputs) - len(believed))
-        self.train()
+            self.train()
+            learning_intervals.measure(self, believed)
 
     def summed(self) -> tuple[array, ...]:
         return self.moments

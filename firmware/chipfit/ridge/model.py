@@ -46,7 +46,7 @@ class Ridge(LinearModel):
     def set_stage(self, stage: int) -> None:
         super().set_stage(stage)
         if stage == GIVEN:
-            self.origin[:] = zeros(len(self.origin))
+            self.origin[:], self.error_bars = zeros(len(self.origin)), None
 
     def output_index(self, output: int | str) -> int:
         if isinstance(output, str):

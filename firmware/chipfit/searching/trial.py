@@ -69,7 +69,7 @@ class Trial:
         features, n_outputs = None if is_bare else task.features, data.n_targets or data.n_classes
         model = class_of(self.kind).blank((task.width,), n_outputs, features, **self.options)
         # What is cut to fit shares its bytes with its decliner.
-        if is_bare and "max_bytes" not in self.options:
+        if is_bare and (data.n_targets or "max_bytes" not in self.options):
             model.declines = False
         return model
 

@@ -1,6 +1,6 @@
 """`cf.quantize`: measures the range of each layer's result on data, and makes an int8 network."""
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, module
 from chipfit.engine.linking import Layout
 from chipfit.engine.tape import Tape, Tensor
 from chipfit.int8.learning.conversion import WEIGHTED, Plan, converted, name_of
@@ -47,6 +47,8 @@ def quantize(model: "Sequential", data: "Dataset") -> "Int8Network":
     if not model.naming.is_open:
         network.classes = model.classes and list(model.classes)
     network.decliner = copied_decliner(model.decliner)
+    if model.error_bars:
+        module("declining.learning_intervals").carry_over(model, network, data)
     return network
 
 

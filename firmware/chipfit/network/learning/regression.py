@@ -14,6 +14,9 @@ from chipfit.runtime.program import Given, core
 def prepare(model: Sequential, train: Dataset, val: Dataset | None) -> tuple[Dataset, Dataset | None]:
     """Gives the datasets without a sensor's errors. A model's first `fit` also sets its targets' scaling."""
     train, val = for_regression(train, val)
+    if model.error_bars:
+        # Training may be stopped before they are measured again.
+        model.error_bars.forget_errors()
     if model.scales_targets and not model.is_scaled():
         scale_targets(model, train)
     return train, val

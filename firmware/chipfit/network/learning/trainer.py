@@ -141,6 +141,9 @@ class Trainer:
                     with EarlyCollection():
                         if mapping:
                             module(_DECLINING).teach(model, inputs, mapping)
+            if not classes:
+                with EarlyCollection():
+                    module("declining.learning_intervals").teach(model, inputs, val_inputs)
 
     def _check(self, train: Dataset, val: Dataset | None, config: Config) -> tuple:
         """Changes nothing. Gives the loss, the classes, each dataset's mapping to them, and those taught."""
