@@ -13,7 +13,8 @@ from chipfit.runtime.operations import NOT_FINITE
 _FEWEST_TO_SETTLE, _FEWEST_UNUSED = 50.0, 200.0
 # A fault that lasts has a few windows that pass, so nothing is learnt while most of the latest are novel.
 _ALARM_MEMORY, _MOST_ALARMS = 16.0, 0.5
-# A feature pulls as if it were no further than this, so that faults which pass do little harm.
+# A feature pulls its centre as if it were no further than this, and beyond it widens nothing. Otherwise each
+# fault that passed would let more of its like pass.
 _MOST_Z = 2.5
 # Ageing and heat move all kinds of normal alike, so those that are not seen for a while move nearly as far.
 _SHARED = 0.8
@@ -58,14 +59,15 @@ def follow(
     for i in range(features):
         own = nearest * features + i
         scale = scales[own]
-        z = min(max(_z_score(x[i] - centres[own], scale), -_MOST_Z), _MOST_Z)
-        step = rate * z / scale
+        z = _z_score(x[i] - centres[own], scale)
+        step = rate * min(max(z, -_MOST_Z), _MOST_Z) / scale
         for kind in range(kinds):
             if sizes[kind] > 0.0:
                 _add(centres, centre_errors, kind * features + i, step if kind == nearest else _SHARED * step)
         # Noise may grow with a feature's level. It never counts for less than when normal settled.
-        change = 0.5 * min(rate, _FASTEST_SCALING) * (1.0 - _WIDENING * z * z) * scale
-        _add(scales, scale_errors, own, min(change, settled_scales[own] - scale))
+        if abs(z) < _MOST_Z:
+            change = 0.5 * min(rate, _FASTEST_SCALING) * (1.0 - _WIDENING * z * z) * scale
+            _add(scales, scale_errors, own, min(change, settled_scales[own] - scale))
     return 1
 
 
