@@ -45,6 +45,7 @@ TABLE = """
  Int8Network =int8 : int8.model
  quantize : int8.learning.quantize
  Backbone =backbone : network.backbone
+ calibrate : declining.learning_intervals
  train_step : network.learning.two_layer
  cross_entropy cross_entropy_backward binary_ce binary_ce_backward : network.learning.loop
  mse mse_backward mae mae_backward : network.learning.loop

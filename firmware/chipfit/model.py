@@ -339,10 +339,6 @@ class Model:
         """A regression's (low, high) for that share of new samples; None for input unlike what was taught."""
         return (self.error_bars or module(_INTERVALS).refuse(self)).interval(self, x, level)
 
-    def calibrate(self, data: "Dataset") -> None:
-        """Takes a regression's intervals from its errors on these samples, which it must not have learnt."""
-        module("declining.learning_intervals").calibrate(self, data)
-
     def scores(self, x: "Sample", out: array | None = None) -> array:
         return self._values("scores", x, out)
 

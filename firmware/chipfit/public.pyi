@@ -49,6 +49,7 @@ from chipfit.layers.attention import Attention as Attention
 from chipfit.int8.model import Int8Network as Int8Network
 from chipfit.int8.learning.quantize import quantize as quantize
 from chipfit.network.backbone import Backbone as Backbone
+from chipfit.declining.learning_intervals import calibrate as calibrate
 from chipfit.network.learning.two_layer import train_step as train_step
 from chipfit.network.learning.loop import cross_entropy as cross_entropy
 from chipfit.network.learning.loop import cross_entropy_backward as cross_entropy_backward

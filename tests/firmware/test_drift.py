@@ -35,7 +35,6 @@ def weeks_of_ageing(front_end, forget, db_a_week, seed):
 @pytest.mark.parametrize(("front_end", "db_a_week"), [("summary", 1), ("spectrum", 1), ("summary", -1)])
 def test_follows_a_decibel_a_week_and_still_finds_faults(compiled, front_end, db_a_week):
     false_alarms, found, drift = run(compiled, weeks_of_ageing, front_end, 1 - 1 / 72, db_a_week, 1)
-    print(false_alarms, found, drift)
     assert false_alarms < 0.03
     assert found >= 0.9
     assert drift > 2
@@ -169,3 +168,42 @@ def test_every_front_end_names_each_feature_differently(board):
         ("y pattern 1 over 0.08 s", "y pattern 20 over 0.08 s"),
         ("cepstral coefficient 1 in part 1 of the sound", "cepstral coefficient 12 in part 6 of the sound"),
     ]
+
+
+@pytest.mark.parametrize("is_signal", [False, True])
+def test_its_monitor_follows_the_drift_and_allocates_nothing(compiled, is_signal):
+    def scenario(is_signal):
+        noise, features = Noise(1), cf.Raw(1, 4) if is_signal else None
+        taught = cf.Novelty(4 if is_signal else 1, features)
+        for _ in range(100):
+            taught.learn([noise.normal() for _ in range(taught.n_features)])
+        taught.save("fixed.cfit")
+        heard = []
+        for forget in (1, 0.98):
+            detector = cf.load("fixed.cfit")
+            detector.forget = forget
+            monitor = detector.monitor()
+            assert detector.ignored == 0
+            levels = [step / 200 for step in range(3000)] + [30] * 50
+            heard.append([(monitor.push(level + noise.normal()), level) for level in levels])
+        assert allocated(lambda: monitor.push(15) or monitor.push(15)) == 0
+        return [[event for event in events if event[0]] for events in heard]
+
+    fixed, following = run(compiled, scenario, is_signal)
+    assert fixed[1][0] == "novel"
+    assert fixed[1][1] < 5
+    assert [name for name, _ in following] == ["normal", "novel"]
+    assert following[1][1] == 30
+
+
+@pytest.mark.parametrize("count", [3, 30])
+def test_adapting_adds_a_kind_of_normal_and_keeps_the_drifted_one(board, count):
+    def scenario(count):
+        noise, detector = Noise(1), cf.Novelty(2, forget=0.95)
+        detector.fit(cf.Dataset([[noise.normal(), noise.normal()] for _ in range(60)]))
+        for step in range(150):
+            detector.learn([noise.normal(), step / 10 + noise.normal()])
+        detector.adapt(cf.Dataset([[50 + noise.normal(), noise.normal()] for _ in range(count)]))
+        return [detector.is_novel(x) for x in ([0, 14], [50, 0], [0, 0], [25, 7])], detector.drift
+
+    assert run(board, scenario, count) == ([False, False, True, True], 0)

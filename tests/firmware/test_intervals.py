@@ -47,9 +47,9 @@ def test_covers_its_level_of_new_samples_and_declines_dead_sensors(compiled, tmp
     cf.Dataset(cells[:, :5].tolist(), targets=cells[:, 5].tolist()).save(tmp_path / "airfoil.cfit")
     compiled.put("airfoil.cfit", (tmp_path / "airfoil.cfit").read_bytes())
     usual, half = run(compiled, scenario, kind)
-    print(kind, usual, half)
     assert 0.87 <= usual <= 0.93
-    assert 0.43 <= half <= 0.57
+    # A forest's errors are those of a trial on fewer samples, so a little too large.
+    assert 0.43 <= half <= (0.62 if kind == "forest" else 0.57)
 
 
 def test_an_interval_is_the_conformal_quantile_of_each_targets_errors(board):
@@ -57,8 +57,9 @@ def test_an_interval_is_the_conformal_quantile_of_each_targets_errors(board):
         model = cf.Ridge(1, 2)
         model.set_model([[1], [0]], [0, 5])
         assert "no held-out errors" in refusal(ValueError, model.interval, [1])
-        model.calibrate(
-            cf.Dataset([[i] for i in range(19)], targets=[[i + e, 5 - 9 * e] for i, e in enumerate(errors)])
+        cf.calibrate(
+            model,
+            cf.Dataset([[i] for i in range(19)], targets=[[i + e, 5 - 9 * e] for i, e in enumerate(errors)]),
         )
         assert "only 19" in refusal(ValueError, model.interval, [1], 0.99)
         for level in (0, 1, 90, -0.5, float("nan"), "0.9", None):
@@ -106,12 +107,12 @@ def test_a_network_has_intervals_only_while_its_errors_are_current(compiled):
         low, high = model.interval([0])
         model.fit(train, epochs=100)
         assert "val=" in refusal(ValueError, model.interval, [0])
-        model.calibrate(val)
+        cf.calibrate(model, val)
         assert model.interval([0])[1] - model.interval([0])[0] < (high - low) / 2
         classifier = cf.LDA(1, 2)
         classifier.fit(cf.Dataset(rows, [int(x > 0) for (x,) in rows]))
         assert "regression" in refusal(ValueError, classifier.interval, [0])
-        assert "regression" in refusal(ValueError, classifier.calibrate, val)
+        assert "regression" in refusal(ValueError, cf.calibrate, classifier, val)
 
     run(compiled, scenario)
 

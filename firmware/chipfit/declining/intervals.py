@@ -81,4 +81,4 @@ def refuse(model: "Model", level: float = 0) -> "NoReturn":
     count = model.error_bars.n_errors() if model.error_bars else 0
     lack = f"only {count} held-out errors, too few for a level of {level}" if count else "no held-out errors"
     remedy = "fit it with val=" if model.learns_by_epoch else "fit it on more samples"
-    raise ValueError(f"this model has {lack}: {remedy}, or calibrate() it on some that it has not learnt")
+    raise ValueError(f"this model has {lack}: {remedy}, or cf.calibrate(model, data) on new ones")

@@ -20,6 +20,7 @@ _MOST_ERRORS = 1000
 
 
 def calibrate(model: "Model", data: "Dataset") -> None:
+    """Takes a regression's intervals from its errors on these samples, which it must not have learnt."""
     expect(model.naming.is_regression(), "model", "a trained regression", model.title())
     matching.check_dataset(model, data)
     expect(data.n_targets == model.n_outputs, "dataset", f"{model.n_outputs} targets", data.n_targets)

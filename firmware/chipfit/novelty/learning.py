@@ -2,17 +2,18 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, module
 from chipfit.learning.one_pass import clear, fit_front_end
 from chipfit.memory import zeros
 from chipfit.novelty.model import Novelty as Detector
-from chipfit.runtime.program import Given, core, execute, load_kernels, run
+from chipfit.runtime.program import Given, Program, core, execute, load_kernels, run
 
 if TYPE_CHECKING:
     from types import ModuleType
 
     from chipfit.data.dataset import Dataset
     from chipfit.runtime.samples import Sample
+    from chipfit.signal.monitor import Monitor
 
 _kernels = load_kernels("novelty.learning_kernels")
 
@@ -101,9 +102,30 @@ class Novelty(Detector):
         with inputs_of(self, data, keep=False) as inputs:
             sweep(inputs, self._record_learning((Given("f"),)))
         if count := self.ignored - ignored:
-            print(f"Samples not learnt, as they were novel or came among such: {count}")
+            print(f"Samples not learnt, as they were novel or came among such: {count}. adapt() takes any.")
         if count := self.left_out:
             print(f"Samples far from the rest, and too few to count as normal: {count}")
+
+    def adapt(self, data: "Dataset") -> None:
+        module("novelty.learning_adapting").adapt(self, data)
+
+    def unsettle(self) -> None:
+        """Moves the clusters to where normal has drifted, so that they take samples again."""
+        if self.following:
+            execute((_drift_kernels().unsettle, self.clusters.arrays[0]) + self._following_arguments())
+
+    def module_parts(self, samples: int) -> dict:
+        return module("novelty.learning_module").parts(self)
+
+    def monitor(self, **options: float) -> "Monitor":
+        """A detector that forgets also learns each window, since its monitor's user never sees them."""
+        if not self.following:
+            return super().monitor(**options)
+        # Linked now, so that the first window allocates nothing.
+        self._programs["learn"] = Program(*self.record_answer("learn"))
+        monitor, row = super().monitor(**options), (self.input_shape[0], 1)
+        monitor.learn = self.learn if self.is_signal else lambda window: self.learn(window.full(row))
+        return monitor
 
     def reset(self) -> None:
         """Forgets all samples. The threshold and `forget` stay."""

@@ -15,9 +15,10 @@ _ENOUGH = 20
 
 def adapt(model: "Novelty", data: "Dataset") -> None:
     matching.check_dataset(model, data, False)
+    data.check_values()
+    model.unsettle()
     if len(data) >= _ENOUGH or not model.clusters.samples():
         return model.fit(data)
-    data.check_values()
     with inputs_of(model, data) as inputs:
         for _ in range(-(-_ENOUGH // len(data))):
-            sweep(inputs, [model._record_learning((Given("f"),))])
+            sweep(inputs, model._record_learning((Given("f"),)))

@@ -33,6 +33,23 @@ def settle(
         copy(settled_scales, 0, scales, 0, kinds * features)
 
 
+def unsettle(
+    clusters: Floats, centres: Floats, scales: Floats, sizes: Floats, notes: Floats, features: int,
+    kinds: int, settled_centres: Floats, settled_scales: Floats, centre_errors: Floats, scale_errors: Floats,
+    state: Floats,
+) -> None:  # fmt: skip
+    """A cluster that is no kind of its own moves as the largest kind has."""
+    largest = 0
+    for kind in range(kinds):
+        largest = kind if sizes[kind] > sizes[largest] else largest
+    for slot in range(kinds):
+        first = (slot if sizes[slot] > 0.0 else largest) * features
+        for i in range(features):
+            moved = centres[first + i] - settled_centres[first + i]
+            clusters[slot * features + i] += moved * state[IS_SETTLED]
+    state[IS_SETTLED] = state[ALARM_SHARE] = 0.0
+
+
 def wait_until_full(notes: Floats, state: Floats) -> int:
     """Ends the program until the detector has as many samples as it is to remember."""
     samples = notes[SAMPLES]

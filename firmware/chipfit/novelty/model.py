@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 _kernels = load_kernels("novelty.kernels")
 # As kernels.py has them: its compiled form holds no constants.
 _FORGET, _IGNORED = 0, 3
+# A 32-bit float holds hardly any number between this and 1.
+_MOST_FORGET = 0.9999999
 
 
 class Novelty(Model):
@@ -35,7 +37,6 @@ class Novelty(Model):
 
         With `forget` below 1, normal follows about the latest 1 / (1 - forget) samples that are not novel.
         """
-        expect(0 < real("forget", forget, 0, 2) <= 1, "forget", "above 0, and at most 1", forget)
         slots = max(min(1024 // whole("n_features", n_features), 8), 3) if kinds is None else kinds
         self.clusters = Clusters(n_features, 1, slots, list(stored["clusters"]) if stored else None)
         sizes = ((slots + 1) * n_features, slots * n_features, slots * n_features, slots)
@@ -43,13 +44,11 @@ class Novelty(Model):
         expect(not saved or len(saved) == len(sizes), "normal", "three arrays", saved)
         arrays = [saved[place].read(size) if saved else zeros(size) for place, size in enumerate(sizes)]
         self.variances, self.normal = arrays[0], tuple(arrays[1:])
-        if forget < 1:
-            sizes, saved = (slots * n_features,) * 4 + (4,), stored and stored["following"]
-            self.following = tuple([saved[at].read(n) if saved else zeros(n) for at, n in enumerate(sizes)])
-            self.following[-1][_FORGET] = forget
-            expect(self.forget < 1, "forget", "1, or at most 0.9999999", forget)
         super().__init__((n_features,), 1, features)
         self.classes = ["normal", "novel"]
+        if stored and "following" in stored:
+            self.following = tuple([stored["following"][at].read(n) for at, n in enumerate(self._sizes())])
+        self.forget = forget
         # At most a few in a thousand normal samples exceed this. Few features average out less.
         self._threshold = array("f", (max(2.0, (1 + 11 / n_features**0.5) ** 0.5),))
 
@@ -92,6 +91,18 @@ class Novelty(Model):
     @property
     def forget(self) -> float:
         return self.following[-1][_FORGET] if self.following else 1.0
+
+    @forget.setter
+    def forget(self, forget: float) -> None:
+        if real("forget", forget, 0, 1e30) != 1 or self.following:
+            expect(0 < forget <= _MOST_FORGET, "forget", "above 0, and at most 0.9999999", forget)
+            self.following = self.following or tuple([zeros(size) for size in self._sizes()])
+            self.following[-1][_FORGET] = forget
+            self.forget_programs()
+
+    def _sizes(self) -> tuple[int, ...]:
+        """Of the arrays in `following`."""
+        return (len(self.normal[0]),) * 4 + (4,)
 
     @property
     def ignored(self) -> int:

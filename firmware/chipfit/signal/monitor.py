@@ -28,6 +28,9 @@ class Monitor:
     `unknown` is the name for what `classify` declines.
     """
 
+    # Is shown each window once that is named.
+    learn: "Callable[[Any], None] | None" = None
+
     def __init__(
         self, window: Window | None, classify: "Classify", rate_hz: float | None, hold: int = 0,
         unknown: str | None = None, names: "list[str] | tuple[str, ...]" = (),
@@ -85,6 +88,8 @@ class Monitor:
 
     def _event(self, sample: "Window | Reading") -> str | None:
         answer = self._classify(sample) or self.unknown
+        if self.learn:
+            self.learn(sample)
         if self.hold:
             return self._vote(answer)
         self.state = answer or self.state

@@ -14,6 +14,7 @@ def drifting(twin):
                 detector.explain(sample)
         detector.learn([100] * features)
         assert detector.drift > 0
+        detector.adapt(cf.Dataset([[100] * features] * 20))
 
 
 def error_bars(twin):
