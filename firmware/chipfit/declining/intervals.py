@@ -41,13 +41,13 @@ class ErrorBars:
     def n_errors(self) -> int:
         return int(self.tallies[_ERRORS])
 
-    def interval(self, model: "Model", x: "Sample", level: float) -> "Interval | None":
+    def interval(self, model: "Model", x: "Sample", level: float, is_flat: bool = False) -> "Interval | None":
         if not (type(level) is float and 0 < level < 0.99):
             expect(0 < real("level", level, -1e30, 1e30) <= 0.99, "level", "above 0, and at most 0.99", level)
         targets = model.n_outputs
         ends = small_zeros(2 * targets)
         ends[0] = level
-        status = model.answer("interval", x, ends) if self.tallies[_ERRORS] else _TOO_FEW
+        status = model.answer("interval", x, ends, is_flat) if self.tallies[_ERRORS] else _TOO_FEW
         if status == _TOO_FEW:
             refuse(model, level)
         if status == _DECLINED:

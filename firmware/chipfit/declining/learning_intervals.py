@@ -28,8 +28,8 @@ def calibrate(model: "Model", data: "Dataset") -> None:
     with inputs_of(model, data) as inputs:
         believed = error_codes.without_errors(inputs)
         error_codes.reported(len(inputs) - len(believed))
-        # An imported model does not know what it was taught, so these samples stand for that.
-        bars = model.error_bars or taught(model, believed)
+        # Errors that were measured at an input hold there, whether or not the model was taught its like.
+        bars = taught(model, believed, model.error_bars)
         measure(bars, model, believed)
     model.error_bars = bars
     model.forget_programs()

@@ -31,6 +31,8 @@ _POOL_BYTES = ROOM // 5
 _MOST_WORDS_IN_A_TREE = (1 << 17) - 1
 _FEWER_TREES = (12, 6, 3)
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.2, 500
+# A forest's errors fall with about this power of its samples: less if they are noisy, more if clean.
+_LEARNING_CURVE = 0.15
 # With fewer samples, the default bytes hold whole trees.
 _ENOUGH_TO_FILL = 200
 _SEEDS = 1 << 30
@@ -102,7 +104,8 @@ class Forest(forest.Forest):
         intervals = module("declining.learning_intervals")
         bars, (train, held_out) = intervals.taught(self, inputs), self._split(inputs)
         if len(held_out):
-            intervals.measure(bars, self._trial(grower, train, None, trees), held_out)
+            trial = self._trial(grower, train, None, trees)
+            intervals.measure(bars, trial, held_out, (len(train) / len(inputs)) ** _LEARNING_CURVE)
         return bars
 
     def _split(self, inputs: "Dataset") -> "tuple[Dataset, Dataset]":

@@ -19,10 +19,12 @@ def record_deviations(model: "Novelty") -> list[tuple]:
     return operations + model.record_normal() + [measuring]
 
 
-def explain(model: "Novelty", x: "Sample", count: int) -> "list[tuple[str | int, float]]":
+def explain(
+    model: "Novelty", x: "Sample", count: int, is_flat: bool = False
+) -> "list[tuple[str | int, float]]":
     whole("count", count)
     deviations = zeros(model.n_features)
-    model.answer("explain", x, deviations)
+    model.answer("explain", x, deviations, is_flat)
     furthest = sorted(range(len(deviations)), key=lambda feature: -abs(deviations[feature]))[:count]
     return [(_name_of(model, feature), deviations[feature]) for feature in furthest]
 

@@ -53,8 +53,10 @@ class Novelty(Model):
         self._threshold = array("f", (max(2.0, (1 + 11 / n_features**0.5) ** 0.5),))
 
     @classmethod
-    def blank(cls, shape: tuple, n_outputs: int, features: "FrontEnd | None", **options: object) -> "Novelty":
-        return cls(features.n_features if features else size_of(shape), features)
+    def blank(cls, shape: tuple, n_outputs: int, features: "FrontEnd | None", **options: float) -> "Novelty":
+        return cls(
+            features.n_features if features else size_of(shape), features, forget=options.get("forget", 1)
+        )
 
     @classmethod
     def restore(cls, stored: dict, features: "FrontEnd | None") -> "Novelty":

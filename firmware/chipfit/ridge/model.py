@@ -3,7 +3,7 @@
 from chipfit import TYPE_CHECKING
 from chipfit.linear.model import GIVEN, LinearModel, stored_or_zeros
 from chipfit.memory import zeros
-from chipfit.runtime.checks import MOST_CLASSES, class_index, expect, real, whole
+from chipfit.runtime.checks import MOST_CLASSES, class_index, expect, real, size_of, whole
 
 if TYPE_CHECKING:
     from chipfit.signal.front_end import FrontEnd
@@ -31,6 +31,11 @@ class Ridge(LinearModel):
         super().__init__(n_features, n_targets, features, stored, width)
         self.origin = stored["origin"].read(n_features) if stored else zeros(n_features)
         self.classes = None
+
+    @classmethod
+    def blank(cls, shape: tuple, n_outputs: int, features: "FrontEnd | None", **options: float) -> "Ridge":
+        n_features = features.n_features if features else size_of(shape)
+        return cls(n_features, n_outputs, options.get("forget", 1), features)
 
     @classmethod
     def restore(cls, stored: dict, features: "FrontEnd | None") -> "Ridge":

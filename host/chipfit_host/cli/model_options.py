@@ -36,6 +36,10 @@ def model_options(
     balance: Annotated[
         bool, typer.Option("--balance", help="Let rare classes count as much as any.")
     ] = False,
+    forget: Annotated[
+        float | None,
+        typer.Option(metavar="X", help="For novelty and ridge: below 1, such as 0.999, follows a drift."),
+    ] = None,
     noise: Annotated[
         Path | None,
         typer.Option(metavar="FILE", exists=True, dir_okay=False, help="A background to mix into sounds."),
@@ -72,6 +76,10 @@ def model_options(
     for name, value in ("--lr", lr), ("--seconds", seconds), ("--max-ms", max_ms), ("--max-ram", max_bytes):
         if value is not None and not 0 < value < _HIGHEST:
             raise ChipfitError(f"{name} must be above 0 and below {_HIGHEST:g}, not {value:g}.")
+    if forget is not None and not (model in ("novelty", "ridge") and not start and 0 < forget <= 1):
+        raise ChipfitError("--forget is above 0 and at most 1, and is for a new --model novelty or ridge.")
+    if forget and (seconds or max_bytes or max_ms):
+        raise ChipfitError("--seconds, --max-ram and --max-ms limit a search, and --forget has none.")
     return Request(
         kind=model,
         front_end=features,
@@ -83,6 +91,7 @@ def model_options(
         batch_size=batch_size,
         balance=balance,
         allow_forgetting=allow_forgetting,
+        forget=forget,
         noise=noise,
         copies=copies,
         seed=seed,

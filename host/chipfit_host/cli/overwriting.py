@@ -47,10 +47,11 @@ PLOT = FileKind("a plot that chipfit drew", _is_own_plot)
 
 def predictions_headed(names: Iterable[str]) -> FileKind:
     """Those of any classifier or novelty detector, or of a model whose outputs have these names."""
-    usual = "(\ufeff)?" + r"(file,)?line,prediction(_\d+|,prediction_\d+|,score|,declined)*\n"
+    usual = "(\ufeff)?" + r"(file,)?line,prediction(_\d+|,prediction_\d+|,score|,declined|,furthest)*"
     # A table of data may have these names too. Only chipfit pairs a byte-order mark with bare line feeds.
-    named = "\ufeff" + rf"(file,)?line,{re.escape(','.join(names))}\n"
-    return _starting_with("a table of predictions", f"{usual}|{named}".encode())
+    named = "\ufeff" + rf"(file,)?line,{re.escape(','.join(names))}"
+    ends = r"(,low,high|,[^\r\n]*_high)?\n"
+    return _starting_with("a table of predictions", f"({usual}|{named}){ends}".encode())
 
 
 def check_output(path: Path | None, kind: FileKind, inputs: Iterable[Path | None], force: bool) -> None:

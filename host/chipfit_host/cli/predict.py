@@ -20,6 +20,7 @@ from chipfit_host.plural import counted
 from chipfit_host.readers import datafiles
 
 if TYPE_CHECKING:
+    from chipfit.model import Model as Stored
     from chipfit_host.device.link.link import Link
     from chipfit_host.readers import Samples
     from chipfit_host.readers.sources import DataOptions
@@ -42,6 +43,13 @@ Limit = Annotated[
         metavar="X", min=0, help="With --live: the decline limit, or a novelty detector's threshold."
     ),
 ]
+Level = Annotated[
+    float | None,
+    typer.Option(
+        "--interval", metavar="LEVEL", min=0.01, max=0.99, help="Give amounts an error bar, such as 0.9."
+    ),
+]
+_FEATURES_EXPLAINED = 3
 
 
 @on_board
@@ -58,6 +66,10 @@ def predict(
         Path | None,
         typer.Option(metavar="FILE", dir_okay=False, help="Draw a novelty detector's scores, or events."),
     ] = None,
+    level: Level = None,
+    explains: Annotated[
+        bool, typer.Option("--explain", help="Name the features that a novelty detector finds furthest out.")
+    ] = False,
     is_live: IsLive = False,
     hold: Hold = None,
     limit: Limit = None,
@@ -68,9 +80,10 @@ def predict(
     if is_live:
         from chipfit_host.cli import live
 
+        _refuse_options("does not go", interval=level, explain=explains or None)
         check_plot(plot, [model, *data], force)
         return live.predict(live.Live(model, data, options, hold, limit), board, out, plot, force, as_json)
-    _refuse_live_options(hold=hold, limit=limit)
+    _refuse_options("goes", hold=hold, limit=limit)
     from chipfit_host.readers import sources
     from chipfit_host.training.predictions import predictions_csv
 
@@ -79,6 +92,9 @@ def predict(
         raise ChipfitError(
             "--plot draws a novelty detector's scores. For this model, `chipfit evaluate` plots."
         )
+    if explains and stored.kind != "novelty":
+        raise ChipfitError("--explain is for a novelty detector. Leave it out.")
+    _check_level(stored, level)
     inputs = datafiles.inputs_of(stored)
     samples = sources.read_for_model(data, inputs, options, labelled=False)
     names = inputs.target_columns if inputs.n_targets else None
@@ -86,12 +102,20 @@ def predict(
     check_output(out, kind, [model, *samples.table.files], force)
     check_plot(plot, [model, *samples.table.files], force)
     note(sources.account_of(samples))
-    predicted = _predict_on(board, model, samples)
+    predicted = _predict_on(board, model, samples, level, explains)
     write_plot(plot, None, predicted)
     places = samples.places
     # A novelty detector's prediction says by itself that a sample is declined.
     declined = predicted.declined if predicted.scores is None else None
-    table = predictions_csv(predicted.predictions, places, names, predicted.scores, declined)
+    table = predictions_csv(
+        predicted.predictions,
+        places,
+        names,
+        predicted.scores,
+        declined,
+        predicted.intervals,
+        predicted.explanations,
+    )
     if out:
         # With a byte-order mark, without which Excel misreads accents.
         write_output(out, table.encode("utf-8-sig", "backslashreplace"))
@@ -104,6 +128,8 @@ def predict(
             text += f" classify declines {sum(declined):,} of them."
         if predicted.scores is not None:
             facts |= {"scores": predicted.scores, "threshold": predicted.threshold}
+        facts |= {"intervals": predicted.intervals} if level else {}
+        facts |= {"explanations": predicted.explanations} if explains else {}
         report(as_json, text, backend=predicted.backend, **facts)
     else:
         # CSV is data, so it is UTF-8 whatever the locale.
@@ -118,6 +144,7 @@ def evaluate(
     model: Model,
     data: Data,
     plot: Plot = None,
+    level: Level = None,
     is_live: IsLive = False,
     labels: Annotated[
         Path | None,
@@ -135,19 +162,21 @@ def evaluate(
     if is_live:
         from chipfit_host.cli import live
 
+        _refuse_options("does not go", interval=level)
         check_plot(plot, [model, *data, labels], force)
         job = live.Live(model, data, options, hold, limit)
         return live.evaluate(job, board, labels, background or (), plot, as_json)
-    _refuse_live_options(labels=labels, background=background or None, hold=hold, limit=limit)
+    _refuse_options("goes", labels=labels, background=background or None, hold=hold, limit=limit)
     from chipfit_host.readers import sources
     from chipfit_host.training import forecasts
     from chipfit_host.training.scores import score
 
     stored = datafiles.load_model(model)
+    _check_level(stored, level)
     samples = sources.read_test(data, datafiles.inputs_of(stored), options, stored.kind)
     check_plot(plot, [model, *samples.table.files], force)
     (note if as_json else say)(sources.account_of(samples))
-    predicted = _predict_on(board, model, samples)
+    predicted = _predict_on(board, model, samples, level)
     result = score(samples, predicted)
     write_plot(plot, result, predicted)
     text = score_text(result, f"in {samples.table.title}")
@@ -158,18 +187,38 @@ def evaluate(
     report(as_json, text, **facts, **result.facts())
 
 
-def _refuse_live_options(**options: object) -> None:
+def _refuse_options(verb: str, **options: object) -> None:
     for name, value in options.items():
         if value is not None:
-            raise ChipfitError(f"--{name} goes with --live.")
+            raise ChipfitError(f"--{name} {verb} with --live.")
 
 
-def _predict_on(board: BoardOptions, model: Path, samples: "Samples") -> jobs.Predicted:
+def _check_level(stored: "Stored", level: float | None) -> None:
+    if level and stored.classes:
+        raise ChipfitError("--interval is for amounts, but this model predicts classes. Leave it out.")
+    if level and not (stored.error_bars and stored.error_bars.n_errors()):
+        raise ChipfitError(
+            "This model has no held-out errors to make intervals from. "
+            "Train it anew, with enough samples to hold some out."
+        )
+
+
+def _predict_on(
+    board: BoardOptions, model: Path, samples: "Samples", level: float | None, explains: bool = False
+) -> jobs.Predicted:
     files = {jobs.MODEL: model.read_bytes(), jobs.TEST: datafiles.encode(samples, name_columns=False)}
     with open_board(board) as link, jobs.scratch_folder(link):
         jobs.require_flash(link, sum(map(len, files.values())))
         send(link, files)
-        return predict_test(link, jobs.MODEL, len(samples), note)
+        predicted, count = predict_test(link, jobs.MODEL, len(samples), note), len(samples)
+        if not (level or explains):
+            return predicted
+        what, setting = ("intervals", level) if level else ("explanations", _FEATURES_EXPLAINED)
+        with progress(f"Finding {what}") as show:
+            answers = jobs.more_answers(
+                link, what, setting, lambda done: show(done, count, f"{done}/{count}"), note
+            )
+        return predicted._replace(**{what: answers})
 
 
 def predict_test(

@@ -70,6 +70,9 @@ class Predicted(NamedTuple):
     threshold: float | None
     declined: list[bool] | None
     """For a model with classes: whether `classify` gives None."""
+    intervals: list[list[float] | None] | None = None
+    """If asked for: each sample's lows and then its highs, unless it is unlike what was taught."""
+    explanations: list[list[tuple[str | int, float]]] | None = None
 
 
 @contextmanager
@@ -219,6 +222,26 @@ def predict(
     predictions = [classes[int(row[0])] if classes else row if row[1:] else row[0] for row in rows]
     scores = None if threshold is None else [row[1] for row in rows]
     return Predicted(backend, classes, predictions, scores, threshold, declined)
+
+
+def more_answers(
+    link: "Link",
+    what: str,
+    setting: float,
+    on_answer: Callable[[int], None],
+    on_notice: Callable[[str], None],
+) -> list:
+    """MODEL's "intervals" at a level, or its "explanations" by so many features, for each sample of TEST."""
+    answers = []
+
+    def on_json(text: str) -> None:
+        answers.append(json.loads(text))
+        on_answer(len(answers))
+
+    link.soft_reset()
+    with explained(f"give {what}", "Use a smaller model, or a board with PSRAM."):
+        link.call(f"predicting.{what}", MODEL, TEST, setting, on_line=_line_handler("=", on_json, on_notice))
+    return answers
 
 
 def _line_handler(

@@ -110,6 +110,11 @@ def _read(
 
 def recipe_of(request: Request, material: Material) -> recipes.Recipe:
     """For a model that no search chooses."""
+    recipe = _recipe_of(request, material)
+    return recipe._replace(options=recipe.options | {"forget": request.forget}) if request.forget else recipe
+
+
+def _recipe_of(request: Request, material: Material) -> recipes.Recipe:
     kind, samples = material.kind, material.split.training
     hidden = recipes.HIDDEN if request.hidden is None else request.hidden
     if material.backbone:

@@ -29,6 +29,8 @@ def predictions_csv(
     names: Sequence[str] | None = None,
     scores: Sequence[float] | None = None,
     declined: Sequence[bool] | None = None,
+    intervals: Sequence[Sequence[float] | None] | None = None,
+    explanations: Sequence[Sequence[tuple[str | int, float]]] | None = None,
 ) -> str:
     """A row for each sample: its first line, and its class (empty for None) or amounts, headed by `names`."""
     rows = [_cells(prediction) for prediction in predictions]
@@ -40,6 +42,15 @@ def predictions_csv(
     if declined is not None:
         names = [*names, "declined"]
         rows = [[*cells, str(int(flag))] for cells, flag in zip(rows, declined, strict=True)]
+    if intervals is not None:
+        names = [*names, *interval_names(names)]
+        rows = [
+            cells + (_cells(ends) if ends else [""] * 2 * width)
+            for cells, ends in zip(rows, intervals, strict=True)
+        ]
+    if explanations is not None:
+        names = [*names, "furthest"]
+        rows = [cells + _cells(_in_words(found)) for cells, found in zip(rows, explanations, strict=True)]
     several_files = len({place.path for place in places}) > 1
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -47,6 +58,14 @@ def predictions_csv(
     for (path, line), cells in zip(places, rows, strict=True):
         writer.writerow([*([spreadsheet_text(str(path))] if several_files else []), line, *cells])
     return text.getvalue()
+
+
+def interval_names(names: Sequence[str]) -> list[str]:
+    return [f"{name}_{end}" if names[1:] else end for end in ("low", "high") for name in names]
+
+
+def _in_words(explanation: Sequence[tuple[str | int, float]]) -> str:
+    return ", ".join(f"{name} ({deviations:+.1f})" for name, deviations in explanation)
 
 
 def events_csv(events: Sequence[tuple[float, str]]) -> str:

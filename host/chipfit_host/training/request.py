@@ -28,6 +28,7 @@ class Request:
     batch_size: int | None
     balance: bool
     allow_forgetting: bool
+    forget: float | None
     noise: Path | None
     copies: int | None
     seed: int
@@ -83,7 +84,8 @@ class Request:
         """The keywords of the board's search, or None if there is nothing to choose."""
         has_open_front_end = len(samples.shape) == 2 and self.front_end != FrontEndKind.SUMMARY
         is_open = kind == AUTO or self.has_limits or (has_open_front_end and not self.backbone)
-        if self.start or not (is_searched(kind) and is_open):
+        # A search shuffles the samples, whose order matters to a model that forgets.
+        if self.start or self.forget or not (is_searched(kind) and is_open):
             return None
         return {
             "kinds": None if kind == AUTO else (kind,),

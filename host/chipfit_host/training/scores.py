@@ -178,6 +178,34 @@ class AlarmScore(NoveltyScore):
 
 
 @dataclass(frozen=True)
+class Coverage:
+    """How the intervals that were given have held. With several targets, these are means."""
+
+    covered: float | None
+    width: float | None
+    declined: float
+
+    @classmethod
+    def of(cls, true: NDArray[np.float64], intervals: list[list[float] | None]) -> "Coverage":
+        is_given = np.array([ends is not None for ends in intervals])
+        if not is_given.any():
+            return cls(None, None, 1.0)
+        (low, high), true = np.hsplit(np.array(list(filter(None, intervals))), 2), true[is_given]
+        covered = (low <= true) & (true <= high)
+        return cls(float(covered.mean()), float((high - low).mean()), float(1 - is_given.mean()))
+
+    def facts(self) -> dict[str, object]:
+        return {"coverage": self.covered, "interval_width": self.width, "declined": self.declined}
+
+    def text(self) -> str:
+        declined = f"{self.declined:.1%} of the samples get no interval, being unlike what was taught."
+        if self.covered is None:
+            return declined
+        held = f"The intervals cover {self.covered:.1%}, and are {self.width:.4g} wide."
+        return f"{held} {declined}" if self.declined else held
+
+
+@dataclass(frozen=True)
 class AmountScore:
     names: list[str]
     true: NDArray[np.float64]
@@ -185,6 +213,7 @@ class AmountScore:
     predicted: NDArray[np.float64]
     unchanged: "AmountScore | None" = None
     """For a forecast, the score of saying that nothing will change."""
+    coverage: Coverage | None = None
 
     @property
     def r2(self) -> NDArray[np.float64]:
@@ -198,6 +227,7 @@ class AmountScore:
 
     def facts(self) -> dict[str, object]:
         facts: dict[str, object] = {"r2": float(self.r2.mean()), "mae": float(self.mae.mean())}
+        facts |= self.coverage.facts() if self.coverage else {}
         return facts | ({"no_change": self.unchanged.facts()} if self.unchanged else {})
 
     def advice(self) -> list[str]:
@@ -217,6 +247,7 @@ class AmountScore:
             lines.append(
                 f'"No change" has {self.unchanged.headline()}, so the forecast is {verdict} than that.'
             )
+        lines += [self.coverage.text()] if self.coverage else []
         return "\n".join(lines)
 
 
@@ -233,7 +264,8 @@ def score(samples: Samples, predicted: Predicted) -> Score:
     true = np.asarray(samples.targets, np.float64)
     names, present = samples.table.target_columns, samples.unchanged
     unchanged = None if present is None else AmountScore(names, true, np.asarray(present, np.float64))
-    return AmountScore(names, true, np.reshape(predicted.predictions, true.shape), unchanged)
+    coverage = Coverage.of(true, predicted.intervals) if predicted.intervals else None
+    return AmountScore(names, true, np.reshape(predicted.predictions, true.shape), unchanged, coverage)
 
 
 def aligned(rows: list[list[str]]) -> list[str]:

@@ -1,6 +1,7 @@
 """The board's end of `chipfit predict`."""
 
 # pyright: reportAttributeAccessIssue=false
+import json
 from array import array
 
 import chipfit as cf
@@ -28,6 +29,20 @@ def predict(model_path: str, data_path: str) -> tuple:
         for answer in model.predictions(data):
             print("=", *(answer if model.n_outputs > 1 else (answer,)))
     return cf.backend(), model.classes, None
+
+
+def intervals(model_path: str, data_path: str, level: float) -> None:
+    """Prints each sample's lows and then its highs, or null."""
+    model, data = cf.load(model_path), cf.load(data_path)
+    for x, _ in data.scaled_for(model).samples():
+        ends = model.error_bars.interval(model, x, level, True)
+        print("=", json.dumps(ends and (list(ends[0] + ends[1]) if model.n_outputs > 1 else ends)))
+
+
+def explanations(model_path: str, data_path: str, count: int) -> None:
+    model, explain = cf.load(model_path), cf.module("novelty.explaining").explain
+    for x, _ in cf.load(data_path).samples():
+        print("=", json.dumps(explain(model, x, count, True)))
 
 
 def _classify(model: "Model", data: "Dataset") -> None:
