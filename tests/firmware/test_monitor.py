@@ -124,15 +124,16 @@ def test_each_sound_is_an_event(compiled):
 
 @pytest.mark.parametrize("hop", [8, 32, 64])
 def test_a_state_must_outlast_a_jolt(compiled, hop):
-    script = [(16, 1000, 400), (3, 20000, 4), (16, 1000, 396), (5, 1000, 400)]
+    script = [(16, 1000, 382), (3, 20000, 4), (16, 1000, 414), (5, 1000, 400)]
     found = run(compiled, streamed, "lda", {"hop": hop}, 64, script)
-    assert_events(found, [(0, "slow"), (800, "fast")], 64 + max(64 + hop, 3 * hop))
+    assert_events(found, [(0, "slow"), (800, "fast")], 128 + 2 * hop)
 
 
 def test_novelty_raises_an_alarm_and_ends_it(compiled):
-    script = [(16, 1000, 400), (3, 20000, 4), (16, 1000, 396), (9, 3000, 400), (5, 1000, 400)]
+    # The jolt lies across the end of a hop.
+    script = [(16, 1000, 382), (3, 20000, 4), (16, 1000, 414), (9, 3000, 400), (5, 1000, 400)]
     found = run(compiled, streamed, "novelty", {}, 64, script)
-    assert_events(found, [(0, "normal"), (800, "novel"), (1200, "normal")], 160)
+    assert_events(found, [(0, "normal"), (800, "novel"), (1200, "normal")], 192)
 
 
 def test_rows_and_refusals(board):

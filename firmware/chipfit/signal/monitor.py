@@ -146,7 +146,7 @@ def signal_monitor(
     window = window or (Window(*shape, **changes) if changes else Window(*shape + cutting))  # type: ignore
     window.rehearse(classify)
     if hold is None:
-        # More windows than share a reading, so that one jolt, or the passage between two states, is no state.
-        lasting = max((shape[1] - 1) // window.hop + 2, _LEAST_HOLD)
+        # More windows than a jolt of up to one hop can touch, so that it is no state.
+        lasting = (shape[1] - 1) // window.hop + _LEAST_HOLD
         hold = 0 if window.trigger or window.trigger_db else lasting
     return Monitor(window, classify, rate_hz, hold, unknown, names)
