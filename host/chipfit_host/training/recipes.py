@@ -132,7 +132,7 @@ def recipe_for(
         (front_end.n_features,) if front_end else samples.shape,
         inputs.n_targets or len(inputs.classes or ()),
         front_end and (front_end.kind, front_end.settings),
-        {"hidden": tuple(hidden), "seed": seed},
+        {"hidden": tuple(hidden), "seed": seed, "rate_hz": samples.rate_hz},
     )
 
 
