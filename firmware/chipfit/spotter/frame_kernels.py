@@ -1,69 +1,85 @@
 """From the powers in mel bands to frames, which tell how a sound is shaped and not how loud it is.
 
 A frame is SHAPE values of length 1 together; its energy; and the background's share of recent energy.
-`levels` hold the peak that a frame is measured against, one that fades more slowly, and the background.
+`room` holds the background's power in each band, which is taken away, so that a fan or a hum changes little.
 """
 
-from chipfit.kernels.language import Floats, log, sqrt
+from chipfit.kernels.language import Floats, exp, log, sqrt
 from chipfit.runtime.operations import NOT_FINITE
 
-SHAPE = 20
+SHAPE = 16
 ENERGY = SHAPE
 NOISE = SHAPE + 1
 WIDTH = SHAPE + 2
 # Each band counts this much more than the one below, as rooms are loudest at the low end.
 _EMPHASIS = 1.1331485
 # Added to each band's share of the peak, so that what noise would cover is missing from quiet takes too.
-_FLOOR = 1e-3
+_FLOOR = 4e-4
 _LEAST_PEAK = 1e-20
-_MOST_NOISE = 0.03
-# A clip shows its background if so many frames are about as quiet as its quietest.
-_LASTING = 4
+_MOST_NOISE = 0.08
+# The multiple of the background that is taken away, and the least that is left.
+_TAKEN, _LEFT = 1.1, 0.03
+# A frame is background if it has at most this times the quietest's energy.
+_QUIET = 2.0
+# A clip shows its background if so many frames are quiet, and one is this times louder.
+_LASTING, _STANDS_OUT = 4, 7.0
 
 
-def of_clip(y: Floats, powers: Floats, logs: Floats, cosines: Floats, bands: int, frames: int) -> int | None:
+def of_clip(
+    y: Floats, powers: Floats, logs: Floats, cosines: Floats, room: Floats, bands: int, frames: int
+) -> int | None:
     """Each frame sums two rows of `powers`."""
     quietest = 1e37
-    total = 0.0
+    loudest = total = 0.0
     for frame in range(frames):
         energy = _pool(powers, frame * 2 * bands, bands)
         y[frame * WIDTH + ENERGY] = energy
         quietest = min(quietest, energy)
+        loudest = max(loudest, energy)
         total += energy * 0.0
     if total != 0.0:
         return NOT_FINITE
     quiet = 0
+    _forget(room, bands)
     for frame in range(frames):
-        quiet += 1 if y[frame * WIDTH + ENERGY] <= 2.0 * quietest else 0
-    background = quietest if quiet >= _LASTING else 0.0
-    peak = recent = loudest = 0.0
-    for frame in range(frames):
-        at = frame * WIDTH
-        energy = y[at + ENERGY]
-        peak, recent = _peaks(peak, recent, energy)
-        loudest = max(loudest, energy)
-        _describe(y, at, powers, frame * 2 * bands, logs, cosines, bands, energy, peak)
-        y[at + NOISE] = min(background / recent, _MOST_NOISE)
+        if y[frame * WIDTH + ENERGY] <= _QUIET * quietest:
+            quiet += 1
+            _follow(room, powers, frame * 2 * bands, bands, 1.0 / float(quiet))
+    if quiet < _LASTING or loudest < _STANDS_OUT * quietest:
+        quietest = 0.0
+        _forget(room, bands)
+    peak = recent = 0.0
     scale = 1.0 / max(loudest, _LEAST_PEAK)
     for frame in range(frames):
-        y[frame * WIDTH + ENERGY] *= scale
+        at = frame * WIDTH
+        recent = max(max(y[at + ENERGY], _LEAST_PEAK), 0.9 * recent)
+        peak = _describe(y, at, powers, frame * 2 * bands, logs, cosines, room, bands, peak)
+        y[at + NOISE] = min(quietest / recent, _MOST_NOISE)
+        y[at + ENERGY] *= scale
 
 
 def of_stream(
-    y: Floats, powers: Floats, logs: Floats, cosines: Floats, bands: int, levels: Floats
+    y: Floats, powers: Floats, logs: Floats, cosines: Floats, room: Floats, bands: int, levels: Floats
 ) -> int | None:
-    """The next frame. The background falls at once to a quieter sound, and rises by 4 dB a second."""
+    """The next frame. The background falls at once to a quieter sound, and rises by 4 dB a second.
+
+    `levels` hold the peak that a frame is measured against, one that fades more slowly, and the background.
+    """
     energy = _pool(powers, 0, bands)
     if energy * 0.0 != 0.0:
         return NOT_FINITE
-    background = levels[2] if levels[1] > _LEAST_PEAK else energy
-    peak, recent = _peaks(levels[0], levels[1], energy)
+    background = levels[2]
+    if levels[1] == 0.0:
+        background = energy
+        _forget(room, bands)
+    recent = max(max(energy, _LEAST_PEAK), 0.9 * levels[1])
     rising = min(max(1.03 * background, 1e-5 * recent), energy)
     background = rising if energy > background else background + 0.2 * (energy - background)
-    levels[0] = peak
+    if energy <= _QUIET * background:
+        _follow(room, powers, 0, bands, 0.1)
+    levels[0] = _describe(y, 0, powers, 0, logs, cosines, room, bands, levels[0])
     levels[1] = recent
     levels[2] = background
-    _describe(y, 0, powers, 0, logs, cosines, bands, energy, peak)
     y[NOISE] = min(background / recent, _MOST_NOISE)
 
 
@@ -79,19 +95,34 @@ def _pool(powers: Floats, at: int, bands: int) -> float:
     return energy
 
 
-def _peaks(peak: float, recent: float, energy: float) -> tuple[float, float]:
-    energy = max(energy, _LEAST_PEAK)
-    return max(energy, 0.6 * peak), max(energy, 0.9 * recent)
+def _forget(room: Floats, bands: int) -> None:
+    for band in range(bands):
+        room[band] = 0.0
+
+
+def _follow(room: Floats, powers: Floats, first: int, bands: int, rate: float) -> None:
+    for band in range(bands):
+        room[band] += rate * (powers[first + band] - room[band])
 
 
 def _describe(
-    y: Floats, at: int, powers: Floats, first: int, logs: Floats, cosines: Floats, bands: int,
-    energy: float, peak: float,
-) -> None:  # fmt: skip
-    """The cepstra from 1 on, each times its number to the power 3/4; and then how far the sound has faded."""
+    y: Floats, at: int, powers: Floats, first: int, logs: Floats, cosines: Floats, room: Floats, bands: int,
+    peak: float,
+) -> float:  # fmt: skip
+    """How far the sound has faded; and the cepstra from 1 on, each times its number to the power 0.6.
+
+    Gives the new peak.
+    """
+    energy = background = 0.0
+    for band in range(bands):
+        power = max(powers[first + band] - _TAKEN * room[band], _LEFT * room[band])
+        logs[band] = power
+        energy += power
+        background += room[band]
+    peak = max(max(energy, background), max(0.6 * peak, _LEAST_PEAK))
     scale = 1.0 / peak
     for band in range(bands):
-        logs[band] = log(powers[first + band] * scale + _FLOOR)
+        logs[band] = log(logs[band] * scale + _FLOOR)
     cosine = bands
     squares = 1e-3
     for place in range(at + 1, at + SHAPE):
@@ -99,8 +130,7 @@ def _describe(
         for band in range(bands):
             total += logs[band] * cosines[cosine]
             cosine += 1
-        root = sqrt(float(place - at))
-        total *= root * sqrt(root)
+        total *= exp(0.6 * log(float(place - at)))
         y[place] = total
         squares += total * total
     fading = 0.3 * (log(energy * scale + float(bands) * _FLOOR) + 1.5)
@@ -108,3 +138,4 @@ def _describe(
     scale = 1.0 / sqrt(squares * (1.0 + fading * fading))
     for place in range(at, at + SHAPE):
         y[place] *= scale
+    return peak

@@ -10,7 +10,7 @@ from chipfit.signal.spectrum import WEIGHTED
 
 _kernels = load_kernels("spotter.frame_kernels")
 # As frame_kernels.py has them: its compiled form holds no constants.
-SHAPE, WIDTH = 20, 22
+SHAPE, WIDTH = 16, 18
 
 
 class Frames(MFCC):
@@ -33,7 +33,7 @@ class Frames(MFCC):
         """With `levels`, three zeros at first, each clip is the next frame of a stream."""
         bands, weights, cosines = self.filters()
         powers = self.scratch(self.frames * BANDS)[0]
-        arrays = (y, powers, zeros(BANDS), cosines, BANDS)
+        arrays = (y, powers, zeros(BANDS), cosines, zeros(BANDS), BANDS)
         return [
             self.record_bands(powers, WEIGHTED, self.frames, self.step, bands, weights),
             (_kernels.of_stream,) + arrays + (levels,)

@@ -7,17 +7,16 @@ from chipfit.kernels.common import largest_at
 from chipfit.kernels.language import Bytes, Floats, Ints, Shorts, int32, sqrt
 from chipfit.runtime.operations import WRONG_ARGUMENT
 from chipfit.spotter.frame_kernels import NOISE, WIDTH
-from chipfit.spotter.warping import UNIT, advance, clear, mean_of, note, pack
+from chipfit.spotter.warping import FRAMES, LEARNT, LENGTH, NO_MATCH, advance, clear, pack
 
-_NO_TAKE = 100.0
 # Noise makes every match worse, by about this times the root of its share.
-_FOR_NOISE = 0.35
+_FOR_NOISE = 0.25
 # The frames that must bring no better match before a word is reported.
 _PATIENCE = 10
 
 
 def forget(paths: Shorts, takes: Ints, levels: Floats, candidate: Floats) -> None:
-    clear(paths, 0, takes[1])
+    clear(paths, 0, takes[FRAMES])
     for i in range(3):
         levels[i] = 0.0
     for i in range(4):
@@ -25,37 +24,43 @@ def forget(paths: Shorts, takes: Ints, levels: Floats, candidate: Floats) -> Non
 
 
 def match(
-    x: Floats, size: int, scores: Floats, pairs: Floats, heard: Bytes, paths: Shorts, takes: Ints,
-    frames: Bytes, usual: Floats, words: int, count: int, is_clip: int,
+    x: Floats, size: int, scores: Floats, pairs: Floats, heard: Bytes, paths: Shorts, matched: Ints,
+    takes: Ints, frames: Bytes, usual: Floats, words: int, count: int, is_clip: int,
 ) -> int | None:  # fmt: skip
-    """Each word's best score over `count` frames. Those of a stream go on from earlier ones."""
+    """Each word's best score over `count` frames.
+
+    Those of a stream go on from earlier ones, unless a take has come since: `matched` is how many had.
+    """
     if size != int32(count * WIDTH):
         return WRONG_ARGUMENT
-    if is_clip:
-        clear(paths, 0, takes[1])
+    if is_clip or matched[0] != takes[LEARNT]:
+        matched[0] = takes[LEARNT]
+        clear(paths, 0, takes[FRAMES])
     for word in range(words):
-        scores[word] = -_NO_TAKE
+        scores[word] = -NO_MATCH
     for frame in range(count):
         pack(heard, 0, x, frame * WIDTH)
         for i in range(2 * words):
-            pairs[i] = _NO_TAKE
+            pairs[i] = NO_MATCH
         first = 0
-        for take in range(1, takes[0] + 1):
-            length = takes[2 * take + 1]
-            total = advance(paths, frames, first, length, heard, 0)
-            note(pairs, 2 * takes[2 * take], float(total) / (float(length) * UNIT))
+        for at in range(3, 3 * takes[0] + 3, 3):
+            length, pair = takes[at + LENGTH], takes[at] & -2
+            cost = advance(paths, frames, first, length, heard, 0)
+            pairs[pair + 1] = min(pairs[pair + 1], max(pairs[pair], cost))
+            pairs[pair] = min(pairs[pair], cost)
             first += length
         allowance = _FOR_NOISE * sqrt(max(x[frame * WIDTH + NOISE], 0.0))
         for word in range(words):
-            if usual[word] > 0.0:
-                distance = mean_of(pairs, 2 * word, _NO_TAKE) / (usual[word] + allowance)
-                scores[word] = max(scores[word], -distance)
+            least, second = pairs[2 * word], pairs[2 * word + 1]
+            if least < NO_MATCH and usual[word] > 0.0:
+                cost = 0.5 * (least + second) if second < NO_MATCH else least
+                scores[word] = max(scores[word], -cost / (usual[word] + allowance))
 
 
 def name(scores: Floats, words: int, limit: Floats) -> int:
     """Ends the program with the best word plus one; or one more than any, if it is beyond the limit."""
     best = largest_at(scores, 0, words)
-    return best + 1 if -scores[best] < min(limit[0], _NO_TAKE) else words + 1
+    return best + 1 if -scores[best] < min(limit[0], NO_MATCH) else words + 1
 
 
 def decide(scores: Floats, words: int, limit: Floats, candidate: Floats) -> int | None:
@@ -64,7 +69,7 @@ def decide(scores: Floats, words: int, limit: Floats, candidate: Floats) -> int 
     `candidate` holds the best word so far plus one, its distance and the frames since; and the last word
     reported plus one, for as long as it goes on matching, so that a drawn-out sound is one event.
     """
-    bar = min(limit[0], _NO_TAKE)
+    bar = min(limit[0], NO_MATCH)
     spent = int(candidate[3])
     if spent and -scores[max(spent - 1, 0)] >= bar:
         candidate[3] = 0.0

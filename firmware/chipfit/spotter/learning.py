@@ -6,7 +6,7 @@ from chipfit import TYPE_CHECKING
 from chipfit.learning import matching
 from chipfit.memory import zeros
 from chipfit.runtime.checks import MOST_CLASSES, class_index, expect, refusal, size_of, whole
-from chipfit.runtime.program import Given, execute, load_kernels
+from chipfit.runtime.program import Given, Program, execute, load_kernels, run
 from chipfit.spotter import model
 from chipfit.spotter.frames import SHAPE, WIDTH, Frames
 
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 _kernels = load_kernels("spotter.learning_kernels")
 # For the kernels' statuses.
 _REFUSALS = {1: "this take is silent", 2: "there is no room for another take"}
+# Of one word, so that neither memory nor the time to listen grows with the data.
+MOST_TAKES = 12
 # What a module has room for, for each word, besides the takes that it comes with.
 _SPARE_TAKES, _FRAMES_A_SPARE_TAKE = 5, 20
 
@@ -50,15 +52,18 @@ class Spotter(model.Spotter):
         frames = model.features_of(features, x) if features else self.sample(x)
         classes = self._with([label] if isinstance(label, str) else [])
         take = _trimmed(frames, class_index(label, classes), len(classes))
-        self._make_room(classes, 1, take[2])
+        self._make_room(classes, 1, take[1])
         execute(*self._record_keeping(frames, take))
 
     def train(self) -> None:
         """There is nothing left to do after `learn`, but a program may treat all models alike."""
         expect(self.is_trained(), "train()", "some takes", 0)
 
-    def fit(self, data: "Dataset") -> None:
-        """Keeps every sample as a take, beside earlier ones."""
+    def fit(self, data: "Dataset", balance: bool = False, originals: int | None = None) -> None:
+        """Learns each sample as a take. Any after the first `originals` are noisy copies of those.
+
+        Every word counts alike, with `balance` or without.
+        """
         from chipfit.learning.extraction import extracted
 
         expect(hasattr(data, "blocks"), "data", "a Dataset", data, TypeError)
@@ -77,13 +82,17 @@ class Spotter(model.Spotter):
         with extracted(data, features, parts=16) as inputs:
             # All are checked before any is kept.
             takes = [_trimmed(x, words[label], len(classes)) for x, label in inputs.samples()]
+            for take in takes[len(data) if originals is None else whole("originals", originals) :]:
+                take[0] += 1
             if features and not self.is_trained():
                 self.take_clips_of(features)
-            self._make_room(classes, len(takes), sum([take[2] for take in takes]))
-            paths = self.paths()
-            for (x, _), take in zip(inputs.samples(), takes):
-                execute(self._record_keeping(x, take, paths)[0])
-        execute(self._record_calibrating())
+            self._make_room(classes, *_room_for(takes))
+            frames, take = zeros(inputs.n_features), zeros(3, "i")
+            keeping = Program(*self._record_keeping(frames, take))
+            for (x, _), trimmed in zip(inputs.samples(), takes):
+                memoryview(frames)[:], take[:] = x, trimmed
+                run(keeping.code)
+        self.frames = self.frames[: SHAPE * self.takes[1]]
         matching.adopt(self, classes, data)
 
     def add_class(self, name: str) -> int:
@@ -96,8 +105,7 @@ class Spotter(model.Spotter):
 
     def reset(self) -> None:
         """Forgets all takes. The classes keep their names."""
-        self.takes, self.frames, self.nearest = zeros(2, "i"), zeros(0, "B"), zeros(0)
-        self.usual = zeros(self.n_outputs)
+        self._start_empty()
         self.forget_programs()
 
     def module_parts(self, samples: int) -> dict:
@@ -129,21 +137,31 @@ class Spotter(model.Spotter):
         """For so many more. Nothing changes if memory runs out."""
         self.forget_programs()
         takes, frames = takes + self.takes[0], frames + self.takes[1]
-        self.frames, self.takes, self.nearest, self.usual = (
+        self.frames, self.takes, self.spreads, self.usual = (
             _at_least(self.frames, SHAPE * frames, "B"),
-            _at_least(self.takes, 2 * takes + 2, "i"),
-            _at_least(self.nearest, 2 * takes, "f"),
+            _at_least(self.takes, 3 * takes + 3, "i"),
+            _at_least(self.spreads, len(classes), "f"),
             _at_least(self.usual, len(classes), "f"),
         )
         self.classes, self.n_outputs = classes, len(classes)
 
-    def _record_keeping(self, x: array, take: array, paths: array | None = None) -> list[tuple]:
-        arrays = (x, take, self.takes, self.frames, self.nearest, paths or self.paths())
-        room = (len(self.nearest) // 2, len(self.frames) // SHAPE)
-        return [(_kernels.keep,) + arrays + room, self._record_calibrating()]
+    def _record_keeping(self, x: array, take: array) -> list[tuple]:
+        takes, frames, most = self.takes, self.frames, MOST_TAKES
+        scratch = (zeros(2 * most + 2, "i"), zeros((most + 1) ** 2), self.paths())
+        return [
+            (_kernels.keep, x, take, takes, frames, len(takes) // 3 - 1, len(frames) // SHAPE),
+            (_kernels.compare, self.spreads, take, takes, frames) + scratch + (most,),
+            (_kernels.calibrate, self.usual, self.spreads, takes, self.n_outputs),
+        ]
 
-    def _record_calibrating(self) -> tuple:
-        return (_kernels.calibrate, self.usual, self.takes, self.nearest, self.n_outputs)
+
+def _room_for(takes: list[array]) -> tuple[int, int]:
+    """The most takes and frames that are held at one time, while these are learnt."""
+    lengths: dict[int, list[int]] = {}
+    for group, length, _ in takes:
+        lengths.setdefault(group, []).append(length)
+    kept = [length for own in lengths.values() for length in sorted(own)[-MOST_TAKES - 1 :]]
+    return len(kept), sum(kept)
 
 
 def _trimmed(frames: array, word: int, words: int) -> array:

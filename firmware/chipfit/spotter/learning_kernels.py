@@ -3,7 +3,7 @@
 from chipfit.kernels.language import Bytes, Floats, Ints, Shorts, exp, int32, log
 from chipfit.runtime.operations import WRONG_ARGUMENT
 from chipfit.spotter.frame_kernels import ENERGY, SHAPE, WIDTH
-from chipfit.spotter.warping import UNIT, advance, clear, mean_of, note, pack
+from chipfit.spotter.warping import FRAMES, LEARNT, LENGTH, NO_MATCH, WEIGHT, advance, clear, pack
 
 _SILENT = 1
 _FULL = 2
@@ -13,90 +13,146 @@ _FAINTEST = 0.004086771
 _ABOVE_NOISE = 3.0
 _SURELY_SOUND = 0.1353353
 _SHORTEST = 4
+# What comes after more quiet frames than this is another sound.
+_LONGEST_PAUSE = 12
 # Costs between takes of one word: the most that counts, what is typical, and what stands in for none.
 _WORST = 0.5
 _TYPICAL = 0.2
 _ALONE = 0.3
-_NO_OTHER = 1.0
 
 
 def trim(x: Floats, size: int, label: int, take: Ints, words: int, count: int) -> int | None:
-    """Leaves the word, its first frame and its number of frames in `take`."""
+    """Leaves the group, the number of frames and the first frame of the loudest sound in `take`."""
     if size != int32(count * WIDTH) or label < 0 or label >= words:
         return WRONG_ARGUMENT
     quietest = 1.0
     for frame in range(count):
         quietest = min(quietest, x[frame * WIDTH + ENERGY])
     least = max(_FAINTEST, min(quietest * _ABOVE_NOISE, _SURELY_SOUND))
-    first = count
-    end = 0
+    first = end = start = 0
+    last = -_LONGEST_PAUSE - 2
+    loudest = 0.0
     for frame in range(count):
-        if x[frame * WIDTH + ENERGY] >= least:
-            first = min(first, frame)
-            end = frame + 1
+        energy = x[frame * WIDTH + ENERGY]
+        if energy >= least:
+            start = frame if frame - last > _LONGEST_PAUSE + 1 else start
+            last = frame
+            first = start if energy > loudest else first
+            loudest = max(loudest, energy)
+            end = frame + 1 if first == start else end
     if end == 0:
         return _SILENT
     # A click's frame or two would match any other click, so it keeps how it fades.
     length = min(max(end - first, _SHORTEST), count)
-    take[0] = label
-    take[1] = min(first, count - length)
-    take[2] = length
+    take[0] = 2 * label
+    take[1] = length
+    take[2] = min(first, count - length)
 
 
-def keep(
-    x: Floats, take: Ints, takes: Ints, frames: Bytes, nearest: Floats, paths: Shorts, most_takes: int,
-    most_frames: int,
-) -> int | None:  # fmt: skip
-    """`nearest` holds each take's two least costs against the others of its word."""
-    new, start, length = takes[0], takes[1], take[2]
-    if new >= most_takes or start + length > most_frames:
+def keep(x: Floats, take: Ints, takes: Ints, frames: Bytes, most_takes: int, most_frames: int) -> int | None:
+    start, length = takes[FRAMES], take[1]
+    if takes[0] >= most_takes or start + length > most_frames:
         return _FULL
     for frame in range(length):
-        pack(frames, (start + frame) * SHAPE, x, (take[1] + frame) * WIDTH)
-    nearest[2 * new] = _NO_OTHER
-    nearest[2 * new + 1] = _NO_OTHER
-    first = 0
-    for old in range(new):
-        old_length = takes[2 * old + 3]
-        if takes[2 * old + 2] == take[0]:
-            note(nearest, 2 * new, _cost(paths, frames, first, old_length, start, length))
-            note(nearest, 2 * old, _cost(paths, frames, start, length, first, old_length))
-        first += old_length
-    takes[2 * new + 2] = take[0]
-    takes[2 * new + 3] = length
-    takes[1] = start + length
-    takes[0] = new + 1
+        pack(frames, (start + frame) * SHAPE, x, (take[2] + frame) * WIDTH)
+    takes[0] += 1
+    takes[FRAMES] = start + length
+    takes[LEARNT] += 1
+    at = 3 * takes[0]
+    takes[at] = take[0]
+    takes[at + LENGTH] = length
+    takes[at + WEIGHT] = 1
 
 
-def _cost(paths: Shorts, frames: Bytes, first: int, length: int, heard: int, heard_length: int) -> float:
+def compare(
+    spreads: Floats, take: Ints, takes: Ints, frames: Bytes, members: Ints, costs: Floats, paths: Shorts,
+    most: int,
+) -> None:  # fmt: skip
+    """Matches the takes of one group with one another. If there are more than `most`, one of them goes.
+
+    That is the one which the others match best, for the number of takes that it stands for. Its closest
+    then stands for those too. A word's spread is the mean cost of its takes' two best matches.
+    """
+    count = first = 0
+    for at in range(3, 3 * takes[0] + 3, 3):
+        if takes[at] == take[0] and count <= most:
+            members[2 * count] = at
+            members[2 * count + 1] = first
+            count += 1
+        first += takes[at + LENGTH]
+    for own in range(count):
+        for other in range(count):
+            cost = NO_MATCH
+            if other != own:
+                cost = _cost(paths, takes, frames, members, own, other)
+            costs[own * count + other] = cost
+
+    spare = heir = -1
+    least = 1e30
+    for own in range(count if count > most else 0):
+        cost, closest = _two_best(costs, own, count, count, -1)
+        cost *= float(takes[members[2 * own] + WEIGHT])
+        if cost < least:
+            least, spare, heir = cost, own, closest
+    total = 0.0
+    for own in range(count):
+        cost, _ = _two_best(costs, own * count, 1, count, spare)
+        total += cost if own != spare else 0.0
+    if take[0] & 1 == 0:
+        spreads[take[0] >> 1] = total / float(min(count, most))
+    if spare >= 0:
+        takes[members[2 * heir] + WEIGHT] += takes[members[2 * spare] + WEIGHT]
+        _remove(takes, frames, members[2 * spare], members[2 * spare + 1])
+
+
+def _cost(paths: Shorts, takes: Ints, frames: Bytes, members: Ints, own: int, other: int) -> float:
     """Of one take's best match within another."""
+    first, length, heard = members[2 * own + 1], takes[members[2 * own] + LENGTH], members[2 * other + 1]
     clear(paths, first, length)
     least = _WORST
-    for frame in range(heard, heard + heard_length):
-        total = advance(paths, frames, first, length, frames, frame * SHAPE)
-        least = min(least, float(total) / (float(length) * UNIT))
+    for frame in range(heard, heard + takes[members[2 * other] + LENGTH]):
+        least = min(least, advance(paths, frames, first, length, frames, frame * SHAPE))
     return least
 
 
-def calibrate(usual: Floats, takes: Ints, nearest: Floats, words: int) -> None:
+def _two_best(costs: Floats, at: int, step: int, count: int, skipped: int) -> tuple[float, int]:
+    """The mean of the two least costs, or the only one; and the place of the least."""
+    least = second = NO_MATCH
+    closest = 0
+    for place in range(count):
+        cost = costs[at]
+        at += step
+        if place != skipped:
+            closest = place if cost < least else closest
+            second = min(second, max(least, cost))
+            least = min(least, cost)
+    only = least if least < NO_MATCH else _ALONE
+    return 0.5 * (least + second) if second < NO_MATCH else only, closest
+
+
+def _remove(takes: Ints, frames: Bytes, at: int, first: int) -> None:
+    gap = takes[at + LENGTH] * SHAPE
+    takes[FRAMES] -= takes[at + LENGTH]
+    for i in range(first * SHAPE, takes[FRAMES] * SHAPE):
+        frames[i] = frames[i + gap]
+    for i in range(at, 3 * takes[0]):
+        takes[i] = takes[i + 3]
+    takes[0] -= 1
+
+
+def calibrate(usual: Floats, spreads: Floats, takes: Ints, words: int) -> None:
     """Each word's usual cost, or 0 if it has no take. A few takes tell little, so the others have a say."""
     overall = 0.0
-    for take in range(takes[0]):
-        overall += _left_out(nearest, take) / float(takes[0])
+    for at in range(3, 3 * takes[0] + 3, 3):
+        overall += spreads[takes[at] >> 1] / float(takes[0])
     for word in range(words):
-        count = own = length = 0.0
-        for take in range(takes[0]):
-            if takes[2 * take + 2] == word:
+        count = length = 0.0
+        for at in range(3, 3 * takes[0] + 3, 3):
+            if takes[at] == 2 * word:
                 count += 1.0
-                own += _left_out(nearest, take)
-                length += float(takes[2 * take + 3])
+                length += float(takes[at + LENGTH])
         usual[word] = 0.0
         if count > 0.0:
             # A short word is sooner matched by chance, so it has to match more closely.
             for_length = exp(0.3 * log(min(length / count, 20.0) * (1 / 12)))
-            usual[word] = (0.375 * (own / count + overall) + 0.25 * _TYPICAL) * for_length
-
-
-def _left_out(nearest: Floats, take: int) -> float:
-    cost = mean_of(nearest, 2 * take, _NO_OTHER)
-    return cost if cost < _NO_OTHER else _ALONE
+            usual[word] = (0.375 * (spreads[word] + overall) + 0.25 * _TYPICAL) * for_length

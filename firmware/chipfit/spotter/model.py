@@ -8,6 +8,7 @@ from chipfit.model import Model
 from chipfit.runtime.checks import class_names, expect, real, refusal, whole
 from chipfit.runtime.program import Given, Program, core, load_kernels, run
 from chipfit.runtime.samples import is_sequence
+from chipfit.signal.spectrum import LONGEST
 from chipfit.spotter.frames import SHAPE, WIDTH, Frames
 
 if TYPE_CHECKING:
@@ -18,11 +19,9 @@ if TYPE_CHECKING:
     from chipfit.spotter.listening import Hearing
 
 _kernels = load_kernels("spotter.kernels")
-_LIMIT = 1.53
+_LIMIT = 1.6
 # How much likelier a word is for being nearer by 1, as a power of e.
 _SHARPNESS = 8.0
-_TRIGGER_DB = 15
-_LONGEST_CLIP = 1 << 16
 
 
 class Spotter(Model):
@@ -30,7 +29,7 @@ class Spotter(Model):
 
     kind = "spotter"
     learns_by_sample = takes_readings = True
-    trigger_db = _TRIGGER_DB
+    trigger_db = 15
     # Counts the changes that a monitor has to follow.
     revision = 0
 
@@ -38,13 +37,17 @@ class Spotter(Model):
         """Without `classes`, each new name that it is taught adds one."""
         self.rate_hz = real("rate_hz", rate_hz, 1000, 200_000)
         names = None if classes is None else class_names(classes, max(len(classes), 1))
-        features = Frames(min(round(rate_hz), _LONGEST_CLIP), rate_hz)
+        features = Frames(min(round(rate_hz), LONGEST), rate_hz)
         super().__init__((features.n_features,), max(len(names or ()), 2), features)
         self.adds_classes = names is None
         if names:
             self.classes = names + ["class 1"] * (len(names) == 1)
-        self.takes, self.frames, self.nearest = zeros(2, "i"), zeros(0, "B"), zeros(0)
-        self.usual, self.limit = zeros(self.n_outputs), array("f", (_LIMIT,))
+        self.limit = array("f", (_LIMIT,))
+        self._start_empty()
+
+    def _start_empty(self) -> None:
+        self.takes, self.frames = zeros(3, "i"), zeros(0, "B")
+        self.spreads, self.usual = zeros(self.n_outputs), zeros(self.n_outputs)
 
     def take_clips_of(self, features: "FrontEnd") -> None:
         """Makes their length the usual one: that of its window, and of a standalone module's samples."""
@@ -68,8 +71,8 @@ class Spotter(Model):
         return self.takes[0] > 0
 
     def count(self, index: int) -> int:
-        """The takes of a class."""
-        return sum([self.takes[2 * take + 2] == index for take in range(self.takes[0])])
+        """The takes that it keeps of a class."""
+        return sum([self.takes[3 * take + 3] == 2 * index for take in range(self.takes[0])])
 
     def n_decline_values(self) -> int:
         return 0
@@ -82,8 +85,9 @@ class Spotter(Model):
             raise ValueError("this spotter has no takes yet: call learn() or fit() first")
         words = self.n_outputs
         scores = zeros(words)
-        arrays = (scores, zeros(2 * words), zeros(SHAPE, "B"), paths, self.takes, self.frames, self.usual)
-        return [(_kernels.match,) + x + arrays + (words, count, int(is_clip))], scores
+        arrays = (scores, zeros(2 * words), zeros(SHAPE, "B"), paths, zeros(1, "i"))
+        rest = (self.takes, self.frames, self.usual, words, count, int(is_clip))
+        return [(_kernels.match,) + x + arrays + rest], scores
 
     def record_answer(self, answer: str) -> list:
         operations, x = self.record_input()
@@ -138,9 +142,11 @@ class Spotter(Model):
         return ear.record(frame, levels) + matching + [deciding], [forgetting]
 
     def monitor(  # pyright: ignore[reportIncompatibleMethodOverride]
-        self, rate_hz: float | None = None, window: "Window | None" = None, unknown: str | None = None
-    ) -> "Monitor":
+        self, rate_hz: float | None = None, window: "Window | None" = None, unknown: str | None = None,
+        **others: float,
+    ) -> "Monitor":  # fmt: skip
         """Turns sound into words. It cuts no `window`, and says nothing of what is `unknown`."""
+        expect(not others, "monitor()", "no hold, hop or trigger, as a spotter has none", list(others))
         from chipfit.spotter.listening import Listener
 
         return Listener(_Following(self).hearing, *self.stream_cutting() + (rate_hz or self.rate_hz,))
@@ -152,7 +158,7 @@ class Spotter(Model):
             "adds_classes": self.adds_classes,
             "takes": self.takes,
             "frames": self.frames,
-            "nearest": self.nearest,
+            "spreads": self.spreads,
             "usual": self.usual,
             "limit": self.limit,
         }
@@ -166,14 +172,14 @@ class Spotter(Model):
         expect(words == len(stored["classes"]), "classes", f"{words} names", stored["classes"])
         expect(words == 2 or not stored["unnamed"], "classes", "named ones", words)
         model.n_outputs, model.adds_classes = words, bool(stored["adds_classes"])
-        most_takes, most_frames = stored["nearest"].count // 2, stored["frames"].count // SHAPE
-        model.nearest = stored["nearest"].read(2 * most_takes)
+        most_takes, most_frames = stored["takes"].count // 3 - 1, stored["frames"].count // SHAPE
+        model.spreads = stored["spreads"].read(words)
         model.frames = stored["frames"].read(SHAPE * most_frames, "B")
-        model.takes = takes = stored["takes"].read(2 * most_takes + 2, "i")
+        model.takes = takes = stored["takes"].read(3 * whole("takes", most_takes, 0) + 3, "i")
         total = 0
-        for take in range(whole("takes", takes[0], 0, most_takes)):
-            whole("word", takes[2 * take + 2], 0, words - 1)
-            total += whole("frames", takes[2 * take + 3], 1, most_frames - total)
+        for at in range(3, 3 * whole("takes", takes[0], 0, most_takes) + 3, 3):
+            whole("word", takes[at] >> 1, 0, words - 1)
+            total += whole("frames", takes[at + 1], 1, most_frames - total)
         expect(takes[1] == total, "frames", total, takes[1])
         return model
 

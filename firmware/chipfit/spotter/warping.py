@@ -1,18 +1,22 @@
 """Subsequence dynamic time warping, for the kernels that match and that learn. No kernel lives here.
 
-`takes` holds the number of takes and of their frames, and then each take's word and length. Their frames
-follow one another in `frames`, a byte a value. For each of those, `paths` holds the least cost of a match
-that ends there with the latest frame heard, and with the one before.
+`takes` holds their number, that of their frames, and how many were ever learnt; and then each take's group,
+length, and the number of takes that it stands for. A group is twice the word, plus one for a noisy copy.
+Their frames follow one another in `frames`, a byte a value. For each of those, `paths` holds the least cost
+of a match that ends there with the latest frame heard, and with the one before.
 """
 
 from chipfit.kernels.language import Bytes, Floats, Shorts, int32
 from chipfit.spotter.frame_kernels import SHAPE
 
+FRAMES, LEARNT = 1, 2
+LENGTH, WEIGHT = 1, 2
+NO_MATCH = 100.0
 # A path's cost for a pair of frames at right angles: 1 minus their cosine, times this.
-UNIT = 504
+_UNIT = 504
 _FAR = 0xFFFF
 # For a step that passes over a frame of the sound, or takes two of the take's at once.
-_WARPING = UNIT // 5
+_WARPING = _UNIT // 5
 
 
 def pack(frames: Bytes, at: int, x: Floats, first: int) -> None:
@@ -26,8 +30,8 @@ def clear(paths: Shorts, first: int, count: int) -> None:
         paths[i] = _FAR
 
 
-def advance(paths: Shorts, frames: Bytes, first: int, length: int, heard: Bytes, heard_at: int) -> int:
-    """Matches a take against one more frame. Gives the cost of the whole take, ending with that frame."""
+def advance(paths: Shorts, frames: Bytes, first: int, length: int, heard: Bytes, heard_at: int) -> float:
+    """Matches a take against one more frame. Gives the mean cost of the whole take, if it ends there."""
     diagonal = 0
     skipping = doubling = total = _FAR
     at = first * SHAPE
@@ -44,17 +48,4 @@ def advance(paths: Shorts, frames: Bytes, first: int, length: int, heard: Bytes,
         skipping = paths[2 * frame + 1]
         paths[2 * frame] = total
         paths[2 * frame + 1] = diagonal
-    return total
-
-
-def note(pairs: Floats, at: int, cost: float) -> None:
-    """Keeps the two least costs."""
-    pairs[at + 1] = min(pairs[at + 1], max(pairs[at], cost))
-    pairs[at] = min(pairs[at], cost)
-
-
-def mean_of(pairs: Floats, at: int, none: float) -> float:
-    """Of the two least costs, or the only one."""
-    least = pairs[at]
-    second = pairs[at + 1]
-    return 0.5 * (least + second) if second < none else least
+    return float(total) / (float(length) * _UNIT) if total < _FAR else NO_MATCH
