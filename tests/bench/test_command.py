@@ -106,7 +106,9 @@ def test_whole_jobs_and_calls_are_measured_on_a_port_and_leave_no_file(chipfit, 
     port = chipfit.start("board").stdout.readline().strip()
     files = mpremote("connect", port, "ls").stdout
     results = json.loads(chipfit("bench", "--jobs", "--port", port, "--json").stdout)
-    assert [*results["jobs"], *results["calls"]] == [x.title for x in JOBS + CALLS if not x.is_least]
+    assert [*results["jobs"], *results["calls"]] == [
+        x.title for x in JOBS + CALLS if not (x.is_least or "--vectors" in x.title)
+    ]
     assert all(one["value"] > 0 for group in ("jobs", "calls") for one in results[group].values())
     ram = {title: one["value"] for title, one in results["jobs"].items() if one["unit"] == "bytes"}
     assert ram["RAM for SEFR"] < ram["RAM to train an MLP"]

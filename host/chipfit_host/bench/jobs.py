@@ -16,7 +16,8 @@ import numpy as np
 import chipfit
 from chipfit_host.bench import programs
 from chipfit_host.bench.timing import timed, unless_out_of_memory
-from chipfit_host.build.standalone import standalone_module
+from chipfit_host.build.learning import learning_blueprint
+from chipfit_host.build.standalone import module_of, standalone_module
 from chipfit_host.device.deploy import LIB
 from chipfit_host.device.firmware import identify
 from chipfit_host.device.heap import WITH_TABLES
@@ -28,6 +29,7 @@ PREFIX = "_chipfit_bench"
 """Of every file that the jobs write on the board."""
 _DATA, _MODEL, _DIGITS, _WIDE = (f"{PREFIX}_{name}.cfit" for name in ("iris", "model", "digits", "wide"))
 _STANDALONE = f"{PREFIX}_standalone"
+_LEARNER = f"{PREFIX}_learner"
 _LEAST_US = 8_000
 _SAMPLE = [5.1, 3.5, 1.4, 0.2]
 
@@ -51,6 +53,17 @@ for label in range(2):
     model.learn([label, 1, 2, 3], label)
 model.train()
 model.predict({_SAMPLE})"""
+_LEARN = f"""
+import {_LEARNER} as learner
+for row, label in enumerate(labels):
+    learner.learn(x := rows[4 * row : 4 * row + 4], label)"""
+_LEARN_BRIEFLY = _LEARN + "\nlearner.train(1)\nlearner.classify(x)"
+_TIME_PAUSES = """
+from time import ticks_us, ticks_diff
+longest, start = 0, ticks_us()
+for _ in learner.train_steps(5):
+    longest, start = max(longest, ticks_diff(ticks_us(), start)), ticks_us()"""
+_IRIS_SIZES = [4, 16, 8, 3]
 # The floats of a 4-16-8-3 network and its scaling.
 _WEIGHT_BYTES = 4 * (243 + 8)
 # A 4-H-H-3 network of the last width is larger than a chip's RAM.
@@ -115,6 +128,43 @@ def _put_network(link: Link, sizes: list[int]) -> None:
     link.call("bench_files.unpack", packed, _WIDE)
 
 
+def _with_learner(
+    sizes: list[int] | None, measure: Callable[[Link], float], vectors: bool = False
+) -> Callable[[Link], float]:
+    """Measures with 120 `rows` and `labels`, and the module of an untrained network, or else of a SEFR."""
+
+    def measure_with_it(link: Link) -> float:
+        model, data = chipfit.MLP(sizes) if sizes else chipfit.SEFR(4, 3), _iris_look_alike()
+        model.classes = data.classes
+        blueprint = learning_blueprint(model, samples=120 if sizes else None)
+        link.put(f"/{_LEARNER}.mpy", module_of(blueprint, _standalone_target(link) or "", vectors))
+        rows, labels = zip(
+            *[(x.tobytes(), y) for at, (x, y) in enumerate(data.samples()) if at % 5], strict=True
+        )
+        link.soft_reset()
+        link.exec(f"rows, labels = __import__('array').array('f', {b''.join(rows)}), {bytes(labels)}")
+        return measure(link)
+
+    return measure_with_it
+
+
+def _bytes_beyond_arrays(link: Link) -> float:
+    total = _job_bytes(_LEARN_BRIEFLY)(link)
+    arrays = f"[x for x in __import__({_LEARNER!r})._targets if not isinstance(x, int)]"
+    return total - link.eval(f"sum(map(len, {arrays}))")
+
+
+def _longest_pause_us(link: Link) -> float:
+    link.exec(_LEARN + _TIME_PAUSES)
+    return link.eval("longest")
+
+
+def _uses_vectors(link: Link) -> bool:
+    return bool(_standalone_target(link)) and link.eval(
+        "__import__('chipfit').module('runtime.native').uses_vectors"
+    )
+
+
 def _is_chip_without_psram(link: Link) -> bool:
     return link.call("probe.hardware")["psram"] == 0
 
@@ -160,6 +210,7 @@ def _streaming_ratio(link: Link) -> float:
 
 
 _ROCKET = _call_us(f"front_end('MiniRocket', {whole_calls.ROCKET})", prod(whole_calls.ROCKET))
+_LEARNING_US = _job_us(_LEARN + "\nlearner.train(100)")
 
 _standalone_case = partial(Case, applies_to=_standalone_target)
 _room_case = partial(Case, is_least=True, applies_to=_is_chip_without_psram)
@@ -182,6 +233,43 @@ JOBS = (
     ),
     _room_case("ESP-IDF's free heap after load and classify", "bytes", 195_000, _idf_free_after(_CLASSIFY)),
     _room_case("The widest 4-H-H-3 network that loads", "units", 185, _widest_that_loads),
+    _standalone_case(
+        "A learning module: import, 120 learns and 100 epochs",
+        "us",
+        40e6,
+        _with_learner(_IRIS_SIZES, _LEARNING_US),
+    ),
+    Case(
+        "That module with --vectors",
+        "us",
+        40e6,
+        _with_learner(_IRIS_SIZES, _LEARNING_US, vectors=True),
+        applies_to=_uses_vectors,
+    ),
+    _standalone_case(
+        "That module's longest pause in train_steps", "us", 2e6, _with_learner(_IRIS_SIZES, _longest_pause_us)
+    ),
+    _standalone_case(
+        "That module's RAM, beyond its arrays",
+        "bytes",
+        22_000,
+        _with_learner(_IRIS_SIZES, _bytes_beyond_arrays),
+    ),
+    _standalone_case(
+        "A SEFR module's RAM, beyond its arrays", "bytes", 14_000, _with_learner(None, _bytes_beyond_arrays)
+    ),
+    _room_case(
+        "ESP-IDF's free heap after a module trains 5,000 parameters",
+        "bytes",
+        100_000,
+        _with_learner([4, 67, 67, 3], _idf_free_after(_LEARN_BRIEFLY)),
+    ),
+    _room_case(
+        "The same after a module trains 11,000",
+        "bytes",
+        0,
+        _with_learner([4, 101, 101, 3], _idf_free_after(_LEARN_BRIEFLY)),
+    ),
 )
 CALLS = (
     Case("window.push of a tuple of 3", "us", 3_500, _call_us("push()")),

@@ -83,6 +83,7 @@ def learning_blueprint(model: Model, spare_classes: int = 0, samples: int | None
     facts |= {"_HAS_SETUP": bool(setup), "_ROWS": tuple(len(x.steps) - 1 for x in variants)}
     facts |= {
         "_TAKES_LABELS": model.can_classify,
+        "_FOLLOWS": model.is_signal and bool(getattr(model, "following", None)),
         "_IS_SPLIT": any(x.constants.get("is_split") for x in variants),
     }
     facts |= _file_facts(model, variants, changing)
@@ -91,7 +92,7 @@ def learning_blueprint(model: Model, spare_classes: int = 0, samples: int | None
     lasting: list[Sequence[Values]] = list(zip(*[x.state for x in variants], strict=True))
     lasting += [[x] for operation in setup for x in operation if isinstance(x, Values)]
     templates = (*templates_of(model), "learning", "files", str(first.constants.get("template", "plain")))
-    return Blueprint(facts, programs, partial(_link, variants), templates, lasting)
+    return Blueprint(model, facts, programs, partial(_link, variants), templates, lasting)
 
 
 def _check(model: Model, spare_classes: int, samples: int | None) -> None:

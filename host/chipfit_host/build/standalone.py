@@ -13,8 +13,10 @@ from chipfit.runtime.checks import size_of
 from chipfit_host import compiler
 from chipfit_host.build import linking
 from chipfit_host.build.bytecode import mpy_cross, with_machine_code
+from chipfit_host.build.forest_code import with_trees_as_code
 from chipfit_host.build.joining import joined
 from chipfit_host.build.linking import Linker, Operations, Values, Words
+from chipfit_host.build.module_note import note_for
 from chipfit_host.build.sources import board_text
 from chipfit_host.compiler import mpy
 from chipfit_host.errors import ChipfitError
@@ -39,6 +41,7 @@ class Source(str):
 class Blueprint:
     """All that a module is made of, but for where its kernels and arrays will lie."""
 
+    model: Model
     facts: dict[str, object]
     """The values of the templates' constants."""
     programs: list[Operations]
@@ -56,13 +59,14 @@ def standalone_module(model: Model, architecture: str = S3.name, *, vectors: boo
 def blueprint_of(model: Model) -> Blueprint:
     try:
         with linking.held_back() as setup:
-            answers = linking.record_answers(model, linking.scratch_for(model))
+            answers = with_trees_as_code(linking.record_answers(model, linking.scratch_for(model)))
             listening = linking.record_listening(model)
     except ValueError as error:
         raise ChipfitError(f"The model cannot predict yet: {error}.") from None
     programs = [*answers, *[setup] * bool(setup), *listening.values()]
     facts = {f"_{name.upper()}": at for at, name in enumerate(listening, len(programs) - len(listening))}
     return Blueprint(
+        model,
         facts_of(model) | facts | {"_HAS_SETUP": bool(setup), "_N_PROGRAMS": len(programs)},
         [program for program in programs if not isinstance(program, str)],
         lambda linker: ([x if isinstance(x, str) else linker.link(x) for x in programs], {}),
@@ -78,9 +82,12 @@ def module_of(blueprint: Blueprint, architecture: str, vectors: bool = False) ->
     target = TARGETS[architecture]
     if not target.mpy_number:
         raise ChipfitError(f"MicroPython loads no machine code on {target.name}, so no module can be for it.")
+    if vectors and not target.with_vectors:
+        raise ChipfitError(f"--vectors is for an ESP32-S3, and this module is for {target.description}.")
     target = (vectors and target.with_vectors) or target
     misfit = f"this model is for {target.description}: export it again with --board"
     facts = blueprint.facts | {"_MPY": mpy.version_of(target), "_CHIP": target.chip, "_MISFIT": misfit}
+    facts["_USES_VECTORS"] = vectors
 
     # A first joining finds the kernels that Python code names, as a Window's does. They stay whole, as their
     # arguments are not known here.
@@ -97,7 +104,8 @@ def module_of(blueprint: Blueprint, architecture: str, vectors: bool = False) ->
     linked, more_facts = blueprint.link(linker)
     facts |= more_facts | _packed(linked, target.word_bytes) | {"_BUFFERS": linker.buffers()}
     bytecode = mpy_cross(_source(blueprint.templates, facts, offsets), _FILE_NAME, has_lines=False)
-    return with_machine_code(bytecode, [machine_code.code, entry.code])
+    code = [machine_code.code, entry.code]
+    return with_machine_code(bytecode, code) + note_for(blueprint, target, linker.buffers(), bytecode, code)
 
 
 def facts_of(model: Model) -> dict[str, object]:

@@ -25,7 +25,7 @@ def bench(
         list[str] | None,
         typer.Argument(
             metavar="[WORKLOAD... | MODEL]",
-            help=f"A .cfit model of your own, or some of {', '.join(_NAMES)}. By default all of those, "
+            help=f"A .cfit or .mpy of your own, or some of {', '.join(_NAMES)}. By default all of those, "
             "and with --port the whole jobs and calls too.",
         ),
     ] = None,
@@ -60,6 +60,10 @@ def bench(
         raise ChipfitError("--no-times uses no board, so it does not go with --port.")
     if own_model and (x64 or (operations and not no_times)):
         raise ChipfitError("A model of your own is only timed, or with --no-times counted as Xtensa code.")
+    if own_model and no_times and own_model.suffix.lower() == ".mpy":
+        raise ChipfitError(
+            "A module is only timed. `chipfit inspect --board` says what it costs with no board."
+        )
     if own_model and no_times:
         _count_own_model(own_model, operations, as_json)
         return

@@ -11,7 +11,7 @@ import typer
 
 from chipfit_host.cli import overwriting
 from chipfit_host.cli.module_names import check_module_name
-from chipfit_host.cli.module_options import Learning, ModuleForm, Samples, SpareClasses, module_form
+from chipfit_host.cli.module_options import Learning, ModuleForm, Samples, SpareClasses, Vectors, module_form
 from chipfit_host.cli.options import Json
 from chipfit_host.cli.output import report, write_output
 from chipfit_host.cli.overwriting import Force, check_output
@@ -34,17 +34,18 @@ def export(
     learning: Learning = False,
     spare_classes: SpareClasses = None,
     samples: Samples = None,
+    vectors: Vectors = False,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write a model as one module that needs no chipfit, or as ONNX."""
-    form = module_form(learning, spare_classes, samples)
+    form = module_form(learning, spare_classes, samples, vectors)
     if out.suffix.lower() == ".mpy":
         model, text = _export_module(source, out, profile, form, force)
     elif profile is not None:
         raise ChipfitError("--board goes with a module, NAME.mpy. ONNX is the same for every board.")
-    elif learning:
-        raise ChipfitError("--learning goes with a module, NAME.mpy. ONNX only predicts.")
+    elif learning or vectors:
+        raise ChipfitError("--learning and --vectors go with a module, NAME.mpy.")
     else:
         model, text = _export_onnx(source, out, force)
     report(as_json, text, **_facts(model, out))
@@ -64,7 +65,7 @@ def _export_module(
     architecture = S3.name if profile is None else load_profile(profile).architecture
     check_output(out, overwriting.MODULE, [source], force)
     blueprint = form.blueprint(datafiles.load_model(source))
-    write_output(out, content := module_of(blueprint, architecture))
+    write_output(out, content := module_of(blueprint, architecture, form.vectors))
     text = f"Wrote {out}, {len(content):,} bytes. Copy it to the board, and there: import {name}"
     if capacity := blueprint.facts.get("_CAPACITY"):
         text += f"\nIt keeps up to {capacity} samples to train on. --samples changes that."

@@ -1,4 +1,4 @@
-"""The options that choose between a module that only answers and one that learns."""
+"""The options that say what form a module takes."""
 
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -20,12 +20,16 @@ Samples = Annotated[
         metavar="N", min=1, max=65535, help="With --learning: how many a network keeps to train on."
     ),
 ]
+Vectors = Annotated[
+    bool, typer.Option("--vectors", help="Use the S3's vector unit, without the check that deploy makes.")
+]
 
 
 class ModuleForm(NamedTuple):
     learns: bool = False
     spare_classes: int = 0
     samples: int | None = None
+    vectors: bool = False
 
     def blueprint(self, model: "Model") -> "Blueprint":
         from chipfit_host.build.learning import learning_blueprint
@@ -38,7 +42,7 @@ class ModuleForm(NamedTuple):
         )
 
 
-def module_form(learning: bool, spare_classes: int | None, samples: int | None) -> ModuleForm:
+def module_form(learning: bool, spare_classes: int | None, samples: int | None, vectors: bool) -> ModuleForm:
     if not learning and (spare_classes is not None or samples is not None):
         raise ChipfitError("--spare-classes and --samples go with --learning.")
-    return ModuleForm(learning, spare_classes or 0, samples)
+    return ModuleForm(learning, spare_classes or 0, samples, vectors)

@@ -11,10 +11,11 @@ from array import array
 from uctypes import addressof
 
 from chipfit import TYPE_CHECKING
-from chipfit.runtime.checks import refusal
+from chipfit.memory import is_rtc_ram
+from chipfit.runtime.checks import expect, refusal
 from chipfit.runtime.native import link
 from chipfit.runtime.operations import WRONG_ARGUMENT
-from chipfit.runtime.samples import floats, signal
+from chipfit.runtime.samples import floats, is_sequence, signal
 from chipfit.signal.monitor import Monitor, signal_monitor
 from chipfit.signal.window import Window
 
@@ -38,6 +39,7 @@ rate_hz = None
 _MPY = 0
 _CHIP = ""
 _MISFIT = ""
+_USES_VECTORS = False
 _N_INPUTS = 0
 _N_OUTPUTS = 0
 _IS_CLASSIFIER = False
@@ -110,6 +112,9 @@ def _linked(number: int) -> array:
         if place >= _FIRST_BUFFER:
             _targets[place] = target = bytearray(target) if isinstance(target, int) else target
             target = addressof(target)
+            if _USES_VECTORS:  # noqa: SIM102
+                if is_rtc_ram(target):
+                    raise MemoryError
         code.append(words[word] + target)
     return code
 
@@ -123,6 +128,8 @@ def _answer(answer: int, x: "Sample", extra: array | int | None, weight: int = 1
             status = run(code, x, extra, weight)
     if status == WRONG_ARGUMENT:
         if _IS_PLAIN:
+            if _LEARNS:
+                expect(is_sequence(x), "values", "a sequence of numbers", x, TypeError)
             values = array("f", list(x))  # pyright: ignore[reportArgumentType]
             if len(values) != _N_INPUTS:
                 raise ValueError(f"expected {_N_INPUTS} values, got {len(values)}")
@@ -169,6 +176,9 @@ if _IS_SIGNAL:
         return Window(*_SHAPE + _CUTTING)
 
     def monitor(**options: float) -> Monitor:
+        return _monitor(options)
+
+    def _monitor(options: dict) -> Monitor:
         chosen = dict({"rate_hz": rate_hz, "unknown": _UNKNOWN}, **options)
         return signal_monitor(classify, classes or [], _SHAPE, _CUTTING, **chosen)  # type: ignore
 

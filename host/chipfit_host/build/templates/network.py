@@ -147,7 +147,7 @@ def _note_taught(epochs: int) -> list[str]:
 
 def _rehearsing(epochs: int, total: int) -> "Generator[float | None, None, None]":
     _run(_START_REHEARSAL)
-    _taken(_REHEARSAL_TOTALS)
+    totals = _emptied(_REHEARSAL_TOTALS)
     yield
     code, steps, place, seed, loss = _code(_REHEARSE), -(-total // _BATCH), total, 0, None
     for _ in range(epochs):
@@ -159,16 +159,21 @@ def _rehearsing(epochs: int, total: int) -> "Generator[float | None, None, None]
             if run(code, place, total):
                 raise diverged()
             place += new_rows(_BATCH)
-        loss = _taken(_REHEARSAL_TOTALS) / (steps * _BATCH)
+        loss = _taken(totals) / (steps * _BATCH)
     if _SHOW:
         yield from _teaching(total)
     yield loss
 
 
-def _taken(totals: int) -> float:
-    """The sum of the losses, which then starts anew."""
-    content = _region(totals).pieces[0]  # type: ignore
-    total, content[:] = array("f", content)[0], bytes(8)
+def _emptied(totals: int) -> bytearray:
+    """Where the steps add up their losses."""
+    content: bytearray = _region(totals).pieces[0]  # type: ignore
+    _taken(content)
+    return content
+
+
+def _taken(totals: bytearray) -> float:
+    total, totals[:] = array("f", totals)[0], bytes(8)
     return total
 
 
@@ -178,7 +183,7 @@ def _fitting(epochs: int, total: int) -> "Generator[float | None, None, None]":
     yield
     # The last batch may be short, and its last pass shorter still.
     short, last = _step(rows, last_batch) if _IS_SPLIT else full, _step((total - 1) % rows + 1, last_batch)
-    _taken(_TOTALS)
+    totals = _emptied(_TOTALS)
     for epoch in range(1, epochs + 1):
         run(_code(_SHUFFLE), total, total, epoch)
         for first in range(0, total, rows):
@@ -191,7 +196,7 @@ def _fitting(epochs: int, total: int) -> "Generator[float | None, None, None]":
             if _IS_SPLIT:  # noqa: SIM102
                 if (first + rows >= total or (first + rows) % _BATCH == 0) and run(_code(_UPDATE)):
                     raise diverged()
-        loss = _taken(_TOTALS) / total
+        loss = _taken(totals) / total
         if _IS_BOUNDED:  # noqa: SIM102
             if loss > DIVERGED_CROSS_ENTROPY:
                 raise diverged()

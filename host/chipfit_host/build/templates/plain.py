@@ -6,16 +6,19 @@
 # pyright: reportPrivateUsage=false
 from chipfit import TYPE_CHECKING
 from chipfit.runtime.checks import class_index, expect, refusal
-from chipfit_host.build.templates.answers import _HEAR, _answer, _code, _codes, classes, run
+from chipfit_host.build.templates.answers import _HEAR, _answer, _code, _codes, _monitor, classes, run
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from chipfit.runtime.samples import Sample
+    from chipfit.signal.monitor import Monitor
 
 _LEARN = 0
 _TRAIN = 0
 _TAKES_LABELS = False
+# Whether it takes a signal, and follows that as it drifts.
+_FOLLOWS = False
 # For a status that one of those two ends with, the text of the error.
 _REFUSALS: dict[int, str] = {}
 
@@ -43,3 +46,11 @@ def train(epochs: int | None = None) -> None:
 
 def train_steps(epochs: int | None = None) -> "Iterator[None]":
     yield train()
+
+
+if _FOLLOWS:
+
+    def monitor(**options: float) -> "Monitor":
+        following = _monitor(options)
+        following.learn = learn
+        return following

@@ -1,4 +1,4 @@
-"""Times a saved model. It runs in one namespace with stopwatch.py."""
+"""Times a saved model or a module. It runs in one namespace with stopwatch.py."""
 
 # pyright: reportUndefinedVariable=false, reportAttributeAccessIssue=false
 # ruff: noqa: F821
@@ -10,13 +10,12 @@ from random import getrandbits
 kept = []
 
 
-def measure(path: str, least_us: int) -> dict[str, float]:
+def measure(path: str, least_us: int, shape: list[int] | None = None) -> dict[str, float]:
+    """A module does not say the `shape` of its samples."""
     start = time.ticks_us()
-    import chipfit as cf
-
-    model = cf.load(path)
+    model = __import__(path[1:-4]) if path.endswith(".mpy") else __import__("chipfit").load(path)
     loading_us = time.ticks_diff(time.ticks_us(), start)
-    x = _sample(model)
+    x = _sample(model, shape or model.input_shape)
     kept.append((model, x))
     start = time.ticks_us()
     model.predict(x)
@@ -29,20 +28,18 @@ def measure(path: str, least_us: int) -> dict[str, float]:
     return {"first_answer_us": first_us, "predict_us": each_us(repeat, least_us)}
 
 
-def _sample(model: object) -> object:
+def _sample(model: object, shape: list[int]) -> object:
     """Noise. A signal's is in a Window, which is how it reaches a model from a sensor."""
-    if not model.is_signal:
+    if not getattr(model, "is_signal", hasattr(model, "window")):
         size = 1
-        for length in model.input_shape:
+        for length in shape:
             size *= length
         values = array("f", range(size))
         for place in range(size):
             values[place] = getrandbits(8) / 128 - 1
         return values
-    from chipfit import Window
-
-    channels, length = model.input_shape
-    window = Window(channels, length, model.hop or 1)
+    channels, length = shape
+    window = type(model.window())(channels, length, getattr(model, "hop", None) or 1)
     for _ in range(0, length, 16):
         for _ in window.feed(array("h", [getrandbits(16) - 32768 for _ in range(16 * channels)])):
             pass
