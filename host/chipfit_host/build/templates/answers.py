@@ -105,8 +105,10 @@ def _code(number: int) -> array:
 def _linked(number: int) -> array:
     if isinstance(_PROGRAMS[number], str):
         raise ValueError(_PROGRAMS[number])
-    code, words, places = array("l"), array("l", _WORDS), array(_TYPECODE, _PLACES)
-    for word in array(_TYPECODE, _PROGRAMS[number]):
+    words, places = array("l", _WORDS), array(_TYPECODE, _PLACES)
+    code = array("l", array(_TYPECODE, _PROGRAMS[number]))
+    for at in range(len(code)):
+        word = code[at]
         place = places[word]
         target = _targets[place]
         if place >= _FIRST_BUFFER:
@@ -115,7 +117,7 @@ def _linked(number: int) -> array:
             if _USES_VECTORS:  # noqa: SIM102
                 if is_rtc_ram(target):
                     raise MemoryError
-        code.append(words[word] + target)
+        code[at] = words[word] + target
     return code
 
 

@@ -1,6 +1,7 @@
 """How a network learns in a module. network/learning/in_module.py gives the parts."""
 
 # pyright: reportPrivateUsage=false
+import gc
 from array import array
 
 from chipfit import TYPE_CHECKING
@@ -20,6 +21,7 @@ from chipfit_host.build.templates.answers import (
     Program,
     _answer,
     _code,
+    _codes,
     _n_added,
     classes,
     run,
@@ -123,6 +125,10 @@ def _adapting(epochs: int) -> "Generator[float | None, None, None]":
             _fit_scaling()
             yield
     total = _copy_of(_COUNT)[0]
+    if not _codes[_BEGIN]:
+        # Its large arrays must not lie among garbage, or the heap would take more of Wi-Fi's memory.
+        gc.collect()
+        yield
     _run(_BEGIN)
     yield
     if _REHEARSE:  # noqa: SIM102
