@@ -106,6 +106,16 @@ def test_patience_stops_and_restores_the_best_weights(board):
     assert_close(run(board, scenario), [4 + 3, 1 - 0.8**4])
 
 
+def test_a_fit_ends_with_the_first_epoch_below_until_loss(board):
+    def scenario():
+        model = network("Dense(1, 1, bias=False)", weights=[[0]])
+        data = cf.Dataset([[1]], targets=[1])
+        return cf.Trainer(model, cf.SGD(0.1)).fit(data, until_loss=0.3, verbose=False).loss
+
+    # Each step leaves 0.8 of the error.
+    assert_close(run(board, scenario), [1, 0.8**2, 0.8**4, 0.8**6])
+
+
 def test_patience_restores_running_statistics_too(board):
     def scenario():
         x, labels = blobs()

@@ -45,7 +45,8 @@ def rows_in_a_pass(model: "Sequential", data: Dataset, batch: int, optimizer: "O
         # Only a batch that is one pass can do without whole gradients.
         if batch * row_bytes <= room + bytes_saved(parameters, batch):
             return batch
-    rows = max(min(room // row_bytes, batch), 1)
+    # A long row keeps the kernels busy by itself, so more of them would only take memory.
+    rows = 1 if row_bytes > _LEAST_PASS_BYTES else min(room // row_bytes, batch)
     # Then every batch begins with a pass, and a streamed block need hold no more than one.
     while batch % rows:
         rows -= 1

@@ -49,7 +49,7 @@ def title(model: Sequential) -> str:
 
 def fit_few(model: Sequential, data: "Dataset") -> None:
     epochs = max(_EPOCHS_FOR_FEW, _FEWEST_STEPS // -(-len(data) // _BATCH_SIZE))
-    model.fit(data, epochs=epochs, on_epoch=lambda _, history: history.loss[-1] < _GOOD_LOSS)
+    model.fit(data, epochs=epochs, until_loss=_GOOD_LOSS)
 
 
 def blank_copy(model: Sequential, features: "FrontEnd | None") -> Sequential:

@@ -35,7 +35,7 @@ class Config:
         self, epochs: int = 50, batch_size: int = 16, verbose: bool = True, print_every: int = 10,
         lr_decay: float = 1.0, patience: int | None = None,
         on_epoch: "Callable[[int, History], object] | None" = None,
-        allow_forgetting: bool = False, balance: bool = False,
+        allow_forgetting: bool = False, balance: bool = False, until_loss: float = 0.0,
     ) -> None:  # fmt: skip
         self.epochs = whole("epochs", epochs, 0)
         self.batch_size = whole("batch_size", batch_size)
@@ -47,6 +47,7 @@ class Config:
         self.on_epoch = on_epoch
         self.allow_forgetting = allow_forgetting
         self.balance = balance
+        self.until_loss = real("until_loss", until_loss, 0)
 
 
 def _merged(config: Config | None, fields: dict) -> Config:
@@ -119,8 +120,8 @@ class Trainer:
         """If it `pauses`, it yields after each step, and the model may be used there."""
         model, epochs_before = self.model, self.epochs_done
         loss, classes, mapping, val_mapping, taught = self._check(train, val, config)
-        # The decliner's code would add to a small network's peak of memory, so it is taught last if it can.
-        declines_last = config.epochs and is_small(model, 1) and not (pauses or config.on_epoch)
+        # The decliner's code would add to the epochs' peak of memory, so it is taught last if it can.
+        declines_last = config.epochs and not (pauses or config.on_epoch)
         # A front end's features are extracted once, for all epochs.
         with inputs_of(model, train) as inputs, inputs_of(model, val) as val_inputs:
             try:
@@ -206,6 +207,7 @@ class Trainer:
             seed = self.epochs_done
             latest, _ = (yield from training.in_steps(seed)) if pauses else training.run(seed)
             history.add("loss", latest)
+            is_over = latest < config.until_loss
             if is_bounded and latest > DIVERGED_CROSS_ENTROPY:
                 raise diverged()
             if evaluation:
@@ -216,7 +218,8 @@ class Trainer:
                         history.add("val_accuracy", accuracy)
             if config.lr_decay != 1:
                 self.optimizer.lr *= config.lr_decay
-            is_over = best is not None and best.has_stalled(latest)
+            if best and best.has_stalled(latest):
+                is_over = True
             if config.verbose and (epoch % config.print_every == 0 or epoch == config.epochs or is_over):
                 print(history)
             if (config.on_epoch and config.on_epoch(epoch, history) is True) or is_over:
