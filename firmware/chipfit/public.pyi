@@ -30,6 +30,8 @@ from chipfit.layers.activations import HardSwish as HardSwish
 from chipfit.layers.activations import Sigmoid as Sigmoid
 from chipfit.layers.activations import Tanh as Tanh
 from chipfit.layers.activations import GELU as GELU
+from chipfit.layers.activations import ELU as ELU
+from chipfit.layers.activations import SiLU as SiLU
 from chipfit.layers.activations import Softmax as Softmax
 from chipfit.layers.activations import Dropout as Dropout
 from chipfit.layers.spatial import Conv1D as Conv1D
@@ -46,6 +48,12 @@ from chipfit.layers.normalization import BatchNorm1D as BatchNorm1D
 from chipfit.layers.normalization import BatchNorm2D as BatchNorm2D
 from chipfit.layers.normalization import LayerNorm as LayerNorm
 from chipfit.layers.attention import Attention as Attention
+from chipfit.layers.recurrent import RNN as RNN
+from chipfit.layers.recurrent import GRU as GRU
+from chipfit.layers.recurrent import LSTM as LSTM
+from chipfit.layers.joining import Concat as Concat
+from chipfit.layers.joining import Multiply as Multiply
+from chipfit.layers.joining import Slice as Slice
 from chipfit.int8.model import Int8Network as Int8Network
 from chipfit.int8.learning.quantize import quantize as quantize
 from chipfit.network.backbone import Backbone as Backbone

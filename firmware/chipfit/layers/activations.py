@@ -25,7 +25,7 @@ class Activate(Operation):
 
     def backward(self, tape: "TrainingTape", dy: Tensor) -> None:
         # The other functions' slopes follow from their results, which lets them work in place.
-        known = self.x if self.function in ("gelu", "hard_swish") else self.y
+        known = self.x if self.function in ("gelu", "silu", "hard_swish") else self.y
         kernel = getattr(tape.layer_kernels, self.function + "_gradient")
         tape.element_wise(kernel, dy, self.x, known, dy.count(), *self.settings)
 
@@ -92,6 +92,17 @@ class Tanh(_Activation):
 
 class GELU(_Activation):
     function = "gelu"
+
+
+class ELU(_Activation):
+    function = "elu"
+
+    def __init__(self, alpha: float = 1.0) -> None:
+        self.settings = (real("alpha", alpha),)
+
+
+class SiLU(_Activation):
+    function = "silu"
 
 
 class Softmax(Layer):

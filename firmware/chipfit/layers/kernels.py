@@ -20,6 +20,19 @@ def tanh(y: Floats, x: Floats, count: int) -> None:
         y[i] = (grown - 1.0) / (grown + 1.0)
 
 
+def elu(y: Floats, x: Floats, count: int, alpha: float) -> None:
+    for i in each(count):
+        value = x[i]
+        y[i] = max(value, 0.0) + alpha * (exp(min(value, 0.0)) - 1.0)
+
+
+def silu(y: Floats, x: Floats, count: int) -> None:
+    for i in each(count):
+        value = x[i]
+        # exp saturates, so the far negative values must too.
+        y[i] = max(value, -80.0) / (1.0 + exp(-value))
+
+
 def gelu(y: Floats, x: Floats, count: int) -> None:
     for i in each(count):
         value = x[i]

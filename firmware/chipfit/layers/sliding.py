@@ -16,8 +16,12 @@ class Sliding(Layer):
     dimensions = 1
     # A window that lay wholly in the padding would have no maximum or mean.
     is_pool = False
+    dilation = (1, 1)
 
-    def set_window(self, kernel: "Size", stride: "Size", padding: "Padding") -> None:
+    def set_window(self, kernel: "Size", stride: "Size", padding: "Padding", dilation: "Size" = 1) -> None:
+        if dilation != 1:
+            self.dilation = tuple([whole("dilation", size) for size in self._each_axis(dilation, 1)])
+            self.settings += (dilation,)
         self.kernel = tuple([whole("kernel", size) for size in self._each_axis(kernel, 1)])
         self.stride = tuple([whole("stride", size) for size in self._each_axis(stride, 1)])
         self._padding = None if padding == "same" else self._each_axis(padding, 0)
@@ -27,17 +31,21 @@ class Sliding(Layer):
         """(down, across)"""
         return (for_a_signal, size) if self.dimensions == 1 else _pair(size)
 
+    def spans(self) -> tuple:
+        """How far a window reaches, down and across."""
+        return tuple([whole("kernel", (self.kernel[at] - 1) * self.dilation[at] + 1) for at in (0, 1)])
+
     def margins(self, height: int, width: int) -> list[int]:
         """The padding at the top, bottom, left and right."""
-        margins = []
+        margins, spans = [], self.spans()
         for axis, size in enumerate((height, width)):
-            kernel, stride = whole("kernel", self.kernel[axis]), whole("stride", self.stride[axis])
+            kernel, stride = spans[axis], whole("stride", self.stride[axis])
             if self._padding is None:
                 total = max((size - 1) // stride * stride + kernel - size, 0)
                 margins += (total // 2, total - total // 2)
             else:
                 # More would only add outputs that see no input, and let a small file demand vast buffers.
-                most = kernel - 1 if self.is_pool else max(self.kernel + (8,))
+                most = kernel - 1 if self.is_pool else max(spans + (8,))
                 margins += [whole("padding", side, 0, most) for side in _pair(self._padding[axis])]
         return margins
 
@@ -47,7 +55,10 @@ class Sliding(Layer):
         if self.is_pool:
             # A pool has no weights, so nothing else keeps its size in step with that of its file.
             whole("padding", max(margins), 0, max(height, width, 8))
-        height, width, kernel = height + top + bottom, width + left + right, self.kernel
+        elif self.dilation != (1, 1):
+            # Nor does a dilation cost a file anything.
+            whole("padding", max(margins), 0, 8 * max(self.kernel + (height, width)))
+        height, width, kernel = height + top + bottom, width + left + right, self.spans()
         if kernel[0] > height or kernel[1] > width:
             shown = -self.dimensions
             expect(False, "size", f"{kernel[shown:]} at least", (height, width)[shown:])
