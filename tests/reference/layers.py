@@ -48,6 +48,19 @@ class GELU(Layer):
         return x * (1 + erf(x / np.sqrt(2))) / 2
 
 
+class ELU(Layer):
+    def __init__(self, alpha=1.0):
+        self.alpha = alpha
+
+    def __call__(self, x):
+        return np.where(x > 0, x, self.alpha * np.expm1(np.minimum(x, 0)))
+
+
+class SiLU(Layer):
+    def __call__(self, x):
+        return x * Sigmoid()(x)
+
+
 class Softmax(Layer):
     def __call__(self, x):
         return np.exp(x - logsumexp(x, axis=-1, keepdims=True))
@@ -81,10 +94,10 @@ def _each_axis(size, axes):
     return (size,) * axes if isinstance(size, int) else tuple(size)
 
 
-def _taps(x, kernel, stride):
+def _taps(x, kernel, stride, dilation=(1, 1)):
     """What each tap of a sliding window sees, stacked along a new last axis."""
-    taps = []
-    for tap in itertools.product(*map(range, kernel)):
+    taps, kernel = [], [(size - 1) * gap + 1 for size, gap in zip(kernel, dilation, strict=False)]
+    for tap in itertools.product(*map(range, (0, 0), kernel, dilation)):
         spans = zip(tap, x.shape[2:], kernel, stride, strict=True)
         taps.append(x[(..., *(slice(at, at + size - k + 1, step) for at, size, k, step in spans))])
     return np.stack(taps, axis=-1)
@@ -93,13 +106,14 @@ def _taps(x, kernel, stride):
 class Conv1D(Layer):
     axes = 1
 
-    def __init__(self, c_in, c_out, kernel, stride=1, padding=0):
+    def __init__(self, c_in, c_out, kernel, stride=1, padding=0, dilation=1):
+        self.dilation = _each_axis(dilation, self.axes)
         self.kernel, self.stride, self.padding = (_each_axis(x, self.axes) for x in (kernel, stride, padding))
         self.shapes = [(c_out, c_in, *self.kernel), (c_out,)]
 
     def __call__(self, x, weight, bias):
         padded = np.pad(x, [(0, 0), (0, 0), *((size, size) for size in self.padding)], "constant")
-        taps = _taps(padded, self.kernel, self.stride)
+        taps = _taps(padded, self.kernel, self.stride, self.dilation)
         y = np.tensordot(taps, np.reshape(weight, (*weight.shape[:2], -1)), ([1, taps.ndim - 1], [1, 2]))
         return np.moveaxis(y + bias, y.ndim - 1, 1)
 

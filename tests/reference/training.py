@@ -4,7 +4,7 @@ import autograd.numpy as np
 from autograd import value_and_grad
 from autograd.scipy.special import logsumexp
 
-from reference import layers
+from reference import layers, recurrent
 
 
 def cross_entropy(logits, targets):
@@ -61,7 +61,7 @@ class Network:
     """From an expression such as "Dense(4, 3), ReLU()", with random weights that float32 can hold."""
 
     def __init__(self, source, frozen=(), seed=0):
-        self.layers = eval(f"[{source}]", dict(vars(layers)))
+        self.layers = eval(f"[{source}]", vars(layers) | vars(recurrent))
         for place in frozen:
             self.layers[place].frozen = True
         self.owners = [layer for layer in self.layers for _ in layer.shapes]

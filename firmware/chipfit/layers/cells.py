@@ -12,6 +12,12 @@ def clear(y: Floats, at: int, count: int) -> None:
         at += 1
 
 
+def add(y: Floats, x: Floats, at: int, count: int) -> None:
+    for i in each(count):
+        y[i] += x[at]
+        at += 1
+
+
 def squash(y: Floats, at: int, count: int, rectify: int) -> None:
     """A tanh, or a ReLU, in place."""
     if rectify:

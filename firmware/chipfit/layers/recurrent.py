@@ -107,7 +107,9 @@ class RNN(Layer):
         n_in, (weight, _, bias, _) = self.n_in, self.parameters
         is_tokens = self.reads_tokens(x.shape[1:], tape.tokens)
         if len(x.shape) != 3 or not (is_tokens or (x.shape[1] == n_in and not tape.tokens)):
-            expect(False, "shape", f"(steps, {n_in})" + f" or ({n_in}, steps)" * (not tape.tokens), x.shape[1:])
+            expect(
+                False, "shape", f"(steps, {n_in})" + f" or ({n_in}, steps)" * (not tape.tokens), x.shape[1:]
+            )
         self.takes_signal, tape.tokens = not is_tokens, True
         if is_tokens:
             shares = tape.dense(x, weight, bias)

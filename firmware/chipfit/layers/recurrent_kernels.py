@@ -3,7 +3,7 @@
 from chipfit.kernels.common import copy
 from chipfit.kernels.language import Floats, each, exp
 from chipfit.kernels.vectors import HAS_VECTORS, load_vector, misalignment
-from chipfit.layers.cells import GRU_GATES, LSTM_GATES, RNN_GATES, clear, squash
+from chipfit.layers.cells import GRU_GATES, LSTM_GATES, RNN_GATES, add, clear, squash
 
 
 def recur(
@@ -16,81 +16,99 @@ def recur(
     A gradient needs the `gates`, which may overwrite x, and the `extras`: an LSTM's cell, or the
     state's share of a GRU's candidate.
     """
-    width, twice = n_gates * hidden, 2 * hidden
-    # A GRU's candidate, and an RNN's only gate, come last. An LSTM's output gate follows its candidate.
-    candidate = 0 if n_gates == RNN_GATES else twice
+
+    def finish_gru(state: int) -> None:
+        new = candidate
+        for i in range(hidden):
+            sums[new] += sums[i] * cell[i]
+            new += 1
+        squash(sums, candidate, hidden, rectify)
+        update, new = hidden, candidate
+        for _ in range(hidden):
+            value = sums[new]
+            last[state] = value + sums[update] * (last[state] - value)
+            update += 1
+            new += 1
+            state += 1
+
+    def finish_lstm(state: int) -> None:
+        squash(sums, candidate, hidden, rectify)
+        forget, new, shown = hidden, candidate, state
+        for i in range(hidden):
+            last[shown] = cell[i] = min(max(sums[forget] * cell[i] + sums[i] * sums[new], lowest), clip)
+            forget += 1
+            new += 1
+            shown += 1
+        squash(last, state, hidden, rectify)
+        output = new
+        for _ in range(hidden):
+            last[state] *= sums[output]
+            output += 1
+            state += 1
+
+    width, candidate, lowest = n_gates * hidden, 0 if n_gates == RNN_GATES else 2 * hidden, -clip
     for row in range(rows):
         own = row * hidden
         clear(last, own, hidden)
         clear(cell, 0, hidden)
         for done in range(steps):
             step = row * steps + (steps - 1 - done if reverse else done)
-            x_at, at = step * width, step * hidden
-            _weigh(sums, bias, weight, last, own, width, hidden, hidden if done else 0)
+            if done:
+                _weigh(sums, bias, weight, last, own, width, hidden)
+            else:
+                copy(sums, 0, bias, 0, width)
             if n_gates == GRU_GATES:
-                copy(cell, 0, sums, twice, hidden)
-                clear(sums, twice, hidden)
-            for i in each(width):
-                sums[i] += x[x_at + i]
-            for part in range(1 + (n_gates >> 2)):
+                copy(cell, 0, sums, candidate, hidden)
+                clear(sums, candidate, hidden)
+            add(sums, x, step * width, width)
+            # The gates before the candidate; and an LSTM's output gate, after it.
+            for part in range(2 if n_gates == LSTM_GATES else 1):
                 _sigmoid(sums, 3 * hidden * part, hidden if part else candidate)
             if n_gates == GRU_GATES:
-                for i in each(hidden):
-                    sums[twice + i] += sums[i] * cell[i]
-            squash(sums, candidate, hidden, rectify)
-            if n_gates == GRU_GATES:
-                for i in each(hidden):
-                    new = sums[twice + i]
-                    last[own + i] = new + sums[hidden + i] * (last[own + i] - new)
+                finish_gru(own)
             elif n_gates == LSTM_GATES:
-                for i in each(hidden):
-                    cell[i] = min(max(sums[hidden + i] * cell[i] + sums[i] * sums[twice + i], -clip), clip)
-                copy(last, own, cell, 0, hidden)
-                squash(last, own, hidden, rectify)
-                for i in each(hidden):
-                    last[own + i] *= sums[3 * hidden + i]
+                finish_lstm(own)
             else:
+                squash(sums, 0, hidden, rectify)
                 copy(last, own, sums, 0, hidden)
             if keeps_states:
-                copy(states, at, last, own, hidden)
+                copy(states, step * hidden, last, own, hidden)
             if keeps_gates:
-                copy(gates, x_at, sums, 0, width)
-                copy(extras, at, cell, 0, 0 if n_gates == RNN_GATES else hidden)
+                copy(gates, step * width, sums, 0, width)
+                copy(extras, step * hidden, cell, 0, 0 if n_gates == RNN_GATES else hidden)
 
 
-def _weigh(
-    y: Floats, bias: Floats, weight: Floats, x: Floats, x_at: int, count: int, pitch: int, depth: int
-) -> None:
-    """y = bias + weight @ x, over the first `depth` values of each row."""
+def _weigh(y: Floats, bias: Floats, weight: Floats, x: Floats, x_at: int, count: int, depth: int) -> None:
+    """y = bias + weight @ x"""
 
     def tiles(height: int, lanes: int, first: int, how_many: int) -> int:
+        rows, to = [first * depth] * height, first
         for _ in range(how_many):
             totals = [bias[first + j] for j in range(height)]
-            rows = [(first + j) * pitch for j in range(height)]
+            first += height
+            for j in range(1, height):
+                rows[j] = rows[j - 1] + depth
             at = x_at
             for _ in range(depth >> (lanes - 1)):
-                values = load_vector(x, at, lanes)
+                values, weights = load_vector(x, at, lanes), [0.0] * (height * lanes)
                 at += lanes
-                if lanes == 1:
-                    for j in range(height):
-                        totals[j] += values[0] * weight[rows[j]]
-                        rows[j] += 1
-                else:
-                    pairs = [load_vector(weight, rows[j], lanes) for j in range(height)]
+                for j in range(height):
+                    loaded = load_vector(weight, rows[j], lanes)
+                    rows[j] += lanes
                     for k in range(lanes):
-                        for j in range(height):
-                            totals[j] += values[k] * pairs[j][k]
-                    for j in range(height):
-                        rows[j] += lanes
+                        weights[k * height + j] = loaded[k]
+                for k in range(height * lanes):
+                    totals[k % height] += values[k // height] * weights[k]
+            rows[0] = rows[height - 1]
             for j in range(height):
-                y[first + j] = totals[j]
-            first += height
+                y[to + j] = totals[j]
+            to += height
         return first
 
     done = 0
-    if HAS_VECTORS and (misalignment(weight) | misalignment(x) | pitch & 1) == 0:
+    if HAS_VECTORS and (misalignment(weight) | misalignment(x) | depth & 1) == 0:
         done = tiles(4, 2, done, count >> 2)
-    done = tiles(8, 1, done, (count - done) >> 3)
+    done = tiles(6, 1, done, (count - done) // 6)
     tiles(1, 1, done, count - done)
 
 
