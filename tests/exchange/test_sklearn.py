@@ -11,7 +11,6 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, Normalizer, RobustScaler, StandardScaler
-from sklearn.tree import DecisionTreeClassifier
 
 from exchange.graphs import run
 
@@ -80,7 +79,6 @@ def test_an_input_for_each_column_names_the_columns(board, imported):
 @pytest.mark.parametrize(
     ("steps", "name"),
     [
-        ([DecisionTreeClassifier(max_depth=2)], "TreeEnsembleClassifier"),
         ([Normalizer(), mlp()], "Normalizer"),
         ([ColumnTransformer([("some", StandardScaler(), [0, 2])]), mlp()], "ArrayFeatureExtractor"),
     ],

@@ -84,7 +84,7 @@ def _export_onnx(source: Path, out: Path, force: bool) -> tuple["Model", str]:
 
 def import_(
     source: Annotated[
-        Path, typer.Argument(exists=True, dir_okay=False, metavar="IN", help="A .tflite or .onnx network.")
+        Path, typer.Argument(exists=True, dir_okay=False, metavar="IN", help="A .tflite or .onnx model.")
     ],
     out: Annotated[Path, typer.Argument(dir_okay=False, metavar="OUT", help="The .cfit file to write.")],
     classes: Annotated[
@@ -125,7 +125,7 @@ def import_(
             "\nThe file does not say what values it takes for black and white. If it is for images, import "
             "it again with the range that it was trained on, such as --pixels 0,1 or -1,1 or 0,255."
         )
-    layers = [type(layer).__name__ for layer in model.layers]
+    layers = [type(layer).__name__ for layer in getattr(model, "layers", ())]
     facts = {"int8": model.kind == "int8", "channels_last": model.channels_last, "pixels": taken or None}
     report(as_json, text, **_facts(model, out), **facts, layers=layers)
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from chipfit.forest.kernels import CLASS_BITS, FEATURE_BITS, WHOLE_SHARE
-from chipfit.forest.model import Forest
+from chipfit.forest.model import SUMMED, Forest
 from chipfit_host.exchange.exporting.writer import Writer
 
 
@@ -23,29 +23,33 @@ def write_forest(graph: Writer, x: str, model: Forest) -> str:
         for name, value in values.items():
             lists[f"{prefix}_{name}"].append(value)
 
+    def n_values(leaf: int) -> int:
+        return abs(n_targets) + (leaf >> CLASS_BITS) % (1 << CLASS_BITS) if n_targets else 0
+
     for tree, (root, end) in enumerate(zip(roots, [*roots[1:], len(nodes)], strict=True)):
-        # A node's place in its tree serves as its id.
-        at = root
+        # onnxruntime needs ids without gaps.
+        ids, at = {}, root
         while at < end:
-            word, node = nodes[at], at - root
+            ids[at] = len(ids)
+            at += 2 if nodes[at] >= 0 else 1 + n_values(nodes[at])
+        for at, node in ids.items():
+            word = nodes[at]
             append("nodes", treeids=tree, nodeids=node, modes="LEAF" if word < 0 else "BRANCH_LEQ")
             if word >= 0:
                 jump, feature = divmod(word, 1 << FEATURE_BITS)
                 append("nodes", featureids=feature, values=float(floats[at + 1]))
-                append("nodes", truenodeids=node + 2, falsenodeids=node + jump)
-                at += 2
+                append("nodes", truenodeids=node + 1, falsenodeids=ids[at + jump])
                 continue
             append("nodes", featureids=0, values=0.0, truenodeids=0, falsenodeids=0)
-            values = enumerate(floats[at + 1 : at + 1 + n_targets].tolist()) if n_targets else _votes(word)
-            for output, value in values:
+            values = floats[at + 1 : at + 1 + n_values(word)].tolist()
+            for output, value in enumerate(values, word % (1 << CLASS_BITS)) if values else _votes(word):
                 append("target", treeids=tree, nodeids=node, ids=output, weights=value)
-            at += 1 + n_targets
     return graph.add(
         "TreeEnsembleRegressor",
         x,
         domain="ai.onnx.ml",
         n_targets=model.n_outputs,
-        aggregate_function="AVERAGE",
+        aggregate_function="SUM" if n_targets == SUMMED else "AVERAGE",
         **lists,
     )
 

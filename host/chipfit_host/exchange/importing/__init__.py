@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import chipfit as cf
+from chipfit.model import Model
 from chipfit.network.model import Sequential
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange import pixels, require_onnx
@@ -19,17 +20,22 @@ from chipfit_host.exchange.internals import NOTES, converted
 
 def read_model(
     source: Path, classes: list[str] | None = None, columns: list[str] | None = None, regression: bool = False
-) -> Sequential:
-    """The network in a file. The options override what the file says."""
+) -> Model:
+    """The model in a file. The options override what the file says."""
     try:
         # What overflows is refused once it reaches a layer.
         with np.errstate(all="ignore"):
             graph = _read_graph(source)
             notes = graph.notes or {}
             regression = regression or (not classes and notes.get("regression", False))
-            # An export has no head: a Softmax at its end is one of its layers.
-            chain, head = read_layers(graph, seeks_head=not regression and graph.notes is None)
-            model = _model_of(chain)
+            if graph.ensembles():
+                from chipfit_host.exchange.importing.trees import read_forest
+
+                model, head = read_forest(graph)
+            else:
+                # An export has no head: a Softmax at its end is one of its layers.
+                chain, head = read_layers(graph, seeks_head=not regression and graph.notes is None)
+                model = _model_of(chain)
             if columns := columns or graph.columns:
                 model.columns = _counted("columns", columns, *_column_counts(model))
             if regression or (graph.producer == "skl2onnx" and not (head or classes)):
@@ -79,17 +85,17 @@ def _model_of(chain: Chain) -> Sequential:
     return model
 
 
-def _name_classes(model: Sequential, graph: Graph, head: Head | None, classes: list[str] | None) -> None:
+def _name_classes(model: Model, graph: Graph, head: Head | None, classes: list[str] | None) -> None:
     notes = graph.notes or {}
     model.output_activation = (head and head.activation) or notes.get("squash", model.output_activation)
     classes = classes or notes.get("classes") or (head.classes if head else None)
     if classes or (head and model.n_outputs == 1):
         model.classes = _counted("classes", classes or ["0", "1"], max(model.n_outputs, 2))
-    if not model.naming.is_open or graph.notes is None:
+    if isinstance(model, Sequential) and (not model.naming.is_open or graph.notes is None):
         model.taught = list(range(len(model.classes or ())))
 
 
-def _column_counts(model: Sequential) -> tuple[int, int]:
+def _column_counts(model: Model) -> tuple[int, int]:
     """A name for each channel, or for each value."""
     shape = model.input_shape
     return shape[-1 if model.channels_last and not model.is_signal else 0], math.prod(shape)

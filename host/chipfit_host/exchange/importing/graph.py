@@ -77,6 +77,9 @@ class Graph:
         """The node's inputs that depend on the sample."""
         return [name for name in node.inputs if name in self._flowing]
 
+    def ensembles(self) -> list[Node]:
+        return [node for node in self.nodes if node.operator.startswith("TreeEnsemble")]
+
     def constant(self, node: Node, place: int) -> np.ndarray:
         if (value := self.optional_constant(node, place)) is None:
             raise ValueError(f"its {node} has no input {place + 1}")

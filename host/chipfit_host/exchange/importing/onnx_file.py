@@ -200,7 +200,8 @@ class OnnxGraph(Graph):
         if not self.nodes:
             raise ChipfitError("it computes nothing from its input.")
         self.input = names[0]
-        if len(names) == 1:
+        # Trees find their own columns.
+        if len(names) == 1 or self.ensembles():
             return
         join, shape = self.nodes.pop(0), shapes.pop()
         is_join = (
