@@ -36,6 +36,7 @@ _LEARNING_CURVE = 0.15
 # With fewer samples, the default bytes hold whole trees.
 _ENOUGH_TO_FILL = 200
 _SEEDS = 1 << 30
+_INTERVALS, _VALIDATION = "declining.learning_intervals", "learning.validation"
 
 
 class Forest(forest.Forest):
@@ -87,56 +88,46 @@ class Forest(forest.Forest):
     ) -> "tuple[list[array], int, ErrorBars | None]":
         """The blocks, the number of trees in them, and a regression's error bars."""
         trees = forest.USUAL_TREES if self.chooses_trees else self.trees
+        has_bars, weights = bool(inputs.n_targets and getattr(self, "declines", True)), []
+
+        def trial(trees: int) -> "tuple[float, ErrorBars | None]":
+            weights[:] = weights or module(_VALIDATION).loss_weights(inputs, balance)
+            return self._trial(grower, inputs, classes, weights, trees, has_bars)
+
         # Each trial comes first, so that two forests are never in memory at once.
-        bars = self._error_bars(grower, inputs, trees)
+        trials = {trees: trial(trees)} if has_bars else {}
         blocks = grower.grow(inputs, trees)
-        if grower.was_cut and self.chooses_trees:
-            del blocks
-            trees = self._best_number_of_trees(grower, inputs, classes, balance)
-            bars = bars if trees == forest.USUAL_TREES else self._error_bars(grower, inputs, trees)
+        # In the same bytes, clean data does best with a few deep trees, and noisy data with many.
+        fewer = [count for count in _FEWER_TREES if grower.budget <= count * _TREE_BYTES]
+        if grower.was_cut and self.chooses_trees and fewer:
+            blocks.clear()
+            for count in [trees] + fewer:
+                trials[count] = trials.get(count) or trial(count)
+            trees = min([trees] + fewer, key=lambda count: trials[count][0])
             blocks = grower.grow(inputs, trees)
-        return blocks, trees, bars
-
-    def _error_bars(self, grower: "_Grower", inputs: "Dataset", trees: int) -> "ErrorBars | None":
-        """Every tree sees every sample, so none is out of bag: the errors are those of a trial forest."""
-        if not (inputs.n_targets and getattr(self, "declines", True)):
-            return None
-        intervals = module("declining.learning_intervals")
-        bars, (train, held_out) = intervals.taught(self, inputs), self._split(inputs)
-        if len(held_out):
-            trial = self._trial(grower, train, None, trees)
-            intervals.measure(bars, trial, held_out, (len(train) / len(inputs)) ** _LEARNING_CURVE)
-        return bars
-
-    def _split(self, inputs: "Dataset") -> "tuple[Dataset, Dataset]":
-        by = "auto" if inputs.groups or inputs.hop else "random"
-        return inputs.split(min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(inputs)), self.seed, by)
+        return blocks, trees, trials[trees][1] if has_bars else None
 
     def _trial(
-        self, grower: "_Grower", train: "Dataset", classes: list[str] | None, trees: int
-    ) -> forest.Forest:
-        trial = forest.Forest(self.n_features, self.n_outputs)
+        self, grower: "_Grower", inputs: "Dataset", classes: list[str] | None, weights: list[float],
+        trees: int, has_bars: bool,
+    ) -> "tuple[float, ErrorBars | None]":  # fmt: skip
+        """The loss and error bars on held-out samples. Every tree sees all others, so none is out of bag."""
+        by = "auto" if inputs.groups or inputs.hop else "random"
+        train, held_out = inputs.split(min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(inputs)), self.seed, by)
+        bars = module(_INTERVALS).taught(self, inputs) if has_bars else None
+        if not len(held_out):
+            return 0, bars
+        trial, blocks = forest.Forest(self.n_features, self.n_outputs), grower.grow(train, trees)
         trial.classes = classes
-        trial.hold(grower.grow(train, trees), trees, train.n_targets)
-        return trial
-
-    def _best_number_of_trees(
-        self, grower: "_Grower", inputs: "Dataset", classes: list[str] | None, balance: bool
-    ) -> int:
-        """In the same bytes, clean data does best with a few deep trees, and noisy data with many."""
-        from chipfit.learning.validation import loss_weights, mean_loss
-
-        (train, held_out), weights = self._split(inputs), loss_weights(inputs, balance)
-
-        def loss_with(trees: int) -> float:
-            return mean_loss(self._trial(grower, train, classes, trees), held_out, weights)
-
-        fewer = [trees for trees in _FEWER_TREES if grower.budget <= trees * _TREE_BYTES]
-        return (
-            min([forest.USUAL_TREES] + fewer, key=loss_with)
-            if fewer and len(held_out)
-            else forest.USUAL_TREES
-        )
+        trial.hold(blocks, trees, train.n_targets)
+        if bars:
+            module(_INTERVALS).measure(bars, trial, held_out, (len(train) / len(inputs)) ** _LEARNING_CURVE)
+        loss = module(_VALIDATION).mean_loss(trial, held_out, weights)
+        # MicroPython's collector takes any stale word for a reference, which must not keep a whole forest.
+        blocks.clear()
+        trial.grown()[0].clear()
+        trial.forget_programs()
+        return loss, bars
 
     def _share_bytes(self, classifies: bool) -> tuple[int, Decliner | None]:
         """The trees' bytes, and a decliner: it gives up centres beyond a quarter, and takes at most half."""
