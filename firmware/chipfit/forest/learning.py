@@ -8,7 +8,7 @@ from chipfit.declining.model import Decliner
 from chipfit.forest import model as forest
 from chipfit.learning import growing, matching
 from chipfit.learning.extraction import extracted
-from chipfit.memory import HAS_SMALL_HEAP, ROOM, item_size, shortage, zeros
+from chipfit.memory import HAS_SMALL_HEAP, ROOM, collect_on_small_heap, item_size, shortage, zeros
 from chipfit.runtime.checks import bad_setting, expect, refusal, size_of
 from chipfit.runtime.program import execute, load_kernels
 
@@ -180,6 +180,7 @@ class _Grower:
 
     def grow(self, data: "Dataset", trees: int) -> list[array]:
         """The blocks of a forest."""
+        collect_on_small_heap()
         most_bytes = min(self.budget, 4 * trees * _largest_tree(data))
         grown, trees_a_block = self._trees(data, trees), max(_BLOCK_BYTES * trees // most_bytes, 1)
         counts = forest.dealt(trees, -(-trees // trees_a_block))

@@ -37,6 +37,8 @@ class Monitor:
     ) -> None:  # fmt: skip
         expect(unknown is None or isinstance(unknown, str), "unknown", "a name or None", unknown, TypeError)
         self.window, self._classify, self.rate_hz, self.unknown = window, classify, rate_hz, unknown
+        # Looked up once, as that is a large share of what a reading costs.
+        self._completes = window.push if window else None
         self.hold = whole("hold", hold, 0)
         self.state: str | None = None
         # Made now for the `names` that are known, so that an event allocates nothing.
@@ -51,21 +53,25 @@ class Monitor:
 
     def push(self, reading: "Reading") -> str | None:
         """Takes one reading, and gives the event that it completes."""
-        window = self.window
-        if window is None:
-            return self._event((reading,) if isinstance(reading, (int, float)) else reading)
-        return self._event(window) if window.push(reading) else None
+        if completes := self._completes:
+            return self._event(self.window) if completes(reading) else None  # type: ignore
+        return self._event((reading,) if isinstance(reading, (int, float)) else reading)
 
     def feed(self, block: "array | memoryview") -> tuple[str, ...]:
         """Takes interleaved readings, and gives the events that they complete."""
-        window, events, status = self.window, (), 2
+        window = self.window
         if window is None:
             raise ValueError("this model takes one sample at a time: use push()")
-        while status > 1:
-            status = window.take(block, status - 2)
-            if status and (name := self._event(window)):
+        status = window.take(block, 0)
+        return self._events(window, block, status) if status else ()
+
+    def _events(self, window: Window, block: "array | memoryview", status: int) -> tuple[str, ...]:
+        events = ()
+        while status:
+            if name := self._event(window):
                 alone = self._alone.get(name) or (name,)
                 events = events + alone if events else alone
+            status = window.take(block, status - 2) if status > 1 else 0
         return events
 
     def watch(self, read: "Read") -> "Iterator[str]":
