@@ -315,9 +315,7 @@ class Model:
     def predict_batch(self, rows: "Sequence[Sample] | Rows | Dataset") -> list:
         """`predict` of each sample in a sequence, a batch, a Dataset or a pandas table."""
         if hasattr(rows, "to_numpy") and len(rows):
-            from chipfit.data.dataset import Dataset
-
-            rows = Dataset(rows)  # type: ignore
+            rows = class_of("dataset")(rows)
         if hasattr(rows, "samples"):
             return list(self.predictions(rows))  # type: ignore
         return [self.predict(rows[i]) for i in range(len(rows))]  # type: ignore
@@ -356,10 +354,8 @@ class Model:
 
     def window(self) -> "Window":
         """A Window that cuts readings as this model's training windows were cut."""
-        from chipfit.signal.window import Window
-
         expect(self.is_signal, "window()", "a model of a signal", self.input_shape)
-        return Window(self.input_shape[0], self.input_shape[1], self.hop, self.trigger, self.trigger_db)
+        return module("signal.window").Window(*self.input_shape + (self.hop, self.trigger, self.trigger_db))
 
     def monitor(self, **options: float) -> "Monitor":
         """Turns readings into events."""

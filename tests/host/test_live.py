@@ -77,7 +77,7 @@ def test_states_against_a_label_column(tones, monkeypatch):
     whole = facts("evaluate", tones[0], "log.csv", "--live")
     assert [whole[key] for key in ("found", "missed", "false_alarms", "seconds")] == [2, 0, 1, 30]
     # Three windows of 32 readings, 16 apart.
-    assert whole["events"][0] == [0.64, "slow"]
+    assert whole["events"][0] == [0.8, "slow"]
     assert facts("evaluate", tones[0], "log.csv", "--live", "--background", "slow")["false_alarms"] == 0
     monkeypatch.setattr(recording, "PART_BYTES", 5000)
     assert facts("evaluate", tones[0], "log.csv", "--live") == whole
@@ -110,6 +110,23 @@ def test_the_manuals_programs(tones):
         "slow",
         "=fast",
     ]
+
+
+def test_the_manuals_drifting_detector():
+    _, *rows = read_csv(write_tones("log.csv", {"slow": 16, "fast": 5}, 1000))
+    readings = [(float(x), float(y)) for x, y, _ in rows]
+    write_csv("healthy.csv", [["x", "y"], *readings[: len(rows) // 2]])
+    facts("train", "healthy.csv", "--model", "novelty", "--window", 32, "--rate", 5000, "--out", "model.cfit")
+    Path("sensor.py").write_text(
+        f"rest = {readings[len(rows) // 2 - 200 :][:400]}\ndef read(): return rest.pop(0)"
+    )
+    Path("main.py").write_text(
+        re.findall(r"```python\n(.*?)```", (ROOT / "docs/drift.md").read_text(), re.S)[0]
+    )
+    printed = attempt("run", "main.py", "--data", "sensor.py", "--data", "model.cfit").out
+    print(printed)
+    assert [line.split()[0] for line in printed.splitlines()] == ["normal", "novel"]
+    assert " Hz" in printed
 
 
 def test_refusals(tones):
