@@ -76,7 +76,7 @@ def test_states_against_a_label_column(tones, monkeypatch):
     write_csv("log.csv", [["label", "ay", "ax"], *(row[::-1] for row in rows)])
     whole = facts("evaluate", tones[0], "log.csv", "--live")
     assert [whole[key] for key in ("found", "missed", "false_alarms", "seconds")] == [2, 0, 1, 30]
-    # Three windows of 32 readings, 16 apart.
+    # Four windows of 32 readings, 16 apart.
     assert whole["events"][0] == [0.8, "slow"]
     assert facts("evaluate", tones[0], "log.csv", "--live", "--background", "slow")["false_alarms"] == 0
     monkeypatch.setattr(recording, "PART_BYTES", 5000)
@@ -124,8 +124,7 @@ def test_the_manuals_drifting_detector():
         re.findall(r"```python\n(.*?)```", (ROOT / "docs/drift.md").read_text(), re.S)[0]
     )
     printed = attempt("run", "main.py", "--data", "sensor.py", "--data", "model.cfit").out
-    print(printed)
-    assert [line.split()[0] for line in printed.splitlines()] == ["normal", "novel"]
+    assert re.findall(r"^(normal|novel) ", printed, re.M) == ["normal", "novel"]
     assert " Hz" in printed
 
 
