@@ -42,8 +42,9 @@ class Lesson:
 
     def __init__(self, request: Request) -> None:
         self.request, self.store = request, Store(request.path)
-        self._recipe, self.searches = request.recipe or DEFAULT_RECIPE, request.searches
-        if request.model or request.window or request.features or len(self.store) or self.store.has_model():
+        self._recipe, self.searches = request.default_recipe(), request.searches
+        is_shaped = request.model or request.window or request.features or self._recipe[0] == "spotter"
+        if is_shaped or len(self.store) or self.store.has_model():
             self._open(request)
 
     def title(self) -> str:
@@ -157,7 +158,9 @@ class Lesson:
             # A class that the model cannot take is refused now, not at every later training.
             training.name_classes(self._copy_of_base(), [x for x in store.names if x != name] + [name])
         self._stored_base()
-        is_costly = features and (features.kind in ("mfcc", "backbone") or len(values) > MOST_VALUES_KEPT)
+        is_costly = features and (
+            features.kind in ("mfcc", "frames", "backbone") or len(values) > MOST_VALUES_KEPT
+        )
         if features and (store.n_features if len(store) else is_costly and not type(features).needs_fitting):
             extracted = features.of_flat(values, array("f", bytes(4 * features.n_features)))
             return extracted, store.front_end or front_end_design(features)
@@ -187,8 +190,9 @@ class Lesson:
             # There is no room for two trained models. The base and the samples can give the last one again.
             self.model, self._stamp, self.is_saved = self._copy_of_base(), NO_SAMPLES, False
         model, right = self.model and self._copy_of_base(), 0
-        if not model or (is_blank(model) and len(store.names) < 2):
-            raise ValueError("learn samples of two classes first")
+        if not model or (is_blank(model) and len(store.names) < (1 if model.kind == "spotter" else 2)):
+            is_spotter = self._recipe[0] == "spotter"
+            raise ValueError("learn a word first" if is_spotter else "learn samples of two classes first")
         if len(store):
             is_chosen = self.request.features or (model.features and model.features.kind != "summary")
             model, right = training.train(model, store, self.searches, bool(is_chosen))

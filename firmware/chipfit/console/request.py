@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 # Made where nothing else is asked for. It also holds the front end and the notes until a search has chosen.
 DEFAULT_RECIPE: tuple[str, dict] = ("sefr", {})
 _TRIGGER_DB = 15
+# Readings that come so fast, with no window to say otherwise, are a microphone's.
+_SLOWEST_SOUND_HZ = 8000
 
 
 class Request:
@@ -48,13 +50,30 @@ class Request:
             expect(is_known, "model", f"a model, sizes, auto or one of {kind_names()}", wanted)
             expect(class_of(str(wanted)).can_classify, "model", "a kind that learns classes", wanted)
             self.recipe = (str(wanted), {})
+        # For words and other short sounds, the length of a clip and its rate.
+        self.sound = self._sound(wanted == "spotter")
+
+    def _sound(self, is_certain: bool) -> tuple | None:
+        features, window, rate_hz = self.features, self.window, self.rate_hz or 0
+        if features:
+            return features.settings if features.kind == "mfcc" else None
+        if window:
+            is_sound = window.shape[0] == 1 and (window.trigger_db or is_certain)
+            return (window.shape[1], rate_hz) if is_sound and rate_hz >= 1000 else None
+        is_sound = rate_hz >= _SLOWEST_SOUND_HZ or (is_certain and rate_hz)
+        return (min(round(rate_hz), 1 << 16), rate_hz) if is_sound else None
+
+    def default_recipe(self) -> tuple[str, dict]:
+        return self.recipe or (("spotter", {}) if self.sound else DEFAULT_RECIPE)
 
     def load(self, path: str) -> "Model":
         own_layers = [type(layer) for layer in getattr(self.model, "members", ())]
         return _classifier(named("load")(path, own_layers))
 
     def is_met_by(self, stored: "Model", is_searched: bool) -> bool:
-        if self.features and front_end_design(self.features) != front_end_design(stored.features):
+        wanted, kept = front_end_design(self.features), front_end_design(stored.features)
+        # A spotter makes its own frames of the sound that an MFCC would take.
+        if wanted and kept not in (wanted, wanted.replace("mfcc", "frames")):
             return False
         if not self.recipe or is_searched or self.searches:
             return not self.recipe or is_searched == self.searches
@@ -65,6 +84,10 @@ class Request:
         self, recipe: tuple[str, dict], shape: tuple[int, ...] | None, features: "FrontEnd | None" = None
     ) -> "Model | None":
         """A new model, or None while the shape of a sample is unknown."""
+        if recipe[0] == "spotter" and self.sound:
+            length, rate_hz = self.sound
+            self.require_shape((1, length), shape)
+            return class_of("spotter").blank((1, length), 2, None, rate_hz=rate_hz)
         features, window = self.features or unfitted(features), self.window
         if features:
             self.require_shape(features.shape, shape)

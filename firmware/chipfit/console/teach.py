@@ -141,7 +141,7 @@ class Console:
         from chipfit.console.sensor import samples
 
         read, model = self._sensor(), self.lesson.model
-        if model and model.features and model.features.kind == "mfcc":
+        if model and model.features and model.features.kind in ("mfcc", "frames"):
             # Its tables are made now, or the first sample would have to wait for them.
             model.features.record(zeros(model.n_features))
         _announce(window := self._window())
@@ -238,7 +238,7 @@ class Console:
             text += f", {_counted(shape[0], 'channel')} by {shape[1]} readings"
         elif shape := lesson.shape():
             text += ", " + _counted(size_of(shape), "value")
-        if model and model.features and model.features.kind != "summary":
+        if model and model.features and model.features.kind not in ("summary", "frames"):
             text += ", through " + model.features.kind
         if model and model.columns:
             text += f" ({', '.join(model.columns[:8])}{', ...' if len(model.columns) > 8 else ''})"

@@ -25,7 +25,9 @@ def _model_file(name: str, help: str) -> OptionInfo:
 def model_options(
     model: Annotated[
         Kind | None,
-        typer.Option(help="What to train; auto finds the best.  [default: mlp, or cnn for images]"),
+        typer.Option(
+            help="What to train; auto finds the best.  [default: mlp; cnn for images; spotter for words]"
+        ),
     ] = None,
     features: Annotated[FrontEndKind, typer.Option(help="A signal's front end.")] = FrontEndKind.AUTO,
     backbone: Annotated[Path | None, _model_file("--backbone", "A network to use as the front end.")] = None,
@@ -43,7 +45,7 @@ def model_options(
     copies: Annotated[
         int | None,
         typer.Option(
-            metavar="N", min=0, max=100, help="Noisy copies of each sound. For words, 2 by default."
+            metavar="N", min=0, max=100, help="Noisy copies of each sound. For words, 2; none for a spotter."
         ),
     ] = None,
     hidden: Annotated[

@@ -61,7 +61,10 @@ if lesson.is_trained():
 def teach(
     board: BoardOptions,
     model: Annotated[
-        Kind | None, typer.Option(help="The kind of model. By default the one at --path, or else SEFR.")
+        Kind | None,
+        typer.Option(
+            help="The kind of model. By default the one at --path, or else SEFR; for sound, a spotter."
+        ),
     ] = None,
     hidden: Annotated[
         str | None, typer.Option(metavar="SIZES", help="An MLP's hidden layers, such as 64,32; 0 for none.")

@@ -1,6 +1,7 @@
 """`chipfit train`."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -26,12 +27,15 @@ from chipfit_host.training.recipes import abilities_of
 from chipfit_host.training.request import Request
 
 if TYPE_CHECKING:
+    from chipfit_host.device.link.link import Link
     from chipfit_host.readers.sources import DataOptions
     from chipfit_host.training.material import Material
     from chipfit_host.training.noise import Noise
 
 # Of the free flash. The model, and a signal's features, need room too.
 _DATA_SHARE = 0.8
+# Of its own training samples, for a spotter to stay the default.
+_LEAST_NAMED = 0.9
 
 
 @on_board
@@ -58,8 +62,7 @@ def train(
 ) -> None:
     """Train a model on the board, and test it on samples that it has not seen."""
     from chipfit_host.training import forecasts
-    from chipfit_host.training.material import files_for, read_material, recipe_of
-    from chipfit_host.training.noise import noise_for
+    from chipfit_host.training.material import read_material
     from chipfit_host.training.scores import score
 
     if board.inference_only:
@@ -74,37 +77,27 @@ def train(
     inputs = [*samples.table.files, *held.table.files, request.backbone, request.noise]
     check_output(out, overwriting.MODEL, inputs, force)
     check_plot(plot, [*inputs, request.start], force)
-    search = request.search(material.kind, training)
-    recipe = None if material.old or search else recipe_of(request, material)
-    if plot and not (abilities_of(material.kind).learns_by_epoch or search or len(held)):
+    attempt = _Attempt(request, material, tell, (lambda _: None) if as_json else say)
+    if plot and not (abilities_of(material.kind).learns_by_epoch or attempt.search or len(held)):
         raise ChipfitError("There is nothing to plot: no sample can be spared for a test. Pass --test FILE.")
 
-    noise = noise_for(request, material.kind, training)
-    files = files_for(request, material)
     test_files = {jobs.TEST: datafiles.encode(held, name_columns=False)} if len(held) else {}
     with open_board(board) as link, jobs.scratch_folder(link):
         jobs.require_training(link)
         board_path = jobs.model_path(link, board_path)
         overwriting.check_board_output(link, board_path, "model", force)
-        size, test_size = (sum(map(len, each.values())) for each in (files, test_files))
-        jobs.require_flash(link, max(size, test_size))
-        room = int(_DATA_SHARE * jobs.free_flash(link))
-        copies = _add_copies(noise, room - size, files, tell) if noise else 0
-        watches_test = 0 < test_size < room - sum(map(len, files.values()))
-        send(link, files | test_files if watches_test else files)
-        fitting = Fitting(
-            link, board_path, jobs.LEARNT in files, watches_test, (lambda _: None) if as_json else say
-        )
-        started = time.perf_counter()
         place = link.port if board.port else "a virtual board"
-        kind, front_end = _fit(fitting, request, material, search, recipe, place)
-        seconds = time.perf_counter() - started
+        attempt.run(link, board_path, test_files, place)
+        if other := attempt.in_its_place():
+            attempt = other
+            attempt.run(link, board_path, test_files, place)
+        fitting, kind, seconds = attempt.fitting, attempt.kind, attempt.seconds
         # The test is of the saved file, on a fresh heap.
         link.soft_reset()
         if out:
             with byte_progress("Fetching the model") as on_progress:
                 write_output(out, link.get(board_path, on_progress))
-        if test_files and not watches_test:
+        if test_files and not attempt.watches_test:
             link.exec(f"__import__('os').remove({jobs.TRAINING!r})")
             send(link, test_files)
         predicted = predict_test(link, board_path, len(held), lambda notice: None) if len(held) else None
@@ -135,7 +128,7 @@ def train(
         as_json,
         "\n".join(lines),
         model=kind,
-        front_end=front_end,
+        front_end=attempt.front_end,
         backend=fitting.backend,
         rows=len(samples.table),
         features=len(samples.table.features),
@@ -143,7 +136,7 @@ def train(
         split=material.split.kind,
         held_out=bool(result) and not material.caveat,
         training_samples=len(training),
-        noisy_copies=copies,
+        noisy_copies=attempt.copies,
         left_out_samples=fitting.left_out,
         test_samples=len(held),
         tried=[trial._asdict() for trial in trials],
@@ -154,6 +147,60 @@ def train(
         seconds=round(seconds, 4),
         board_path=board_path,
     )
+
+
+class _Attempt:
+    """The training of one kind of model. What can be refused is, before a board is opened."""
+
+    def __init__(
+        self, request: Request, material: "Material", tell: Callable[[str], None], show: Callable[[str], None]
+    ) -> None:
+        """`tell` is for what the user must know, and `show` for how training goes."""
+        from chipfit_host.training.material import files_for, recipe_of
+        from chipfit_host.training.noise import noise_for
+
+        self._request, self._material, self._tell, self._show = request, material, tell, show
+        self.search = request.search(material.kind, material.split.training)
+        self._recipe = None if material.old or self.search else recipe_of(request, material)
+        self._noise = noise_for(request, material.kind, material.split.training)
+        self._files = files_for(request, material)
+
+    def run(self, link: "Link", board_path: str, test_files: dict[str, bytes], place: str) -> None:
+        files = self._files
+        size, test_size = (sum(map(len, each.values())) for each in (files, test_files))
+        jobs.require_flash(link, max(size, test_size))
+        room = int(_DATA_SHARE * jobs.free_flash(link))
+        self.copies = _add_copies(self._noise, room - size, files, self._tell) if self._noise else 0
+        self.watches_test = 0 < test_size < room - sum(map(len, files.values()))
+        files |= test_files if self.watches_test else {}
+        send(link, files)
+        self.fitting = Fitting(link, board_path, jobs.LEARNT in files, self.watches_test, self._show)
+        started = time.perf_counter()
+        self.kind, self.front_end = _fit(
+            self.fitting, self._request, self._material, self.search, self._recipe, place
+        )
+        self.seconds = time.perf_counter() - started
+
+    def in_its_place(self) -> "_Attempt | None":
+        """A network, if a spotter was only the default and its few takes cannot stand for all the samples."""
+        from chipfit.spotter.learning import MOST_TAKES
+
+        request, material, link = self._request, self._material, self.fitting.link
+        labels = material.split.training.labels or ()
+        is_default = self.kind == recipes.FOR_WORDS and not (request.kind or material.old)
+        if not is_default or max(Counter(labels).values()) <= MOST_TAKES:
+            return None
+        link.soft_reset()
+        share = link.call("training.share_named", self.fitting.path, jobs.TRAINING, len(labels))
+        if share >= _LEAST_NAMED:
+            return None
+        self._tell(
+            f"These sounds vary too much for a spotter, which names only {share:.0%} of them. "
+            f"A network takes its place; --model {self.kind} would keep it."
+        )
+        link.exec(f"for path in {list(self._files)!r}: __import__('os').remove(path)")
+        link.soft_reset()
+        return _Attempt(request, material._replace(kind=recipes.FOR_OTHERS), self._tell, self._show)
 
 
 def _add_copies(

@@ -14,7 +14,7 @@ from chipfit_host.readers.formats.sound import read_sounds
 from chipfit_host.readers.options import Medium
 from chipfit_host.readers.samples import Floats
 from chipfit_host.readers.samples.clips import part_powers
-from chipfit_host.training.recipes import abilities_of, are_words
+from chipfit_host.training.recipes import FOR_WORDS, abilities_of, are_words
 from chipfit_host.training.request import Request
 
 _COPIES_A_BACKGROUND = 2
@@ -36,6 +36,8 @@ class Noise(NamedTuple):
     """Of all the copies."""
     own: Floats | None
     """The user's background, at the samples' rate."""
+    makes_up: bool
+    """Whether made-up noise takes turns with that."""
     seed: int
 
     def within(self, free_bytes: int) -> "Noise":
@@ -43,11 +45,13 @@ class Noise(NamedTuple):
         return self._replace(count=max(min(self.count, most), 0))
 
     def describe(self) -> str:
-        made_up = ["made-up noise"] * are_words(self.samples)
-        backgrounds = " or ".join(["your background"] * (self.own is not None) + made_up)
+        backgrounds = " or ".join(
+            ["your background"] * (self.own is not None) + ["made-up noise"] * self.makes_up
+        )
+        shifted = "shifted and " * are_words(self.samples)
         return (
             f"Adding {self.count:,} {'copy' if self.count == 1 else 'copies'} of the "
-            f"{counted(len(self.samples), 'training sample')}, {'shifted and ' if made_up else ''}mixed with "
+            f"{counted(len(self.samples), 'training sample')}, {shifted}mixed with "
             f"{backgrounds} at {_LEAST_SNR_DB} to {_MOST_SNR_DB} dB below the sound. --copies 0 adds none."
         )
 
@@ -72,7 +76,7 @@ class Noise(NamedTuple):
             onset, power = is_sound.argmax() * (length // len(powers)), powers[is_sound].mean()
             lead = int(random.uniform(0, _LEAD) * length)
             sound = np.pad(sound, (lead, length))[onset : onset + length]
-        if self.own is None or (is_word and turn % 2):
+        if self.own is None or (self.makes_up and turn % 2):
             noise = _made_up(length, self.samples.rate_hz or length, random)
         else:
             noise = self.own.take(random.integers(len(self.own)) + np.arange(length), mode="wrap")
@@ -83,17 +87,22 @@ class Noise(NamedTuple):
 
 
 def noise_for(request: Request, kind: str, samples: Samples) -> Noise | None:
-    """By default, only for a classifier of words. In a machine's steady sound, noise may be the fault."""
+    """By default, only for a classifier of words. In a machine's steady sound, noise may be the fault.
+
+    A spotter finds a word anywhere and allows for noise as it listens, so made-up noise gains it nothing.
+    """
     abilities = abilities_of(kind)
-    is_usual = are_words(samples) and abilities.can_classify
+    is_usual = are_words(samples) and abilities.can_classify and kind != FOR_WORDS
     if (request.noise or request.copies) and not (samples.medium == Medium.SOUND and samples.shape[0] == 1):
         raise ChipfitError("--noise and --copies are for sound files of one channel.")
     if request.copies and not (request.noise or are_words(samples)):
         raise ChipfitError("Made-up noise is only for words and other short sounds. Pass --noise FILE.")
     own = request.noise and _read_background(request.noise, samples)
     backgrounds = is_usual + (own is not None)
-    copies = _COPIES_A_BACKGROUND * backgrounds if request.copies is None else request.copies
-    return Noise(samples, copies * len(samples), own, request.seed) if copies else None
+    usual = (1 if kind == FOR_WORDS else _COPIES_A_BACKGROUND) * backgrounds
+    copies = usual if request.copies is None else request.copies
+    makes_up = is_usual or own is None
+    return Noise(samples, copies * len(samples), own, makes_up, request.seed) if copies else None
 
 
 def _read_background(path: Path, samples: Samples) -> Floats:

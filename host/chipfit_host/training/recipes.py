@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import chipfit
 from chipfit.kinds import kind_names
 from chipfit.network.model import Sequential
+from chipfit.signal.spectrum import LONGEST
 from chipfit_host.errors import ChipfitError
 
 if TYPE_CHECKING:
@@ -18,10 +19,11 @@ if TYPE_CHECKING:
 
 AUTO = "auto"
 """In place of a kind: whichever a search finds."""
-FOR_IMAGES, FOR_OTHERS = "cnn", "mlp"
+FOR_IMAGES, FOR_WORDS, FOR_OTHERS = "cnn", "spotter", "mlp"
 """The kinds that are trained unless another is asked for."""
 HIDDEN, LR, BATCH_SIZE = (32,), 3e-3, 16
 _EPOCHS, _LEAST_EPOCHS = 50, 5
+_SHORTEST_WORD_S, _LONGEST_WORD_S = 0.2, 3
 _LEAST_STEPS, _MOST_STEPS = 1000, 125_000
 
 if TYPE_CHECKING:
@@ -79,8 +81,16 @@ def are_words(samples: "Samples") -> bool:
     return bool(samples.medium == "sound" and samples.trigger_db and samples.shape[0] == 1)
 
 
+def suit_a_spotter(samples: "Samples") -> bool:
+    length, rate_hz = samples.shape[-1], samples.rate_hz or 0
+    is_short = _SHORTEST_WORD_S * rate_hz <= length <= min(_LONGEST_WORD_S * rate_hz, LONGEST)
+    return are_words(samples) and is_short and not samples.model_inputs.n_targets
+
+
 def check_suits(kind: str, samples: "Samples") -> None:
     abilities, has_targets = abilities_of(kind), samples.model_inputs.n_targets
+    if kind == FOR_WORDS and not (len(samples.shape) == 2 and samples.shape[0] == 1 and samples.rate_hz):
+        raise ChipfitError(f"--model {kind} takes one channel of sound, and needs its --rate.")
     if has_targets and abilities.can_classify and not abilities.can_regress:
         raise ChipfitError(f"--model {kind} predicts classes, not amounts. Use --model ridge with --target.")
     if not has_targets and abilities.can_regress and not abilities.can_classify:

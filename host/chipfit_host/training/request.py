@@ -56,10 +56,7 @@ class Request:
 
     def kind_for(self, samples: "Samples") -> str:
         """Of a new model."""
-        is_image = len(samples.shape) == 3 and not self.backbone
-        kind = self.kind or (
-            AUTO if self.has_limits else recipes.FOR_IMAGES if is_image else recipes.FOR_OTHERS
-        )
+        kind = self.kind or self._default_kind(samples)
         recipes.check_suits(kind, samples)
         takes_readings = abilities_of(kind).takes_readings
         if self.has_limits and not is_searched(kind):
@@ -68,7 +65,7 @@ class Request:
             )
         if self.backbone and (takes_readings or self.front_end != FrontEndKind.AUTO):
             raise ChipfitError(
-                "--backbone is the front end, so it does not go with --features or --model cnn."
+                "--backbone is the front end, so it does not go with --features, --model cnn or spotter."
             )
         if self.front_end != FrontEndKind.AUTO and takes_readings:
             raise ChipfitError(f"--model {kind} takes the readings themselves. Leave out --features.")
@@ -78,6 +75,16 @@ class Request:
                 "or --window N if each row is a reading."
             )
         return kind
+
+    def _default_kind(self, samples: "Samples") -> str:
+        if self.has_limits:
+            return AUTO
+        if self.backbone:
+            return recipes.FOR_OTHERS
+        if len(samples.shape) == 3:
+            return recipes.FOR_IMAGES
+        is_open = not self.shapes_a_network and self.front_end == FrontEndKind.AUTO
+        return recipes.FOR_WORDS if is_open and recipes.suit_a_spotter(samples) else recipes.FOR_OTHERS
 
     def search(self, kind: str, samples: "Samples") -> dict[str, object] | None:
         """The keywords of the board's search, or None if there is nothing to choose."""
@@ -99,6 +106,8 @@ class Request:
     def settings(self, kind: str, samples: "Samples", found: Settings | None = None) -> Settings:
         """The user's own, else those that a search found, else the defaults."""
         settings: Settings = dict(found or {}) | ({"balance": True} if self.balance else {})
+        if kind == recipes.FOR_WORDS:
+            settings["originals"] = len(samples)
         if not abilities_of(kind).learns_by_epoch:
             return settings
         own = {"epochs": self.epochs, "lr": self.lr, "batch_size": self.batch_size}

@@ -35,6 +35,14 @@ def fit(
     return cf.backend()
 
 
+def share_named(path: str, training: str, count: int) -> float:
+    """Of the first `count` training samples, those that the model's `classify` gets right."""
+    model, data, right = cf.load(path), cf.load(training), 0
+    for place, (x, label) in enumerate(data.samples()):
+        right += place < count and model.classify(x) == data.classes[label]
+    return right / count
+
+
 def _adapted(model: "Model", data: "Dataset", settings: dict) -> bool:
     """Has a trained model adapt. False if it is to be fitted in the usual way instead."""
     if model.kind != "network":
