@@ -17,7 +17,7 @@ def test_each_time_stands_beside_its_estimate(board_port):
     output("doctor", "--port", board_port, "--report", "report.txt")
     text = Path("report.txt").read_text()
     assert re.search("^ok +backend", text, re.MULTILINE) and "Could not" not in text
-    for title in "mlp-small: a prediction", "cnn1d: a step of training", "predict on a list of 4":
+    for title in "mlp-small: a prediction", "mlp-small: a step of training", "predict on a list of 4":
         row = next(line for line in text.splitlines() if line.startswith(title))
         measured, estimate, ratio = map(float, row.removeprefix(title).replace(",", "").split()[:3])
         assert measured > 0 and ratio == pytest.approx(measured / estimate, rel=0.02, abs=0.01)

@@ -1,4 +1,4 @@
-"""What a saved model or a module costs on a board, and whether it fits there. No board or emulator is needed."""
+"""What a model or a module costs on a board, and whether it fits there. No board or emulator is needed."""
 
 import math
 import subprocess
