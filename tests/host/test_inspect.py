@@ -153,3 +153,24 @@ def test_a_model_remembers_how_its_data_was_read():
     assert facts("inspect", "m.cfit").items() >= {"rate_hz": 100, "horizon": 2, "columns": ["a", "b"]}.items()
     marked, filled = facts("predict", "m.cfit", written("a,b\n-200,1.5\n3,1.5\n"))["predictions"]
     assert marked == filled
+
+
+def test_what_a_module_costs_on_a_board():
+    cf.MLP([100, 90, 3], standardize=False).save("m.cfit")
+    output("export", "m.cfit", "plain.mpy")
+    output("export", "m.cfit", "learner.mpy", "--learning")
+    model, plain, learner = (
+        facts("inspect", name, "--board", "generic-s3") for name in ("m.cfit", "plain.mpy", "learner.mpy")
+    )
+    weight_bytes = 4 * (101 * 90 + 91 * 3)
+    assert weight_bytes < plain["ram_bytes"] < 1.2 * weight_bytes and plain["fits"] and not plain["learns"]
+    # Adam keeps two moments for each weight.
+    assert learner["ram_bytes"] > 3 * weight_bytes and learner["learns"]
+    assert plain["instructions"] == model["scalar_instructions"]
+    assert plain["left_for_wifi_bytes"] > model["left_for_wifi_bytes"]
+    assert plain["flash_bytes"] == Path("plain.mpy").stat().st_size
+    assert facts("inspect", "plain.mpy", "--board", "feathers3")["waiting_ms"] > 1
+    assert "it is for an ESP32-S3" in output("inspect", "plain.mpy", "--board", "virtual")
+    assert "a learning module" in output("inspect", "learner.mpy")
+    Path("cut.mpy").write_bytes(Path("plain.mpy").read_bytes()[:-9])
+    assert "not a whole module" in refusal("inspect", "cut.mpy")

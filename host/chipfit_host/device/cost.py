@@ -41,7 +41,7 @@ _WIFI_BYTES, _TLS_BYTES = 70 << 10, 40 << 10
 # A full build's files.
 _CODE_FLASH_BYTES = 450 << 10
 # A module's heap, beyond its arrays: a constant, and so much for each byte of its bytecode.
-_MODULE_BYTES, _BYTES_A_MODULE_BYTE = 2_000, 1.35
+_MODULE_BYTES, _BYTES_A_MODULE_BYTE = 2_000, 1.6
 # Prints how many groups of kernels a model loads, and the modules that it imports. Kernels are no bytecode.
 _LIST_IMPORTS = """
 import sys, chipfit
