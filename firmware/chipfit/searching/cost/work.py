@@ -106,11 +106,11 @@ class Work:
         return frames * bands, HARD
 
     def of_clip(self, bands: int, frames: int) -> "Amount":
-        return frames * bands, 2 * HARD
+        return frames * bands, 5 * HARD
 
     def match(self, size: int, words: int, count: int, is_clip: int) -> "Amount":
         """Each frame is compared with each frame of the takes."""
-        return count, self._model.takes[1] * 100 + words * HARD + 5 * CALL  # type: ignore
+        return count, self._model.takes[1] * 110 + words * HARD + 5 * CALL  # type: ignore
 
     def shares(self, first_group: int, groups: int, channels: int, length: int, margin: int) -> "Amount":
         return 21 * groups, 6 * length + 30
