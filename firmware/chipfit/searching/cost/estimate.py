@@ -5,7 +5,7 @@ from array import array
 from chipfit import TYPE_CHECKING
 from chipfit.loader import USES_VECTORS
 from chipfit.memory import zeros
-from chipfit.searching.cost.work import Work
+from chipfit.searching.cost.work import CACHE_BYTES, Work
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -18,8 +18,6 @@ CLOCK_MHZ = 240
 CYCLES_AN_INSTRUCTION = 1.25
 # The interpreter's share of a call of `predict`.
 _INTERPRETER_INSTRUCTIONS = 2500
-# With PSRAM the whole heap is behind a cache of this size.
-_CACHE_BYTES = 32 << 10
 # By the kind of PSRAM, from the time to move a line of 32 bytes over its bus. No board has confirmed it.
 WAIT_US_A_BYTE = {"none": 0.0, "octal": 0.4 / 32, "quad": 1.0 / 32}
 _BLOCK_BYTES = 16
@@ -47,7 +45,7 @@ class Cost:
         work = Work(operations, model, vectors)
         self.instructions, self.n_operations = round(work.instructions), len(operations)
         self.used_bytes = sum(sizes_of(operations))
-        self.moved_bytes = round(self.used_bytes - work.unread_bytes + work.written_bytes)
+        self.moved_bytes = round(self.used_bytes + work.more_bytes)
         program_bytes = 4 * sum([len(operation) + 2 for operation in operations])
         sizes = sizes_of((operations, model.to_fields(), features and features.stored())) + [program_bytes]
         self.blocks = sorted([size + -size % _BLOCK_BYTES for size in sizes], reverse=True)
@@ -55,7 +53,7 @@ class Cost:
 
     def fetched_bytes(self) -> int:
         """From PSRAM. Unless all stays in the cache, each array comes once, as does each result's room."""
-        return self.moved_bytes if self.used_bytes > _CACHE_BYTES else 0
+        return self.moved_bytes if self.used_bytes > CACHE_BYTES else 0
 
     def milliseconds(self, psram: str) -> float:
         """An estimate, at full clock. `psram` is "none", "quad" or "octal"."""

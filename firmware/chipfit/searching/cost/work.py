@@ -15,10 +15,12 @@ if TYPE_CHECKING:
 
 # Instructions to load, change and store a value; for an exponential or a logarithm; and to call a kernel.
 PLAIN, HARD, CALL = 4, 45, 40
+# With PSRAM the whole heap is behind a cache of this size.
+CACHE_BYTES = 32 << 10
 
 
 class Work:
-    """The `instructions` of some operations, their `written_bytes`, and their arrays' `unread_bytes`.
+    """The `instructions` of some operations, and the `more_bytes` that they fetch than their arrays hold.
 
     A public method has a kernel's name, and takes the first of its arguments that are not arrays.
     A kernel needs one only if `_any_other` is off by enough to matter in a whole prediction.
@@ -26,12 +28,12 @@ class Work:
 
     def __init__(self, operations: list, model: "Model", vectors: bool) -> None:
         self._model, self._vectors = model, vectors
-        self.instructions, self.written_bytes, self.unread_bytes = 2.0 * CALL, 0.0, 0.0
+        self.instructions, self.more_bytes = 2.0 * CALL, 0.0
         for kernel, *arguments in operations:
             self._arrays = [x for x in arguments if isinstance(x, (array, memoryview))]
             values, each = self._formula_of(kernel)(*_numbers_in(arguments))
             self.instructions += CALL + values * each
-            self.written_bytes += values * len(bytes(self._arrays[0][:1])) if self._arrays else 0
+            self.more_bytes += values * len(bytes(self._arrays[0][:1])) if self._arrays else 0
 
     def _formula_of(self, kernel: object) -> "Callable[..., Amount]":
         """Machine code has no name of its own."""
@@ -51,6 +53,12 @@ class Work:
     def product(self, passes: int, rows: int, columns: int, depth: int, *_: int) -> "Amount":
         multiply_add = 2 if rows == 1 else 1.6 if self._vectors else 1.8
         return passes * rows * columns, depth * multiply_add + 1.5 * PLAIN + 2 * CALL / (rows * columns)
+
+    def recur(self, rows: int, steps: int, hidden: int, n_gates: int, *_: float) -> "Amount":
+        weight_bytes = 4 * n_gates * hidden * hidden
+        self.more_bytes += (rows * steps - 1) * weight_bytes * (weight_bytes > CACHE_BYTES)
+        multiply_add = 1.6 if self._vectors else 2
+        return rows * steps * hidden, n_gates * (hidden * multiply_add + HARD + 4 * PLAIN) + 5 * CALL / hidden
 
     def fill(self, count: int, *_: float) -> "Amount":
         return count, 1
@@ -87,7 +95,7 @@ class Work:
     def vote(self, size: int, trees: int, features: int, *_: float) -> "Amount":
         """For a sample that goes as deep as the training samples did. Of the rest it fetches nothing."""
         depth = self._model.mean_depth  # type: ignore
-        self.unread_bytes += max(
+        self.more_bytes -= max(
             max([len(bytes(x[:1])) * len(x) for x in self._arrays]) - 16 * trees * depth, 0
         )
         return trees, 10 * depth + 4 * PLAIN
