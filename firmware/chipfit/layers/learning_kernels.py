@@ -134,3 +134,14 @@ def max_pool_gradient(
                 corner += width
             x_row += row_step
             y_row += y_width
+
+
+def pair_maximum_gradient(dx: Floats, dy: Floats, x: Floats, count: int) -> None:
+    """The same for the usual pool of a signal, in one pass. It sets dx."""
+    at = 0
+    for i in each(count):
+        change, first, second = dy[i], x[at], x[at + 1]
+        moved = 0.0 if first < second else change
+        dx[at] = moved
+        dx[at + 1] = change - moved
+        at += 2

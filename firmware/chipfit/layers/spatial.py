@@ -52,9 +52,18 @@ class _Convolution(_Windowed):
         expect(given == groups * channels, "shape", (groups * channels,) + x.shape[2:], x.shape[1:])
         down, across = self.kernel
         filters, taps, plane, places = bias.size // groups, down * across, height * width, rows * columns
-        depth = channels * taps
+        depth, shape = channels * taps, (samples, bias.size) + (rows, columns)[-self.dimensions :]
+        if self.kernel == self.stride == (1, 1):
+            # Then the places make one long row.
+            rows, columns = 1, places
+        elif tape.training and groups == 1 and depth <= samples * places:
+            # A copy of the weights pays if it is no larger than the result.
+            from chipfit.layers.channels_last import convolve
+
+            full = (samples, filters, rows, columns)
+            return convolve(tape, image, weight, bias, full, self.kernel, self.stride).reshaped(*shape)
         return tape.product(
-            (samples, bias.size) + (rows, columns)[-self.dimensions :],
+            shape,
             {
                 "sample": samples, "group": groups, "filter": filters, "row": rows, "column": columns,
                 "channel": channels, "down": down, "across": across,
@@ -115,8 +124,12 @@ class Maximum(Operation):
 
     def backward(self, tape: "TrainingTape", dy: Tensor) -> None:
         dx = tape.new_gradient(self.x)
-        tape.emit(network.fill, dx, dx.count(), 0.0)
-        tape.emit(tape.layer_kernels.max_pool_gradient, dx, dy, self.y, self.x, *self.geometry)
+        _, height, width, _, columns, down, across, _, step = self.geometry
+        if (height, width, down, across, step) == (1, 2 * columns, 1, 2, 2):
+            tape.emit(tape.layer_kernels.pair_maximum_gradient, dx, dy, self.x, dy.count())
+        else:
+            tape.emit(network.fill, dx, dx.count(), 0.0)
+            tape.emit(tape.layer_kernels.max_pool_gradient, dx, dy, self.y, self.x, *self.geometry)
         tape.give(self.x, dx)
 
 
@@ -151,8 +164,8 @@ class MaxPool1D(_Pool):
         planes, stride = samples * channels, self.stride
         shape = (samples, channels) + (rows, columns)[-self.dimensions :]
         if height == 1 and columns * stride[1] == width:
-            # The windows run on evenly from one channel into the next, so all make one long row.
-            planes, width, columns = 1, planes * width, planes * columns
+            # The windows run on evenly from one channel into the next, so a sample is one long row.
+            planes, width, columns = samples, channels * width, channels * columns
         steps = (min(stride[0], height) * width, stride[1])
         return tape.apply(Maximum(image, shape, (planes, height, width, rows, columns) + self.kernel + steps))
 

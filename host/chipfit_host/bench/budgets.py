@@ -20,7 +20,7 @@ BEST_PEER = _by_workload(
 )
 BUDGETS = _by_workload(
     xtensa_step=(48_000, 280_000, 1_150_000, 3_000_000, 290_000),
-    vector_step=(38_000, 200_000, 825_000, 2_300_000, 217_000),
+    vector_step=(38_000, 200_000, 825_000, 1_900_000, 217_000),
     xtensa_predict=(1_300, 6_000, 24_000, 64_000, 8_000),
     work_bytes=(8_400, 50_000, 195_000, 320_000, 40_000),
     x64_step=tuple(count // 2 for count in _PEER_X64_STEP),

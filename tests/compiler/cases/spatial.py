@@ -20,3 +20,9 @@ def spatial_layers(_):
         pools = [cf.MaxPool2D((2, 1 + size % 3)), cf.AvgPool2D(1 + size % 2), cf.GlobalAvgPool()]
         exercise(headed([conv, cf.ReLU(), cf.BatchNorm2D(out), *pools], (channels, 5, 3 + size)), 2)
         exercise(headed([cf.Dense(2, 2 * size), cf.Attention(2 * size, 1 + size % 2)], (size, 2)), 2)
+
+
+def channels_last_and_pairs(_):
+    for channels, length in ((3, 21), (4, 12), (9, 22)):
+        layers = [cf.Conv1D(channels, 4, 2, padding=(0, length % 2 ^ 1)), cf.MaxPool1D(2), cf.Conv1D(4, 2, 2)]
+        exercise(headed(layers, (channels, length)), 3)
