@@ -1,14 +1,17 @@
 """Large layers are worked in blocks that fit the cache, which must change no result."""
 
 from array import array
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 import chipfit as cf
+from chipfit.engine import linking
 from chipfit.int8.layers import FULL_RANGE, Dequantize, Int8Conv, Quantize, padded
 from chipfit.int8.model import Int8Network
 from chipfit_host.bench import programs
+from chipfit_host.bench.counting import profile_prediction
 from chipfit_host.bench.emulator import emulator
 from chipfit_host.bench.image import firmware_image
 from outside_programs import require
@@ -98,3 +101,39 @@ def test_divergence_leaves_finite_weights(machine):
     with pytest.raises(ValueError, match="learning rate"):
         cf.Trainer(model, cf.SGD(1000), "mse").fit(noise(model, 32), verbose=False)
     assert all(np.isfinite(weights).all() for weights in model.get_weights())
+
+
+def convolved(shape, *layers):
+    return cf.Sequential([*layers, cf.GlobalAvgPool(), cf.Dense(layers[-1].parameters[1].size, 3)], shape)
+
+
+LARGE_PRODUCTS = {
+    "long rows": lambda: cf.MLP([785, 22, 400, 3], standardize=False),
+    "long signal": lambda: convolved((4, 200), cf.Conv1D(4, 44, 3), cf.ReLU(), cf.Conv1D(44, 42, 3)),
+    "small image": lambda: convolved((2, 3, 4), cf.Conv2D(2, 50, 1), cf.Conv2D(50, 30, 3, 1, 1)),
+    "pointwise": lambda: convolved((130, 7, 7), cf.Conv2D(130, 40, 1), cf.ReLU(), cf.Conv2D(40, 90, 1)),
+}
+
+
+@pytest.mark.parametrize("name", LARGE_PRODUCTS)
+def test_products_in_blocks_give_the_bits_of_whole_ones(machine, name):
+    def trained():
+        model = LARGE_PRODUCTS[name]()
+        data = noise(model, 21)
+        cf.Trainer(model, cf.SGD(0.1)).fit(data, epochs=1, verbose=False)
+        return model.get_weights(), len(model.record_answer("scores"))
+
+    in_blocks = trained()
+    with patch.object(linking, "ROOM", linking.ROOM_WITHOUT_PSRAM):
+        whole = trained()
+    assert in_blocks[0] == whole[0] != LARGE_PRODUCTS[name]().get_weights()
+    assert in_blocks[1] > whole[1] or name == "long rows"
+
+
+@pytest.mark.parametrize(("c_in", "c_out", "side"), [(64, 20, 4), (32, 32, 8)])
+def test_a_float_convolution_fetches_its_arrays_only_a_few_times(c_in, c_out, side):
+    require("qemu-xtensa")
+    model = convolved((c_in, side, side), cf.Conv2D(c_in, c_out, 3, 1, 1))
+    floats = 9 * c_in * c_out + (c_in + c_out) * side * side
+    misses = profile_prediction(model, array("f", [0] * model.n_features)).total.cache_misses
+    assert floats / 8 < misses < 3 * floats / 8

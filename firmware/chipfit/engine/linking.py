@@ -3,7 +3,7 @@
 from array import array
 
 from chipfit.engine.tape import ONE, ZERO, Count, Product, Tape, Tensor, network
-from chipfit.memory import item_size, shortage, zeros
+from chipfit.memory import ROOM, ROOM_WITHOUT_PSRAM, item_size, shortage, zeros
 from chipfit.runtime.checks import LARGEST, expect, whole
 
 # A life is the first and the last step that need some values, and then their block.
@@ -161,7 +161,7 @@ def calls_of(product: Product, rectify: bool = False) -> list[tuple]:
     axes = _axes(product)
     depth = _take(axes, _Y, _NO_AXIS)
     if _tiles(axes) == product.y.size:
-        return [_call(product.views, axes, depth, int(rectify))]
+        return _calls(product.views, axes, depth, int(rectify))
     return _adding_up(product, axes, depth, rectify)
 
 
@@ -170,7 +170,7 @@ def _adding_up(product: Product, axes: list[tuple], depth: tuple, rectify: bool)
     result, a, b, start = product.views
     y, size = product.y.buffer, product.y.count()
     if start is result:
-        calls = [_call(product.views, axes, depth, 0)]
+        calls = _calls(product.views, axes, depth, 0)
     else:
         setting = Product({axis: product.sizes[axis] for axis in result[2]}, result, start, ONE, ZERO)
         adding = Product(product.sizes, result, a, b, result)
@@ -197,11 +197,12 @@ def _axes(product: Product) -> list[tuple]:
             if type(size) is not int or not 0 < size <= LARGEST:
                 whole(name, size)
             axes.append((size, y(name, 0), a(name, 0), b(name, 0), start(name, 0), name == batch_axis))
-    axes.sort(reverse=True)
+    # Of two that are as long, the one with shorter strides keeps within fewer lines of the cache.
+    axes.sort(key=lambda axis: (-axis[_SIZE], axis))
     return axes
 
 
-def _call(views: tuple, axes: list[tuple], depth: tuple, rectify: int) -> tuple:
+def _calls(views: tuple, axes: list[tuple], depth: tuple, rectify: int) -> list[tuple]:
     columns = _take(axes, _A, _NO_AXIS)
     rows = _take(axes, _B, columns)
     y, a, b, start = [memoryview(x.buffer)[offset:] if offset else x.buffer for x, offset, _ in views]
@@ -209,17 +210,23 @@ def _call(views: tuple, axes: list[tuple], depth: tuple, rectify: int) -> tuple:
     # The kernel's tiles are wide, so the longer side makes the columns.
     if rows[_SIZE] > columns[_SIZE]:
         rows, columns, in_a, in_b, a, b = columns, rows, _B, _A, b, a
-    loops, passes = _NO_LOOPS, 1
+    loops, passes, operands = _NO_LOOPS, 1, (_Y, in_a, in_b, _START)
     if axes:
         from chipfit.engine.passes import loops_of
 
-        loops, passes = loops_of(axes, (_Y, in_a, in_b, _START))
+        loops, passes = loops_of(axes, operands)
     height, width, length = [Count(x[_SIZE]) if x[_IS_BATCH] else x[_SIZE] for x in (rows, columns, depth)]
-    return (
+    call = (
         network.product, y, a, b, start, loops, passes, height, width, length,
         rows[_Y], columns[_Y], rows[in_a], depth[in_a], columns[in_b], depth[in_b],
         rows[_START], columns[_START], rectify,
     )  # fmt: skip
+    # A lone row reads nothing twice, and small factors stay in the cache as they are.
+    if ROOM > ROOM_WITHOUT_PSRAM and rows[_SIZE] > 2 and len(a) + len(b) > 6144:
+        from chipfit.engine.blocks import in_blocks
+
+        return in_blocks(call, (rows, columns, depth), axes, operands)
+    return [call]
 
 
 def _take(axes: list[tuple], still: int, beside: tuple) -> tuple:

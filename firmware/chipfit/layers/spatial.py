@@ -31,9 +31,9 @@ class _Windowed(Sliding):
             return x.reshaped(samples, channels, height, width), rows, columns
         padded = tape.product(
             (samples, channels, higher, wider),
-            {"plane": samples * channels, "row": height, "column": width},
-            {"plane": higher * wider, "row": wider, "column": 1},
-            x.view(plane=height * width, row=width, column=1),
+            {"sample": samples, "channel": channels, "row": height, "column": width},
+            {"sample": channels * higher * wider, "channel": higher * wider, "row": wider, "column": 1},
+            x.view(sample=channels * height * width, channel=height * width, row=width, column=1),
             ONE,
             offset=top * wider + left,
         )
@@ -56,7 +56,7 @@ class _Convolution(_Windowed):
         if self.kernel == self.stride == (1, 1):
             # Then the places make one long row.
             rows, columns = 1, places
-        elif tape.training and groups == 1 and depth <= samples * places:
+        elif groups == 1 and depth <= samples * places:
             # A copy of the weights pays if it is no larger than the result.
             from chipfit.layers.channels_last import convolve
 
