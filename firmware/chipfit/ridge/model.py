@@ -3,7 +3,7 @@
 from chipfit import TYPE_CHECKING
 from chipfit.linear.model import GIVEN, LinearModel, stored_or_zeros
 from chipfit.memory import zeros
-from chipfit.runtime.checks import MOST_CLASSES, class_index, expect, real, whole
+from chipfit.runtime.checks import MOST_CLASSES, class_index, expect, real, size_of, whole
 
 if TYPE_CHECKING:
     from chipfit.signal.front_end import FrontEnd
@@ -33,6 +33,11 @@ class Ridge(LinearModel):
         self.classes = None
 
     @classmethod
+    def blank(cls, shape: tuple, n_outputs: int, features: "FrontEnd | None", **options: float) -> "Ridge":
+        n_features = features.n_features if features else size_of(shape)
+        return cls(n_features, n_outputs, options.get("forget", 1), features)
+
+    @classmethod
     def restore(cls, stored: dict, features: "FrontEnd | None") -> "Ridge":
         expect(not stored["classes"], "classes", None, stored["classes"])
         return cls(
@@ -46,7 +51,7 @@ class Ridge(LinearModel):
     def set_stage(self, stage: int) -> None:
         super().set_stage(stage)
         if stage == GIVEN:
-            self.origin[:] = zeros(len(self.origin))
+            self.origin[:], self.error_bars = zeros(len(self.origin)), None
 
     def output_index(self, output: int | str) -> int:
         if isinstance(output, str):
