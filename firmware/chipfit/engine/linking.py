@@ -222,7 +222,8 @@ def _calls(views: tuple, axes: list[tuple], depth: tuple, rectify: int) -> list[
         rows[_START], columns[_START], rectify,
     )  # fmt: skip
     # A lone row reads nothing twice, and small factors stay in the cache as they are.
-    if ROOM > ROOM_WITHOUT_PSRAM and rows[_SIZE] > 2 and len(a) + len(b) > 6144:
+    floats = len(a) + len(b) if axes else (rows[_SIZE] + columns[_SIZE]) * depth[_SIZE]
+    if floats > 6144 and rows[_SIZE] > 2 and ROOM > ROOM_WITHOUT_PSRAM:
         from chipfit.engine.blocks import in_blocks
 
         return in_blocks(call, (rows, columns, depth), axes, operands)

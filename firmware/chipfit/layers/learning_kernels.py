@@ -30,6 +30,19 @@ def gelu_gradient(dx: Floats, dy: Floats, x: Floats, count: int) -> None:
         dx[i] = dy[i] * (_normal_cdf(value, bell) + value * (bell * 0.3989422804))
 
 
+def elu_gradient(dx: Floats, dy: Floats, y: Floats, count: int, alpha: float) -> None:
+    for i in each(count):
+        value = y[i]
+        dx[i] = dy[i] * (1.0 if value > 0.0 else value + alpha)
+
+
+def silu_gradient(dx: Floats, dy: Floats, x: Floats, count: int) -> None:
+    for i in each(count):
+        value = max(x[i], -80.0)
+        share = 1.0 / (1.0 + exp(-value))
+        dx[i] = dy[i] * (share + value * share * (1.0 - share))
+
+
 def softmax_gradient(dx: Floats, dy: Floats, y: Floats, rows: int, columns: int, scale: float) -> None:
     at = 0
     for _ in range(rows):

@@ -56,7 +56,7 @@ class _Convolution(_Windowed):
         if self.kernel == self.stride == (1, 1):
             # Then the places make one long row.
             rows, columns = 1, places
-        elif groups == 1 and depth <= samples * places:
+        elif groups == 1 and self.dilation == (1, 1) and depth <= samples * places:
             # A copy of the weights pays if it is no larger than the result.
             from chipfit.layers.channels_last import convolve
 
@@ -75,7 +75,8 @@ class _Convolution(_Windowed):
             weight.view(group=filters * depth, filter=depth, channel=taps, down=across, across=1),
             image.view(
                 sample=given * plane, group=channels * plane, channel=plane,
-                row=self.stride[0] * width, column=self.stride[1], down=width, across=1,
+                row=self.stride[0] * width, column=self.stride[1],
+                down=self.dilation[0] * width, across=self.dilation[1],
             ),
             bias.view(group=filters, filter=1),
         )  # fmt: skip
@@ -83,10 +84,11 @@ class _Convolution(_Windowed):
 
 class Conv1D(_Convolution):
     def __init__(
-        self, c_in: int, c_out: int, kernel: "Size", stride: "Size" = 1, padding: "Padding" = 0
-    ) -> None:
+        self, c_in: int, c_out: int, kernel: "Size", stride: "Size" = 1, padding: "Padding" = 0,
+        dilation: "Size" = 1,
+    ) -> None:  # fmt: skip
         self.settings = (whole("c_in", c_in), whole("c_out", c_out), kernel, stride, padding)
-        self.set_window(kernel, stride, padding)
+        self.set_window(kernel, stride, padding, dilation)
         self.parameters = (xavier(c_out, c_in, *self.kernel[-self.dimensions :]), Parameter((c_out,)))
 
 
@@ -98,11 +100,12 @@ class DepthwiseConv1D(_Convolution):
     """Each channel has `multiplier` filters, which see no other channel."""
 
     def __init__(
-        self, channels: int, kernel: "Size", stride: "Size" = 1, padding: "Padding" = 0, multiplier: int = 1
-    ) -> None:
+        self, channels: int, kernel: "Size", stride: "Size" = 1, padding: "Padding" = 0, multiplier: int = 1,
+        dilation: "Size" = 1,
+    ) -> None:  # fmt: skip
         self.groups = whole("channels", channels)
         self.settings = (channels, kernel, stride, padding, whole("multiplier", multiplier))
-        self.set_window(kernel, stride, padding)
+        self.set_window(kernel, stride, padding, dilation)
         weight = Parameter((channels * multiplier, 1) + self.kernel[-self.dimensions :])
         # Xavier's rule within a channel. By the whole layer's fan, a signal would fade with its width.
         weight.spread = xavier(multiplier, 1, *self.kernel).spread
