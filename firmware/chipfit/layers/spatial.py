@@ -31,9 +31,9 @@ class _Windowed(Sliding):
             return x.reshaped(samples, channels, height, width), rows, columns
         padded = tape.product(
             (samples, channels, higher, wider),
-            {"plane": samples * channels, "row": height, "column": width},
-            {"plane": higher * wider, "row": wider, "column": 1},
-            x.view(plane=height * width, row=width, column=1),
+            {"sample": samples, "channel": channels, "row": height, "column": width},
+            {"sample": channels * higher * wider, "channel": higher * wider, "row": wider, "column": 1},
+            x.view(sample=channels * height * width, channel=height * width, row=width, column=1),
             ONE,
             offset=top * wider + left,
         )
@@ -52,9 +52,18 @@ class _Convolution(_Windowed):
         expect(given == groups * channels, "shape", (groups * channels,) + x.shape[2:], x.shape[1:])
         down, across = self.kernel
         filters, taps, plane, places = bias.size // groups, down * across, height * width, rows * columns
-        depth = channels * taps
+        depth, shape = channels * taps, (samples, bias.size) + (rows, columns)[-self.dimensions :]
+        if self.kernel == self.stride == (1, 1):
+            # Then the places make one long row.
+            rows, columns = 1, places
+        elif groups == 1 and self.dilation == (1, 1) and depth <= samples * places:
+            # A copy of the weights pays if it is no larger than the result.
+            from chipfit.layers.channels_last import convolve
+
+            full = (samples, filters, rows, columns)
+            return convolve(tape, image, weight, bias, full, self.kernel, self.stride).reshaped(*shape)
         return tape.product(
-            (samples, bias.size) + (rows, columns)[-self.dimensions :],
+            shape,
             {
                 "sample": samples, "group": groups, "filter": filters, "row": rows, "column": columns,
                 "channel": channels, "down": down, "across": across,
@@ -66,7 +75,8 @@ class _Convolution(_Windowed):
             weight.view(group=filters * depth, filter=depth, channel=taps, down=across, across=1),
             image.view(
                 sample=given * plane, group=channels * plane, channel=plane,
-                row=self.stride[0] * width, column=self.stride[1], down=width, across=1,
+                row=self.stride[0] * width, column=self.stride[1],
+                down=self.dilation[0] * width, across=self.dilation[1],
             ),
             bias.view(group=filters, filter=1),
         )  # fmt: skip
@@ -74,10 +84,11 @@ class _Convolution(_Windowed):
 
 class Conv1D(_Convolution):
     def __init__(
-        self, c_in: int, c_out: int, kernel: "Size", stride: "Size" = 1, padding: "Padding" = 0
-    ) -> None:
+        self, c_in: int, c_out: int, kernel: "Size", stride: "Size" = 1, padding: "Padding" = 0,
+        dilation: "Size" = 1,
+    ) -> None:  # fmt: skip
         self.settings = (whole("c_in", c_in), whole("c_out", c_out), kernel, stride, padding)
-        self.set_window(kernel, stride, padding)
+        self.set_window(kernel, stride, padding, dilation)
         self.parameters = (xavier(c_out, c_in, *self.kernel[-self.dimensions :]), Parameter((c_out,)))
 
 
@@ -89,11 +100,12 @@ class DepthwiseConv1D(_Convolution):
     """Each channel has `multiplier` filters, which see no other channel."""
 
     def __init__(
-        self, channels: int, kernel: "Size", stride: "Size" = 1, padding: "Padding" = 0, multiplier: int = 1
-    ) -> None:
+        self, channels: int, kernel: "Size", stride: "Size" = 1, padding: "Padding" = 0, multiplier: int = 1,
+        dilation: "Size" = 1,
+    ) -> None:  # fmt: skip
         self.groups = whole("channels", channels)
         self.settings = (channels, kernel, stride, padding, whole("multiplier", multiplier))
-        self.set_window(kernel, stride, padding)
+        self.set_window(kernel, stride, padding, dilation)
         weight = Parameter((channels * multiplier, 1) + self.kernel[-self.dimensions :])
         # Xavier's rule within a channel. By the whole layer's fan, a signal would fade with its width.
         weight.spread = xavier(multiplier, 1, *self.kernel).spread
@@ -115,8 +127,12 @@ class Maximum(Operation):
 
     def backward(self, tape: "TrainingTape", dy: Tensor) -> None:
         dx = tape.new_gradient(self.x)
-        tape.emit(network.fill, dx, dx.count(), 0.0)
-        tape.emit(tape.layer_kernels.max_pool_gradient, dx, dy, self.y, self.x, *self.geometry)
+        _, height, width, _, columns, down, across, _, step = self.geometry
+        if (height, width, down, across, step) == (1, 2 * columns, 1, 2, 2):
+            tape.emit(tape.layer_kernels.pair_maximum_gradient, dx, dy, self.x, dy.count())
+        else:
+            tape.emit(network.fill, dx, dx.count(), 0.0)
+            tape.emit(tape.layer_kernels.max_pool_gradient, dx, dy, self.y, self.x, *self.geometry)
         tape.give(self.x, dx)
 
 
@@ -151,8 +167,8 @@ class MaxPool1D(_Pool):
         planes, stride = samples * channels, self.stride
         shape = (samples, channels) + (rows, columns)[-self.dimensions :]
         if height == 1 and columns * stride[1] == width:
-            # The windows run on evenly from one channel into the next, so all make one long row.
-            planes, width, columns = 1, planes * width, planes * columns
+            # The windows run on evenly from one channel into the next, so a sample is one long row.
+            planes, width, columns = samples, channels * width, channels * columns
         steps = (min(stride[0], height) * width, stride[1])
         return tape.apply(Maximum(image, shape, (planes, height, width, rows, columns) + self.kernel + steps))
 
