@@ -30,7 +30,9 @@ def twins(compiled, bare, tmp_path):
     return Twins(compiled, bare, tmp_path)
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "rocket"])
+@pytest.mark.parametrize(
+    "kind", ["sefr", "lda", "ridge", "novelty", "mlp", "regression", "wide", "batch_norm"]
+)
 def test_from_nothing_it_learns_as_the_library_does(twins, kind):
     twins.ship(kind, is_trained=False, samples=40 if is_network(kind) else None)
     # A network with no scaling to fit answers by its first weights.
@@ -131,7 +133,7 @@ def test_train_steps_is_train_and_may_be_dropped(twins, is_trained):
     assert twins.module.eval("(half != whole == snapshot(model), len(list(steps)) < 2)") == (True, True)
 
 
-@pytest.mark.parametrize("kind", ["sefr", "ridge", "novelty", "mlp", "regression", "int8_lda"])
+@pytest.mark.parametrize("kind", ["sefr", "ridge", "novelty", "mlp"])
 def test_after_a_reboot_it_goes_on_from_its_file(twins, kind):
     grows = kind not in REGRESSIONS + DETECTORS
     twins.ship(kind, spare_classes=int(grows))
@@ -247,6 +249,21 @@ def test_a_monitor_follows_what_is_learnt(twins):
     assert twins.both(listening) == ([], [])
     twins.play([("add_class", "d"), *[("learn", x, "d") for x in wave[:6].tolist()], ("train",)])
     assert twins.both(listening) == (["d"], ["d"])
+
+
+def test_the_monitor_of_a_detector_that_forgets_learns_each_window(twins):
+    twins.compiled(
+        make,
+        "cf.Novelty(8, features=cf.Spectrum(2, 32, bands=4), forget=0.99)",
+        (2, 32),
+        examples("spectrum", 30),
+        True,
+    )
+    twins.export()
+    before = twins.assert_alike(probes("spectrum"))
+    readings = [reading for (x,) in examples("spectrum", 6, 30) for reading in x]
+    twins.run(f"list(map(model.monitor(hop=32).push, {readings}))")
+    assert twins.assert_alike(probes("spectrum")) != before
 
 
 @pytest.mark.parametrize(

@@ -117,8 +117,11 @@ class Twins:
         self.both("model.save('learnt.cfit')")
         own, other = (self.opened(link, "learnt.cfit").to_fields() for link in (self.module, self.library))
         own, other = dict(leaves(own)), dict(leaves(other))
-        assert [place for place in own | other if own.get(place) != other.get(place)] == []
-        assert found == expected
+        # The library gives an untrained regression error bars as it learns, which a module has no use for.
+        other = {place: x for place, x in other.items() if place in own or "error_bars" not in place}
+        differing = [place for place in own | other if own.get(place) != other.get(place)]
+        assert not differing, differing
+        assert found == expected, (found, expected)
         return found
 
 

@@ -300,7 +300,10 @@ def measure_jobs(link: Link, words: list[str], note: Callable[[str], None]) -> d
         if set(wanted) & set(JOBS):
             _put_iris_and_its_model(link)
         for case in wanted:
-            note(f"Measuring: {case.title}")
+            note(
+                f"Measuring: {case.title}"
+                + ", which takes a minute or two" * (case.measure is _widest_that_loads)
+            )
             value = unless_out_of_memory(link, partial(case.measure, link))
             figures = {"value": value, "unit": case.unit, "budget": case.budget, "at_least": case.is_least}
             results["jobs" if case in JOBS else "calls"][case.title] = figures

@@ -86,6 +86,8 @@ def rehearse(
     with inputs_of(model, data) as inputs:
         if not mapping:
             inputs = module("learning.error_codes").for_regression(inputs, None)[0]
+        if model.error_bars:
+            model.error_bars.forget_errors()
         try:
             with EarlyCollection():
                 copying, filling, step, batch = record(model, inputs, optimizer, rows, weights)
@@ -108,6 +110,8 @@ def rehearse(
         step = filling = None
         if mapping:
             teach(model, inputs, mapping)
+        else:
+            module("declining.learning_intervals").teach(model, inputs, None)
 
 
 def new_rows(rows: int) -> int:

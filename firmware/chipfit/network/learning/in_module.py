@@ -19,6 +19,7 @@ from chipfit.network.learning.step import Step
 from chipfit.runtime.program import Given, Program, load_kernels
 
 if TYPE_CHECKING:
+    from chipfit.declining.intervals import ErrorBars
     from chipfit.network.learning.model import Sequential
 
 _kernels = load_kernels("network.learning.keeping_kernels")
@@ -38,6 +39,9 @@ class _Kept:
         answers = {"answers": targets if n_targets else labels, "classes": model.classes or []}
         self.data = Dataset.of(model.shape, capacity, values=values, n_targets=n_targets, **answers)
         self.order, self.mapping = zeros(capacity, "i"), array("i", range(len(self.tallies)))
+
+    def fetching(self, x: array, label: array) -> list[tuple]:
+        return [(_kernels.fetch, Given(), x, len(x), x, 0, label) + self.arrays]
 
 
 class _Shipped:
@@ -74,6 +78,10 @@ def parts(model: "Sequential", capacity: int) -> dict:
         found.update(_rehearsing(model, kept, optimizer), has_centres=shipped.has_centres)
     moments = [x for pieces in optimizer._moments.values() for _, own in pieces for x in own]
     found["begin"] = [(network.fill, x, len(x), 0.0) for x in moments]
+    if bars := model.error_bars:
+        # Its errors were those of the earlier weights.
+        found["begin"].append((network.fill, memoryview(bars.tallies)[1:], 1, 0.0))
+        found["widen"] = _widening(model, kept, bars)
     if model.classes and model.n_outputs > 1 and model.layers[place_of_head(model)].parameters:
         starting = record_last_output(model.layers[place_of_head(model)])
         found["add_class"] = starting + record_new_bounds(model.decliner)
@@ -118,9 +126,20 @@ def _declining(model: "Sequential", kept: _Kept) -> dict:
     if teaching := record_teaching_signal(model):
         return {"teach_signal": teaching}
     x, label = zeros(model.n_features), zeros(1, "i")
-    fetching = [(_kernels.fetch, Given(), x, len(x), x, 0, label) + kept.arrays]
+    fetching = kept.fetching(x, label)
     show, measure = [fetching + record_rows(model, x, label, 1, 1 - at, at, Given()) for at in (0, 1)]
     return {"show": show, "measure": measure, "seen": model.decliner.seen}  # type: ignore
+
+
+def _widening(model: "Sequential", kept: _Kept, bars: "ErrorBars") -> list[tuple]:
+    """Operations that are given a row, and take it into the range for which there are intervals."""
+    x, widen = zeros(model.n_features), load_kernels("declining.learning_interval_kernels").widen
+    summing_up, values = model.record_decline_features(x)
+    return (
+        kept.fetching(x, zeros(1, "i"))
+        + summing_up
+        + [(widen, values, bars.low, bars.high, bars.tallies, len(bars.low))]
+    )
 
 
 def _fitting(model: "Sequential", kept: _Kept, loss: str, optimizer: Adam) -> dict:

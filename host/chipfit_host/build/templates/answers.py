@@ -70,7 +70,6 @@ _CLASSIFY = 1
 _SCORES = 2
 _PROBABILITIES = 3
 _SETUP = 4
-_HEAR = 0
 
 if getattr(
     sys.implementation, "_mpy", 0

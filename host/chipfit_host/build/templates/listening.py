@@ -2,16 +2,17 @@
 
 # pyright: reportPrivateUsage=false
 from chipfit.spotter.listening import Listener
-from chipfit_host.build.templates.answers import _HEAR, _code, _codes, _require_ready, classes, rate_hz
+from chipfit_host.build.templates.answers import _code, _codes, _require_ready, classes, rate_hz
 
-# The number of the program that forgets what was heard.
+# The numbers of programs.
+_HEAR = 0
 _FORGET = 0
 _STREAM_CUTTING = (0, 0)
 _hearing: tuple = ()
 
 
 def _follow() -> tuple:
-    """Whatever changes the model drops the code that hears."""
+    """A new class or file drops the code that hears."""
     global _hearing
     if not _codes[_HEAR]:
         _require_ready()

@@ -55,6 +55,7 @@ _FIND_CODES = 0
 _DROP = 0
 _SHOW = 0
 _MEASURE = 0
+_WIDEN = 0
 _BEGIN = 0
 _SHUFFLE = 0
 _ZERO_GRADIENTS = 0
@@ -131,6 +132,10 @@ def _adapting(epochs: int) -> "Generator[float | None, None, None]":
         yield
     _run(_BEGIN)
     yield
+    if _WIDEN:
+        for row in range(total):
+            run(_code(_WIDEN), row)
+            yield
     if _REHEARSE:  # noqa: SIM102
         if lacking or total < ((_copy_of(_NOTES)[0] if _NOTES else 0) or PLENTY):
             return (yield from _rehearsing(epochs, total))

@@ -6,7 +6,7 @@
 # pyright: reportPrivateUsage=false
 from chipfit import TYPE_CHECKING
 from chipfit.runtime.checks import class_index, expect, refusal
-from chipfit_host.build.templates.answers import _HEAR, _answer, _code, _codes, _monitor, classes, run
+from chipfit_host.build.templates.answers import _answer, _code, _monitor, classes, run
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -33,8 +33,6 @@ def _refuse_any(status: int) -> None:
 def learn(x: "Sample", y: int | str | None = None, weight: int = 1) -> None:
     expect(weight == 1, "weight", "1, as this kind of model counts every sample once", weight)
     _refuse_any(_answer(_LEARN, x, class_index(y, classes) if _TAKES_LABELS else None))  # type: ignore
-    if _HEAR:
-        _codes[_HEAR] = None
 
 
 def train(epochs: int | None = None) -> None:
