@@ -69,6 +69,17 @@ def test_sefr_refines_and_judges_error_codes_as_the_library_does(twins):
     assert learnt.refined and learnt.left_out
 
 
+@pytest.mark.parametrize(("kind", "count"), [("lda", 2), ("ridge", 6)])
+def test_with_its_adapting_weight_it_gets_the_weights_of_adapt(twins, kind, count):
+    twins.ship(kind)
+    new, weight = examples(kind, 6, 30), twins.module.eval(f"model.adapting_weight({count})")
+    twins.module.exec(f"play(model, {[*[('learn', *x, weight) for x in new], ('train',)]})")
+    rows, answers = map(list, zip(*new, strict=True))
+    twins.library.exec(f"model.adapt(cf.Dataset({rows}, {'targets=' * (kind == 'ridge')}{answers}))")
+    found, expected = twins.both(f"[bytes(model.scores(x)) for x in {probes(kind)}]")
+    assert weight > 1 and found == expected
+
+
 def test_a_network_with_plenty_of_samples_is_fitted(twins):
     twins.ship("mlp")
     twins.play([*learning(examples("mlp", 45, 30)), ("train",)])

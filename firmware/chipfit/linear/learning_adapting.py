@@ -33,12 +33,14 @@ def prepare(model: OnePass, data: "Dataset") -> int:
         raise adapting.would_forget(names)
     if model.naming.has_names():
         adapting.add_classes(model, data)
-    if not counts[-1]:
-        return 1
-    if model.can_regress:
-        # Old samples that have faded count for less than their number.
-        return weight_for(model.summed()[-2][0], len(data))
-    return weight_for(_mean_size(counts[:-1]), _mean_size(data.counts()))
+    return weight_for(
+        mean_size(old_sizes(model)), len(data) if model.can_regress else mean_size(data.counts())
+    )
+
+
+def old_sizes(model: OnePass) -> memoryview:
+    """The samples of each class. Those of a regression that have faded count for less than their number."""
+    return memoryview(model.summed()[-2])[:1] if model.can_regress else memoryview(model.ranges()[2])[:-1]
 
 
 def learn(model: OnePass, data: "Dataset", weight: int, **options: bool) -> None:
@@ -54,5 +56,5 @@ def learn(model: OnePass, data: "Dataset", weight: int, **options: bool) -> None
     model.train(**options)  # type: ignore
 
 
-def _mean_size(counts: array) -> float:
-    return sum(counts) / sum([count > 0 for count in counts])
+def mean_size(counts: array | memoryview) -> float:
+    return sum(counts) / (sum([count > 0 for count in counts]) or 1)

@@ -5,6 +5,7 @@ from chipfit.declining.learning_signals import record_teaching_signal
 from chipfit.learning.error_codes import record_judging
 from chipfit.learning.growing import record_new_bounds
 from chipfit.linear import learning_waiting, learning_weighted
+from chipfit.linear.learning_adapting import old_sizes
 from chipfit.linear.learning_growing import record_starting
 from chipfit.linear.model import GIVEN, TRAINED
 
@@ -22,4 +23,4 @@ def parts(model: "OnePass") -> dict:
     found.update(learn=learning_weighted.record(model), teach_signal=record_teaching_signal(model))
     found.update(judge=record_judging(model.ranges()), believe=learning_waiting.record_believing(model))
     starting = record_starting(counts, model.biases) + record_new_bounds(model.decliner)
-    return dict(found, train=model.record_training(), add_class=starting)
+    return dict(found, train=model.record_training(), add_class=starting, old_sizes=old_sizes(model))

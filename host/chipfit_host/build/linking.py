@@ -166,6 +166,12 @@ class Linker:
         """The bytes, or their number if all are zero."""
         return tuple(bytes(content) if any(content) else len(content) for content in self._contents)
 
+    def buffers_for(self, programs: Iterable[Words | str]) -> tuple[bytes | int, ...]:
+        """Of those, the ones that last, and the working memory of these programs."""
+        used = {place for words in programs if not isinstance(words, str) for _, place in words}
+        places = enumerate(self.buffers(), _KERNELS + 1)
+        return tuple(x for place, x in places if place < self.first_passing or place in used)
+
     def _words(self, operations: Operations, address_at: Callable[[int], int]) -> list[int]:
         def address_of(x: Values) -> int:
             offset, place = self._address_of(x)

@@ -105,7 +105,9 @@ def module_of(blueprint: Blueprint, architecture: str, vectors: bool = False) ->
     facts |= more_facts | _packed(linked, target.word_bytes) | {"_BUFFERS": linker.buffers()}
     bytecode = mpy_cross(_source(blueprint.templates, facts, offsets), _FILE_NAME, has_lines=False)
     code = [machine_code.code, entry.code]
-    return with_machine_code(bytecode, code) + note_for(blueprint, target, linker.buffers(), bytecode, code)
+    # A module that has grown has dropped the working memory of its earlier programs.
+    in_use = linker.buffers_for(linked[-facts["_N_PROGRAMS"] :])  # type: ignore
+    return with_machine_code(bytecode, code) + note_for(blueprint, target, in_use, bytecode, code)
 
 
 def facts_of(model: Model) -> dict[str, object]:

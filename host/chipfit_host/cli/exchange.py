@@ -69,7 +69,12 @@ def _export_module(
     text = f"Wrote {out}, {len(content):,} bytes. Copy it to the board, and there: import {name}"
     if capacity := blueprint.facts.get("_CAPACITY"):
         text += f"\nIt keeps up to {capacity} samples to train on. --samples changes that."
-    return datafiles.load_model(source), text
+    model = datafiles.load_model(source)
+    if form.learns and getattr(model, "refined", False):
+        text += (
+            "\nIts train() discards this SEFR's refinement, until you refine again. LDA needs no refining."
+        )
+    return model, text
 
 
 def _export_onnx(source: Path, out: Path, force: bool) -> tuple["Model", str]:

@@ -5,6 +5,7 @@ from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.linear.learning import MOST_WAITING
+from chipfit.linear.learning_adapting import mean_size, weight_for
 from chipfit.linear.learning_waiting import judge
 from chipfit.linear.model import MOST_WEIGHT
 from chipfit.ridge.learning import require_two_samples
@@ -35,6 +36,7 @@ _END_REFINE = 0
 _ROW = 0
 _LABEL = 0
 _COUNTS = 0
+_OLD_SIZES = 0
 _BIASES = 0
 _REFINED = 0
 _waiting: list[tuple[array, int, int]] = []
@@ -54,6 +56,11 @@ def learn(x: "Sample", y: "str | float | Sequence[float]", weight: int = 1) -> N
         _waiting.append((_copy_of(_ROW), _copy_of(_LABEL)[0], weight))
         if len(_waiting) >= MOST_WAITING:
             _judge_waiting()
+
+
+def adapting_weight(count: int) -> int:
+    """That which the library's `adapt` gives to so many new samples a class."""
+    return weight_for(mean_size(_copy_of(_OLD_SIZES)), whole("count", count))
 
 
 def _judge_waiting() -> None:
