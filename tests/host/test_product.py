@@ -61,7 +61,7 @@ def test_it_learns_in_the_field_and_knows_it_after_a_reboot(in_own_folder, port,
     write_tones("recording.csv", {"shake": 6, "wave": 24}, 3200)
     Path("sensor.py").touch()
     Path("settings.py").write_text(f"SERVER, WIFI = {server.getsockname()}, None")
-    shutil.copy(MAIN, "main.py")
+    shutil.copytree(MAIN.parent, ".", dirs_exist_ok=True)
     more = {"train": ["--rate", 1000], "export": ["--board", "virtual"], "push": ["--port", port]}
     for line in re.findall(r"(?m)^chipfit (.*)", MAIN.read_text()):
         command, *arguments = shlex.split(line)
