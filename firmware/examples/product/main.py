@@ -14,7 +14,7 @@ windows are then of that class, which may be new. Nothing is encrypted, so keep 
 """
 
 # pyright: reportMissingImports=false
-# ruff: noqa: E402, F401, I001
+# ruff: noqa: F401
 
 # First, and from a short file: once the heap has grown, there may be no room for its machine code.
 import learner
