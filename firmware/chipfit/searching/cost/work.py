@@ -33,7 +33,9 @@ class Work:
             self._arrays = [x for x in arguments if isinstance(x, (array, memoryview))]
             values, each = self._formula_of(kernel)(*_numbers_in(arguments))
             self.instructions += CALL + values * each
-            self.more_bytes += values * len(bytes(self._arrays[0][:1])) if self._arrays else 0
+            # Results go to the first array. Those that are added to again are still in the cache.
+            for y in self._arrays[:1]:
+                self.more_bytes += min(values, len(y)) * len(bytes(y[:1]))
 
     def _formula_of(self, kernel: object) -> "Callable[..., Amount]":
         """Machine code has no name of its own."""
