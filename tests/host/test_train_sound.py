@@ -4,51 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import soundfile
 
 from command_kit import IRIS, attempt, facts, output, refusal
+from word_kit import RATE, WORDS, hum, stream, write, write_words
 
 pytestmark = pytest.mark.usefixtures("in_own_folder")
-
-RATE = 8000
-# Each word is two vowels, and each vowel two resonances.
-WORDS = {
-    "on": ((570, 840), (300, 1300)),
-    "off": ((570, 840), (2400, 3300)),
-    "left": ((530, 1840), (2400, 3300)),
-}
-
-
-def say(word, random):
-    parts = []
-    for resonances in WORDS[word]:
-        period = int(random.integers(55, 75))
-        time = np.arange(int(random.uniform(0.14, 0.2) * RATE)) % period
-        tones = sum(np.sin(2 * np.pi * hz * random.uniform(0.95, 1.05) * time / RATE) for hz in resonances)
-        parts.append(tones * 0.93**time)
-    sound = np.concatenate(parts)
-    return sound / sound.std()
-
-
-def hum(length, random):
-    time = np.arange(length) / RATE
-    return sum(np.sin(2 * np.pi * hz * time + random.uniform(0, 6)) for hz in (1800, 2450, 3250)) / 1.5**0.5
-
-
-def write(path, sound, rate=RATE):
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    soundfile.write(path, (1500 * sound).astype("int16"), rate)
-    return path
-
-
-def write_words(folder, takes, seed=0, background=None):
-    random = np.random.default_rng(seed)
-    for word in WORDS:
-        for take in range(takes):
-            sound = np.pad(say(word, random), (200, RATE))[: RATE // 2]
-            noise = background(len(sound), random) if background else random.normal(0, 0.003, len(sound))
-            write(f"{folder}/{word}/{take}.wav", sound + noise)
-    return folder
 
 
 @pytest.fixture
@@ -112,3 +72,57 @@ def test_bad_backgrounds_are_refused():
     assert "are for sound files" in refusal("train", IRIS, "--noise", silence)
     write("room.wav", hum(100, np.random.default_rng(0)))
     refusal("train", words, "--model", "lda", "--noise", "room.wav", "--out", "room.wav", "--force")
+
+
+def heard(model, board_port, names, **how):
+    sound, spans = stream(names, 5, **how)
+    Path("said.txt").write_text(
+        "".join(f"{a}\t{b}\t{name}\n" for (a, b), name in zip(spans, names, strict=True))
+    )
+    arguments = model, write("said.wav", sound), "--live", "--labels", "said.txt"
+    result = facts("evaluate", *arguments, "--port", board_port)
+    return result["found"], result["false_alarms"]
+
+
+def test_words_get_a_spotter_that_hears_them_close_together(train, board_port):
+    result = train(write_words("words", 5), "--out", "words.cfit")
+    assert (result["model"], result["noisy_copies"], result["accuracy"]) == ("spotter", 0, 1)
+    assert heard("words.cfit", board_port, [*WORDS, "knock", "other"] * 4) == (12, 0)
+
+
+@pytest.mark.parametrize("options", [("--hidden", 8), ("--features", "mfcc"), ("--epochs", 3)])
+def test_a_networks_options_ask_for_a_network(train, options):
+    assert train(write_words("words", 5), *options, "--copies", 0)["model"] == "mlp"
+
+
+def test_one_word_is_enough(train, board_port):
+    write_words("words", 5)
+    train("words/on", "--label-from", "{label}/*", "--out", "on.cfit")
+    assert heard("on.cfit", board_port, ["on", "knock", "other"] * 3) == (3, 0)
+    assert "needs two" in refusal("train", "words/on", "--label-from", "{label}/*", "--model", "lda")
+
+
+def test_sounds_that_no_few_takes_stand_for_get_a_network(board_port):
+    """Each is another tune, and only the range of its notes tells the class."""
+    random = np.random.default_rng(0)
+    for take in range(160):
+        tones = np.repeat(random.uniform(*((200, 2400), (1200, 3600))[take % 2], 6), 400)
+        write(f"tunes/{take % 2}/{take}.wav", np.pad(np.sin(2 * np.pi * tones.cumsum() / RATE), 400))
+    said = output("train", "tunes", "--port", board_port)
+    assert "vary too much for a spotter" in said and "Training mfcc" in said.replace("spectrum", "mfcc")
+
+
+def test_a_spotter_learns_the_users_background(train, board_port):
+    def hiss(length, random):
+        return random.normal(0, 0.7, length)
+
+    words, room = write_words("words", 6), write("room.wav", hiss(RATE, np.random.default_rng(1)))
+    train(words, "--out", "plain.cfit")
+    result = train(words, "--noise", room, "--out", "own.cfit")
+    assert (result["model"], result["noisy_copies"]) == ("spotter", result["training_samples"])
+    plain, own = (heard(f"{x}.cfit", board_port, [*WORDS] * 8, background=hiss) for x in ("plain", "own"))
+    assert own[0] > plain[0] and own[0] >= 20, (plain, own)
+
+
+def test_a_spotter_is_refused_a_table():
+    assert "takes one channel of sound" in refusal("train", IRIS, "--model", "spotter")

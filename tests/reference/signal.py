@@ -26,8 +26,7 @@ def spectrum(readings, bands):
     return np.log(np.add.reduceat(power, np.arange(bands) * (size // 2) // bands, axis=1) + 1e-9).ravel()
 
 
-def mfcc(sound, rate_hz):
-    """As docs/signals.md describes it."""
+def mel_bands(sound, rate_hz):
     sound = np.asarray(sound, float)
     length = min(int(0.032 * rate_hz + 1e-9), len(sound))
     starts = [*range(0, len(sound) - length, length // 2), len(sound) - length]
@@ -36,7 +35,12 @@ def mfcc(sound, rate_hz):
     power = np.abs(np.fft.rfft(detrend(frames, type="constant") * get_window("hann", length), size)) ** 2
     mels = np.linspace(*(2595 * np.log10(1 + hz / 700) for hz in (100, min(rate_hz / 2, 8000))), 26)
     corners, hz = 700 * (10 ** (mels / 2595) - 1), np.fft.rfftfreq(size, 1 / rate_hz)
-    bands = power @ np.transpose([np.interp(hz, corners[band : band + 3], [0, 1, 0]) for band in range(24)])
+    return power @ np.transpose([np.interp(hz, corners[band : band + 3], [0, 1, 0]) for band in range(24)])
+
+
+def mfcc(sound, rate_hz):
+    """As docs/signals.md describes it."""
+    bands = mel_bands(sound, rate_hz)
     energy = np.log(bands.sum(1) + 1e-300)
     peak = energy.max()
     loud = np.flatnonzero(energy >= max(peak - 6, min(energy.min() + 1.5, peak - 2)))

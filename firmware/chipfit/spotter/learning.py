@@ -81,7 +81,13 @@ class Spotter(model.Spotter):
         words = matching.mapping(data.classes, classes, counts)
         with extracted(data, features, parts=16) as inputs:
             # All are checked before any is kept.
-            takes = [_trimmed(x, words[label], len(classes)) for x, label in inputs.samples()]
+            takes = []
+            for x, label in inputs.samples():
+                takes.append(
+                    _trimmed(
+                        x, words[label], len(classes), f" (sample {len(takes)}, of {data.classes[label]})"
+                    )
+                )
             for take in takes[len(data) if originals is None else whole("originals", originals) :]:
                 take[0] += 1
             if features and not self.is_trained():
@@ -164,10 +170,10 @@ def _room_for(takes: list[array]) -> tuple[int, int]:
     return len(kept), sum(kept)
 
 
-def _trimmed(frames: array, word: int, words: int) -> array:
+def _trimmed(frames: array, word: int, words: int, which: str = "") -> array:
     take = zeros(3, "i")
     if status := execute((_kernels.trim, frames, len(frames), int(word), take, words, len(frames) // WIDTH)):
-        raise refusal(status) if status < 0 else ValueError(_REFUSALS[status])
+        raise refusal(status) if status < 0 else ValueError(_REFUSALS[status] + which)
     return take
 
 

@@ -3,7 +3,7 @@
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.memory import zeros
+from chipfit.memory import EarlyCollection, zeros
 from chipfit.model import Model
 from chipfit.runtime.checks import class_names, expect, real, refusal, whole
 from chipfit.runtime.program import Given, Program, core, load_kernels, run
@@ -147,9 +147,10 @@ class Spotter(Model):
     ) -> "Monitor":  # fmt: skip
         """Turns sound into words. It cuts no `window`, and says nothing of what is `unknown`."""
         expect(not others, "monitor()", "no hold, hop or trigger, as a spotter has none", list(others))
-        from chipfit.spotter.listening import Listener
+        with EarlyCollection():
+            from chipfit.spotter.listening import Listener
 
-        return Listener(_Following(self).hearing, *self.stream_cutting() + (rate_hz or self.rate_hz,))
+            return Listener(_Following(self).hearing, *self.stream_cutting() + (rate_hz or self.rate_hz,))
 
     def stored(self) -> dict:
         return {

@@ -188,7 +188,8 @@ class _Attempt:
         request, material, link = self._request, self._material, self.fitting.link
         labels = material.split.training.labels or ()
         is_default = self.kind == recipes.FOR_WORDS and not (request.kind or material.old)
-        if not is_default or max(Counter(labels).values()) <= MOST_TAKES:
+        counts = Counter(labels).values()
+        if not is_default or len(counts) < 2 or max(counts) <= MOST_TAKES:
             return None
         link.soft_reset()
         share = link.call("training.share_named", self.fitting.path, jobs.TRAINING, len(labels))

@@ -51,6 +51,8 @@ def read_material(
     inputs = old and datafiles.inputs_of(old)
     labelled = not kind or abilities_of(kind).needs_answers
     samples, learn_only = _read(data, options, inputs, backbone, labelled=labelled)
+    if labelled and not old and not (samples.classes and request.takes_one_word(samples)):
+        samples.table.require_answers()
     kind = kind if old and kind else request.kind_for(samples)
     if request.balance and (not labelled or samples.model_inputs.n_targets):
         raise ChipfitError("--balance evens out classes, so it is not for amounts or a novelty detector.")
@@ -102,10 +104,7 @@ def _read(
         return samples, sources.NORMAL
     if inputs:
         return sources.read_for_model(data, inputs, options, labelled=labelled, new_classes=True), None
-    samples = sources.read_samples(data, options, labelled=labelled, shaped_for=shaped_for)
-    if labelled:
-        samples.table.require_answers()
-    return samples, None
+    return sources.read_samples(data, options, labelled=labelled, shaped_for=shaped_for), None
 
 
 def recipe_of(request: Request, material: Material) -> recipes.Recipe:

@@ -77,6 +77,10 @@ class Request:
             )
         return kind
 
+    def takes_one_word(self, samples: "Samples") -> bool:
+        """A spotter needs no second class."""
+        return (self.kind or self._default_kind(samples)) == recipes.FOR_WORDS
+
     def _default_kind(self, samples: "Samples") -> str:
         if self.has_limits:
             return AUTO
