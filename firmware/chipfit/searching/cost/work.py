@@ -53,7 +53,7 @@ class Work:
         return min(values, sum([len(x) for x in self._arrays])), PLAIN
 
     def product(self, passes: int, rows: int, columns: int, depth: int, *_: int) -> "Amount":
-        multiply_add = 2 if rows == 1 else 1.6 if self._vectors else 1.8
+        multiply_add = 2 if rows == 1 else 1.5 if self._vectors else 1.8
         return passes * rows * columns, depth * multiply_add + 1.5 * PLAIN + 2 * CALL / (rows * columns)
 
     def recur(self, rows: int, steps: int, hidden: int, n_gates: int, *_: float) -> "Amount":
