@@ -22,7 +22,7 @@ _TAKEN, _LEFT = 1.1, 0.03
 # A frame is background if it has at most this times the quietest's energy.
 _QUIET = 2.0
 # A clip shows its background if so many frames are quiet, and one is this times louder.
-_LASTING, _STANDS_OUT = 4, 7.0
+_LASTING, STANDS_OUT = 4, 3.0
 
 
 def of_clip(
@@ -45,7 +45,7 @@ def of_clip(
         if y[frame * WIDTH + ENERGY] <= _QUIET * quietest:
             quiet += 1
             _follow(room, powers, frame * 2 * bands, bands, 1.0 / float(quiet))
-    if quiet < _LASTING or loudest < _STANDS_OUT * quietest:
+    if quiet < _LASTING or loudest < STANDS_OUT * quietest:
         quietest = 0.0
         _forget(room, bands)
     peak = recent = 0.0

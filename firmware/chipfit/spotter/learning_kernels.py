@@ -1,17 +1,15 @@
 """Keeps a take, and measures how closely each word's takes match one another."""
 
-from chipfit.kernels.language import Bytes, Floats, Ints, Shorts, exp, int32, log
+from chipfit.kernels.language import Bytes, Floats, Ints, Shorts, exp, int32, log, sqrt
 from chipfit.runtime.operations import WRONG_ARGUMENT
-from chipfit.spotter.frame_kernels import ENERGY, SHAPE, WIDTH
+from chipfit.spotter.frame_kernels import ENERGY, SHAPE, STANDS_OUT, WIDTH
 from chipfit.spotter.warping import FRAMES, LEARNT, LENGTH, NO_MATCH, WEIGHT, advance, clear, pack
 
 _SILENT = 1
 _FULL = 2
-# A frame is part of the take if it is within e^5.5 of the loudest, and three times the quietest.
-# But one within e^2 of the loudest always is, so that a steady sound is kept whole.
+# A frame is part of the take if it is within e^5.5 of the loudest, and stands out from the quietest; or in
+# much noise, is halfway between those two in decibels. A steady sound is kept whole.
 _FAINTEST = 0.004086771
-_ABOVE_NOISE = 3.0
-_SURELY_SOUND = 0.1353353
 _SHORTEST = 4
 # What comes after more quiet frames than this is another sound.
 _LONGEST_PAUSE = 12
@@ -28,7 +26,7 @@ def trim(x: Floats, size: int, label: int, take: Ints, words: int, count: int) -
     quietest = 1.0
     for frame in range(count):
         quietest = min(quietest, x[frame * WIDTH + ENERGY])
-    least = max(_FAINTEST, min(quietest * _ABOVE_NOISE, _SURELY_SOUND))
+    least = max(_FAINTEST, min(quietest * STANDS_OUT, sqrt(quietest)) if quietest * STANDS_OUT < 1.0 else 0.0)
     first = end = start = 0
     last = -_LONGEST_PAUSE - 2
     loudest = 0.0

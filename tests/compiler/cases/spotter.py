@@ -7,9 +7,12 @@ import chipfit as cf
 from chipfit.spotter import learning
 
 
-def _sound(length, room=10):
-    """A burst amid noise."""
-    return array("h", [round(random.gauss(0, 900 if 400 < at < 650 else room)) for at in range(length)])
+def _sound(length, loudness=900):
+    """A burst amid a buzz that is the same in every frame: taking away a random one would lose digits."""
+    buzz = [random.gauss(0, 10) for _ in range(32)]
+    return array(
+        "h", [round(buzz[at % 32] + random.gauss(0, loudness) * (400 < at < 650)) for at in range(length)]
+    )
 
 
 def words(twin):
@@ -21,7 +24,9 @@ def words(twin):
     finally:
         learning.MOST_TAKES = most
     model.classify(_sound(700))
-    model.classify(_sound(700, 900))
+    model.classify(_sound(700, 0))
     model.decline_limit = 50
     monitor = model.monitor()
     assert monitor.feed(_sound(1900))
+    model.decline_limit = 0.1
+    assert not monitor.feed(_sound(100))
