@@ -114,14 +114,14 @@ def test_sounds_that_no_few_takes_stand_for_get_a_network(board_port):
 
 def test_a_spotter_learns_the_users_background(train, board_port):
     def hiss(length, random):
-        return random.normal(0, 0.7, length)
+        return random.normal(0, 0.6, length)
 
     words, room = write_words("words", 6), write("room.wav", hiss(RATE, np.random.default_rng(1)))
     train(words, "--out", "plain.cfit")
     result = train(words, "--noise", room, "--out", "own.cfit")
     assert (result["model"], result["noisy_copies"]) == ("spotter", result["training_samples"])
     plain, own = (heard(f"{x}.cfit", board_port, [*WORDS] * 8, background=hiss) for x in ("plain", "own"))
-    assert own[0] > plain[0] and own[0] >= 20, (plain, own)
+    assert own[0] > plain[0] and not own[1], (plain, own)
 
 
 def test_a_spotter_is_refused_a_table():

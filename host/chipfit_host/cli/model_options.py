@@ -99,14 +99,8 @@ def model_options(
         seed=seed,
         seconds=seconds,
         max_bytes=max_bytes,
-        max_instructions=None if max_ms is None else _instructions_within(max_ms),
+        max_ms=max_ms,
     )
-
-
-def _instructions_within(milliseconds: float) -> int:
-    from chipfit.searching.cost.estimate import CLOCK_MHZ, CYCLES_AN_INSTRUCTION
-
-    return max(int(milliseconds * 1000 * CLOCK_MHZ / CYCLES_AN_INSTRUCTION) - 2500, 1)
 
 
 chooses_model = option_group("request", model_options)

@@ -77,7 +77,7 @@ def train(
     inputs = [*samples.table.files, *held.table.files, request.backbone, request.noise]
     check_output(out, overwriting.MODEL, inputs, force)
     check_plot(plot, [*inputs, request.start], force)
-    attempt = _Attempt(request, material, tell, (lambda _: None) if as_json else say)
+    attempt = _Attempt(request, material, board.psram_kind, tell, (lambda _: None) if as_json else say)
     if plot and not (abilities_of(material.kind).learns_by_epoch or attempt.search or len(held)):
         raise ChipfitError("There is nothing to plot: no sample can be spared for a test. Pass --test FILE.")
 
@@ -153,14 +153,15 @@ class _Attempt:
     """The training of one kind of model. What can be refused is, before a board is opened."""
 
     def __init__(
-        self, request: Request, material: "Material", tell: Callable[[str], None], show: Callable[[str], None]
-    ) -> None:
+        self, request: Request, material: "Material", psram: str | None, tell: Callable[[str], None],
+        show: Callable[[str], None],
+    ) -> None:  # fmt: skip
         """`tell` is for what the user must know, and `show` for how training goes."""
         from chipfit_host.training.material import files_for, recipe_of
         from chipfit_host.training.noise import noise_for
 
         self._request, self._material, self._tell, self._show = request, material, tell, show
-        self.search = request.search(material.kind, material.split.training)
+        self._psram, self.search = psram, request.search(material.kind, material.split.training, psram)
         self._recipe = None if material.old or self.search else recipe_of(request, material)
         self._noise = noise_for(request, material.kind, material.split.training)
         self._files = files_for(request, material)
@@ -201,7 +202,9 @@ class _Attempt:
         )
         link.exec(f"for path in {list(self._files)!r}: __import__('os').remove(path)")
         link.soft_reset()
-        return _Attempt(request, material._replace(kind=recipes.FOR_OTHERS), self._tell, self._show)
+        return _Attempt(
+            request, material._replace(kind=recipes.FOR_OTHERS), self._psram, self._tell, self._show
+        )
 
 
 def _add_copies(

@@ -20,6 +20,13 @@ class BoardOptions:
     kernels: Literal["compiled", "python"] = "compiled"
     inference_only: bool = False
 
+    @property
+    def psram_kind(self) -> str | None:
+        """That of the board which a virtual one stands for. None leaves it to the board itself."""
+        from chipfit_host.device.profiles import load_profile
+
+        return load_profile(self.profile).psram_kind if self.profile else None
+
 
 @contextmanager
 def open_board(options: BoardOptions) -> Iterator["Link"]:

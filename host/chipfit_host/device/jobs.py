@@ -28,7 +28,7 @@ _OPTIONS = {
     r"\bbatch_size\b": "--batch-size",
     r"\blr\b": "--lr",
     r"\bmax_bytes\b": "--max-ram",
-    r"\bmax_instructions\b": "--max-ms",
+    r"\bmax_ms\b": "--max-ms",
 }
 _SMALLER_NETWORK = "Try a smaller --hidden, --model auto, which finds what fits, or a board with PSRAM."
 _SMALLER_MODEL = "Try --model auto, which finds what fits, or a board with PSRAM."

@@ -34,11 +34,11 @@ class Request:
     seed: int
     seconds: float | None
     max_bytes: int | None
-    max_instructions: int | None
+    max_ms: float | None
 
     @property
     def has_limits(self) -> bool:
-        return bool(self.seconds or self.max_bytes or self.max_instructions)
+        return bool(self.seconds or self.max_bytes or self.max_ms)
 
     def kind_to_train_on(self, old: "Model") -> str:
         kind = old.recipe()[0]
@@ -91,7 +91,7 @@ class Request:
         is_open = not self.shapes_a_network and self.front_end == FrontEndKind.AUTO
         return recipes.FOR_WORDS if is_open and recipes.suit_a_spotter(samples) else recipes.FOR_OTHERS
 
-    def search(self, kind: str, samples: "Samples") -> dict[str, object] | None:
+    def search(self, kind: str, samples: "Samples", psram: str | None) -> dict[str, object] | None:
         """The keywords of the board's search, or None if there is nothing to choose."""
         has_open_front_end = len(samples.shape) == 2 and self.front_end != FrontEndKind.SUMMARY
         is_open = kind == AUTO or self.has_limits or (has_open_front_end and not self.backbone)
@@ -104,7 +104,8 @@ class Request:
             "hidden": self.hidden,
             "seconds": self.seconds,
             "max_bytes": self.max_bytes,
-            "max_instructions": self.max_instructions,
+            "max_ms": self.max_ms,
+            "psram": psram,
             "balance": self.balance,
             "seed": self.seed,
         }
