@@ -11,7 +11,7 @@ import simulated_parts
 from chipfit_host.device.record import parse_reading
 from chipfit_host.device.record_sound import SoundRecorder
 from chipfit_host.readers.sources import DataOptions, read_samples
-from simulated_parts import ACCEL_G, GYRO_DPS
+from simulated_parts import ACCEL_G, FIELD_UT, GYRO_DPS
 
 SENSORS = Path(__file__).parents[2] / "firmware/examples/sensors"
 LIBRARY = os.environ.get("CHIPFIT_MICROPYTHON_LIB")
@@ -27,7 +27,7 @@ def arguments(tmp_path):
         script = tmp_path / "script.py"
         script.write_text(f"import simulated_parts\nsimulated_parts.connect({board or part!r})\n{code}")
         files = [SENSORS / part / "sensor.py", simulated_parts.__file__]
-        files += [f"{LIBRARY}/micropython/drivers/imu/{part}/{part}.py"] * (part in WITH_DRIVERS)
+        files += [f"{LIBRARY}/micropython/drivers/imu/{part}/{part}.py"] * (part in (*WITH_DRIVERS, "bmm150"))
         return "run", script, *(word for file in files for word in ("--data", file))
 
     return of
@@ -54,6 +54,12 @@ def test_an_imu_gives_g_and_degrees_a_second(chipfit, arguments, part):
     assert accel == pytest.approx(ACCEL_G, rel=2e-3)
     # The drivers of ST's parts take a range for 32,768 counts, where the datasheets have about 28,570.
     assert gyro == pytest.approx(np.multiply(GYRO_DPS, 0.872 if part.startswith("lsm") else 1), rel=5e-3)
+
+
+@needs_drivers
+def test_the_magnetometer_gives_microtesla(chipfit, arguments):
+    code = "import json, sensor\nprint(json.dumps(sensor.read()))"
+    assert json.loads(chipfit(*arguments("bmm150", code)).stdout) == pytest.approx(FIELD_UT)
 
 
 def test_a_missing_mpu6050_is_named(chipfit, arguments):

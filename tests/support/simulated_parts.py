@@ -5,6 +5,7 @@ import struct
 import sys
 
 ACCEL_G, GYRO_DPS = (0.25, -6.0, 1.0), (-400.0, 30.0, 0.0)
+FIELD_UT = (30.0, -15.0, 45.0)
 
 
 class Part:
@@ -57,12 +58,24 @@ class BMI270(Part):
         yield 0x12, "<", GYRO_DPS, (r[0x7D] >> 1 & r[0x42] >> 7 & 1) * 16.384 * (1 << r[0x43])
 
 
+class BMM150(Part):
+    """Its trim is such that Bosch's compensation gives a microtesla for 3.2 counts, or along z for 8."""
+
+    def outputs(self, r):
+        hall, is_measuring = 7000, r[0x4B] & 1 and not r[0x4C] & 6
+        self.write(0x68, struct.pack("<hHH", 16384, 0, hall))
+        self.write(0x48, struct.pack("<H", hall << 2 | is_measuring))
+        x, y, z = FIELD_UT
+        yield 0x42, "<", (8 * 3.2 * x, 8 * 3.2 * y, 2 * 8 * z), is_measuring
+
+
 BOARDS = {
     "nothing": {},
     "mpu6050": {0x68: MPU6050({0x6B: 0x40, 0x75: 0x68})},
     "lsm6dsox": {0x6A: LSM6DSOX({0x0F: 0x6C})},
     "lsm9ds1": {0x6B: LSM9DS1({0x0F: 0x68}), 0x1E: Part({0x0F: 0x3D})},
     "bmi270": {0x68: BMI270({0x00: 0x24})},
+    "bmm150": {0x10: BMM150({0x40: 0x32, 0x4C: 6})},
 }
 
 
@@ -82,7 +95,9 @@ class I2C:
         return self.parts[address].read(register, count)
 
     def readfrom_mem_into(self, address, register, shorts):
-        for at, value in enumerate(struct.unpack("<hhh", self.readfrom_mem(address, register, 6))):
+        for at, value in enumerate(
+            struct.unpack(f"<{len(shorts)}h", self.readfrom_mem(address, register, 2 * len(shorts)))
+        ):
             shorts[at] = value
 
 

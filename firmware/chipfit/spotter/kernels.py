@@ -11,6 +11,8 @@ from chipfit.spotter.warping import FRAMES, LEARNT, LENGTH, NO_MATCH, advance, c
 
 # Noise makes every match worse, by about this times the root of its share.
 _FOR_NOISE = 0.25
+# A noisy copy has less need of that allowance, so its cost counts more.
+_FOR_A_COPY = 1.15
 # The frames that must bring no better match before a word is reported.
 _PATIENCE = 10
 
@@ -45,7 +47,7 @@ def match(
         first = 0
         for at in range(3, 3 * takes[0] + 3, 3):
             length, pair = takes[at + LENGTH], takes[at] & -2
-            cost = advance(paths, frames, first, length, heard, 0)
+            cost = advance(paths, frames, first, length, heard, 0) * (_FOR_A_COPY if takes[at] & 1 else 1.0)
             pairs[pair + 1] = min(pairs[pair + 1], max(pairs[pair], cost))
             pairs[pair] = min(pairs[pair], cost)
             first += length
