@@ -60,6 +60,10 @@ class Int8Layer(Layer):
     def forward(self, tape: Tape, x: Tensor) -> Tensor:
         raise ValueError("an int8 layer works only in the network that it was made for")
 
+    def contents(self) -> tuple[list[Layer], list]:
+        # Searching its attributes would take a sixth of the time that a network needs to load.
+        return [self], []
+
     def record(self, tape: Tape, x: Tensor) -> Tensor:
         """In place of `forward`, so that no float layer can be given its bytes."""
         raise NotImplementedError
@@ -151,15 +155,21 @@ class _Windowed(Int8Layer, Sliding):
     """Takes (height, width, channels), of which the first two may be left out."""
 
     dimensions = 2
+    # The geometry for the last input. Loading records a network once, and each kind of answer again.
+    _geometry: tuple = ()
 
     def slide(self, x: Tensor, channels: int, grid: "Grid") -> tuple[Bytes, tuple]:
         """Its result, and the geometry as kernels take it."""
-        height, width, given = ((1, 1) + x.shape[1:])[-3:]
-        places = self.places(height, width)
-        top, _, left, _ = self.margins(height, width)
+        image = ((1, 1) + x.shape[1:])[-3:]
+        if image != self._geometry[1:4]:
+            top, _, left, _ = self.margins(image[0], image[1])
+            self._geometry = (
+                (1,) + image + self.places(image[0], image[1]) + self.kernel + self.stride + (top, left)
+            )
+        places = self._geometry[4:6]
         y = Bytes((1,) + (places + (channels,))[1 - len(x.shape) :], grid)
         expect(y.size == places[0] * places[1] * channels, "padding", "none along a missing axis", places)
-        return y, (1, height, width, given) + places + self.kernel + self.stride + (top, left)
+        return y, self._geometry
 
 
 class _Weighted(_Windowed):
@@ -298,6 +308,8 @@ class Int8Activation(Int8Layer):
 
 
 class Int8Residual(Int8Layer):
+    contents = Layer.contents
+
     def __init__(
         self, layers: "Sequence[Layer]", shortcut: "Sequence[Layer]", grid: "Grid", bounds: "Sequence[int]"
     ) -> None:

@@ -78,8 +78,8 @@ class Int8Network(Sequential):
         return y
 
     def record_input(self) -> tuple[list, tuple]:
-        is_image = self.n_features >= _LEAST_FRAME and not (self.features or self.decliner)
-        if is_image and isinstance(self.layers[0], Quantize):
+        is_image = len(self.shape) == 3 or self.n_features >= _LEAST_FRAME
+        if is_image and not (self.features or self.decliner) and isinstance(self.layers[0], Quantize):
             # A camera's bytes are then read as they are. A list so long is rare, and takes a slower way.
             return [], (Given("#"),)
         return super().record_input()

@@ -11,12 +11,14 @@ NOTES = ("columns", "target_columns", "hop", "trigger", "rate_hz", "trigger_db",
 
 def expect(holds: object, name: str, expected: object, came: object, error: type = ValueError) -> None:
     if not holds:
-        raise error(f"{name}: expected {expected}, got {repr(came)[:60]}")
+        # Cut short first: with a deeper expression, every call would take a frame from the heap.
+        came = repr(came)[:60]
+        raise error(name + f": expected {expected}, got " + came)
 
 
 def whole(name: str, value: int, least: int = 1, most: int = LARGEST) -> int:
-    expect(type(value) is int, name, "a whole number", value, TypeError)
-    if not least <= value <= most:
+    if type(value) is not int or not least <= value <= most:
+        expect(type(value) is int, name, "a whole number", value, TypeError)
         expect(False, name, f"{least} to {most}", value)
     return value
 
@@ -32,7 +34,8 @@ def size_of(shape: tuple) -> int:
     size = 1
     for length in shape:
         if type(length) is not int or not 0 < length * size <= LARGEST:
-            whole("size", size * whole("size", length))
+            length = size * whole("size", length)
+            whole("size", length)
         size *= length
     return size
 

@@ -5,8 +5,8 @@ from array import array
 from binascii import crc32
 from io import BytesIO
 
-from chipfit import TYPE_CHECKING, class_of
-from chipfit.memory import item_size, shortage, zeros
+from chipfit import TYPE_CHECKING, class_of, module
+from chipfit.memory import HAS_SMALL_HEAP, item_size, shortage, zeros
 from chipfit.runtime.checks import NOTES, SettingError, bad_setting, expect, real, whole
 from chipfit.runtime.program import Given, Program, core, run
 
@@ -25,9 +25,6 @@ _DEEPEST = 24
 _SMALL = 4096
 _CHECK = Program((core.check, Given("f"), Given()))
 _NOTHING = array("f")
-# Error numbers. The second is what a file without room for a checksum gives.
-_NO_SUCH_FILE = 2
-_SEEK_BEFORE_START = 22
 
 
 def load(path: str, layers: "Iterable[type[Layer]]" = ()) -> "Any":
@@ -40,6 +37,8 @@ def load(path: str, layers: "Iterable[type[Layer]]" = ()) -> "Any":
         if not recover(str(path)):
             raise
         return load(path, layers)
+    if not HAS_SMALL_HEAP and file.seek(0, 2) > 4 * _SMALL:
+        file = module("storage.large").in_memory(file, path)
     with file:
         try:
             return _restored(file, path, tuple(layers))
@@ -74,6 +73,7 @@ class Reader:
     largest: "Extent | None" = None
 
     def __init__(self, file: "BinaryIO", path: str) -> None:
+        file.seek(0)
         if file.read(4) != MAGIC:
             raise ValueError("it is not a .cfit file")
         self.end, checksum = fingerprint = fingerprint_of(file)
@@ -81,9 +81,9 @@ class Reader:
         if self.end <= _SMALL:
             file = BytesIO(file.read(self.end))  # type: ignore
         self.file, self.source = file, [path, fingerprint, file]
-        total, chunk = 0, memoryview(bytearray(512))
-        for left in range(self.end, 0, -512):
-            total = crc32(chunk[: file.readinto(chunk[: min(left, 512)])], total)  # type: ignore
+        total, chunk = 0, memoryview(bytearray(2048 if self.end >> 17 else 512))
+        for left in range(self.end, 0, -len(chunk)):
+            total = crc32(chunk[: file.readinto(chunk[:left])], total)  # type: ignore
         if struct.pack("<I", total) != checksum:
             raise ValueError("it is damaged or cut short, as its checksum is wrong")
         file.seek(4)
@@ -110,25 +110,29 @@ class Reader:
     def value(self, depth: int) -> "Any":
         """Each kind has a method of its own, as one with more variables would need a frame on the heap."""
         tag = self.file.read(1)
-        if tag == b"s":
-            return self.file.read(self.length()).decode()
         if tag == b"i" or tag == b"r":
             return self.number("<i" if tag == b"i" else "<f", 4)
-        if tag == b"n":
-            return None
-        if depth < _DEEPEST and (tag == b"l" or tag == b"d"):
-            return self.collection(tag == b"d", depth + 1)
-        return self.extent(tag)
+        if tag == b"s":
+            return self.file.read(self.length()).decode()
+        if tag == b"l" and depth < _DEEPEST:
+            return self.values(self.length(), depth + 1)
+        if tag == b"d" and depth < _DEEPEST:
+            return self.dictionary(self.length(), depth + 1)
+        return None if tag == b"n" else self.extent(tag)
 
     def length(self) -> int:
         low, high = self.file.read(2)
         return self.room(low | high << 8) if high else low
 
-    def collection(self, has_keys: bool, depth: int) -> list | dict:
+    def values(self, count: int, depth: int) -> list:
         values = []
-        for _ in range(self.length()):
-            values.append((self.value(_DEEPEST), self.value(depth)) if has_keys else self.value(depth))
-        return dict(values) if has_keys else values
+        while count:
+            values.append(self.value(depth))
+            count -= 1
+        return values
+
+    def dictionary(self, count: int, depth: int) -> dict:
+        return dict([(self.value(_DEEPEST), self.value(depth)) for _ in range(count)])
 
     def extent(self, tag: bytes) -> "Extent":
         expect(tag and tag in b"BbHIf", "value", f"a known kind, at most {_DEEPEST} deep", tag)
@@ -163,32 +167,19 @@ class Extent:
         values, self.reserved = self.reserved or zeros(count, typecode), None
         self.source[2].seek(self.start)
         self.source[2].readinto(values)
-        status = typecode == "f" and run(_CHECK.code, values, count)
-        # The program has the array's address now, which would keep it from being freed.
-        run(_CHECK.code, _NOTHING, 0)
-        if status:
-            raise ValueError("it holds NaN or infinity")
+        if typecode == "f":
+            status = run(_CHECK.code, values, count)
+            # The program has the array's address now, which would keep it from being freed.
+            run(_CHECK.code, _NOTHING, 0)
+            if status:
+                raise ValueError("it holds NaN or infinity")
         return values
 
     def open(self) -> "BinaryIO":
-        file = None
-        try:
-            file = open(self.path, "rb")  # noqa: SIM115
-            if fingerprint_of(file) == self.source[1]:
-                return file
-        except OSError as error:
-            if error.errno not in (_NO_SUCH_FILE, _SEEK_BEFORE_START):
-                raise
-        if file:
-            file.close()
-        raise OSError(self.path + " has changed or been removed since it was loaded: load it again")
+        return module("storage.reopening").reopened(self.path, self.source[1])
 
     def is_unchanged(self) -> bool:
-        try:
-            self.open().close()
-        except OSError:
-            return False
-        return True
+        return module("storage.reopening").is_unchanged(self.path, self.source[1])
 
 
 def checked_note(name: str, note: "Any") -> "Any":
