@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, module
 from chipfit.engine.linking import Layout
 from chipfit.engine.tape import Tape, Tensor
 from chipfit.int8.layers import LAYERS, Dequantize, Int8Layer, Quantize, record
@@ -27,6 +27,8 @@ class Int8Network(Sequential):
     kind = "int8"
     # The buffers of its activations, which all its programs share.
     _pool: dict[tuple, array] | None = None
+    # Whether the answer that it records may decline, for which it needs the sample as floats.
+    _is_declining = False
     # On MicroPython 1.23, super() in a class method passes on the wrong class.
     _restore_network = Sequential.__dict__["restore"]
 
@@ -77,12 +79,18 @@ class Int8Network(Sequential):
         expect(count or y.typecode == "f", "last layer", "one that gives floats", y.typecode)
         return y
 
+    def record_answer(self, answer: str) -> list:
+        self._is_declining = answer == "classify" and bool(self.decliner)
+        return super().record_answer(answer)
+
     def record_input(self) -> tuple[list, tuple]:
         is_image = len(self.shape) == 3 or self.n_features >= _LEAST_FRAME
-        if is_image and not (self.features or self.decliner) and isinstance(self.layers[0], Quantize):
-            # A camera's bytes are then read as they are. A list so long is rare, and takes a slower way.
-            return [], (Given("#"),)
-        return super().record_input()
+        if self.features or not is_image:
+            return super().record_input()
+        if self._is_declining or not isinstance(self.layers[0], Quantize):
+            return module("runtime.pixels").record_input(self)
+        # A camera's bytes are then read as they are. A list so long is rare, and takes a slower way.
+        return [], (Given("#"),)
 
     def record_scores(self, x: tuple) -> tuple[list, array]:
         self.require_scaling()

@@ -40,10 +40,9 @@ def follow_reading(model: "Model") -> None:
 
 def record_input(model: "Model") -> tuple[list, tuple]:
     """As `Model.record_input`."""
-    assert model.byte_scaling
     # A callback can run between Python kernels, so only native programs share the array.
     y = model.scratch = (backend() != "python" and model.scratch) or zeros(model.n_features)
-    return [_record_taking(y, model.byte_scaling)], (y, model.n_features)
+    return [_record_taking(y, model.byte_scaling or (1.0, 0.0))], (y, model.n_features)
 
 
 def _record_taking(y: array, scaling: "Scaling") -> tuple:

@@ -1,12 +1,12 @@
 """With PSRAM, a large file is copied from flash once, in large reads, and checked and parsed there."""
 
 import gc
-import os
 import sys
 from io import BytesIO
 
 from chipfit import TYPE_CHECKING
 from chipfit.memory import ROOM
+from chipfit.storage.wide import widened
 
 if TYPE_CHECKING:
     from typing import BinaryIO
@@ -14,51 +14,33 @@ if TYPE_CHECKING:
 _PIECE_BYTES = 4096
 
 
-def in_memory(file: "BinaryIO", path: str) -> "BinaryIO":
-    """A copy in place of the file, whose memory is free again once it is closed; or else the file itself."""
+def quicker(file: "BinaryIO", path: str) -> "BinaryIO":
+    """The same content, in place of the file. It is in RAM, until it is closed, only if there is plenty."""
+    file = widened(file, path)
     size = file.seek(0, 2)
-    if sys.implementation.name != "micropython" or size > ROOM // 2:
+    if sys.implementation.name != "micropython" or size > ROOM // 4 or not _made_room(min(5 * size, ROOM)):
         return file
-    try:
-        _grow_heap(min(5 * size, ROOM))
-        copy: BinaryIO = BytesIO(size)  # type: ignore
-    except MemoryError:
-        return file
-    with file, opened_wide(file, path) as source:
-        source.seek(0)
-        piece = memoryview(bytearray(_PIECE_BYTES))
-        while count := source.readinto(piece):  # type: ignore
+    copy: BinaryIO = BytesIO(size)  # type: ignore
+    piece = memoryview(bytearray(_PIECE_BYTES))
+    with file:
+        file.seek(0)
+        while count := file.readinto(piece):  # type: ignore
             copy.write(piece[:count])
     return copy
 
 
-def _grow_heap(size: int) -> None:
-    """If it is still small, by one step for the copy, the model and the garbage of building that.
+def _made_room(size: int) -> bool:
+    """For the copy, the model and the garbage of building that. A heap that is still small grows in one step.
 
-    Each doubling would start with a collection, after which every allocation searches the gaps.
+    Each doubling would start with a collection, after which every allocation has to search the gaps.
     """
-    if gc.isenabled() and gc.mem_alloc() < size // 4:  # type: ignore
+    if skips_collection := gc.isenabled() and gc.mem_alloc() < size // 4:  # type: ignore
         gc.disable()
-        try:
-            BytesIO(size).close()  # type: ignore
-        finally:
+    try:
+        BytesIO(size).close()  # type: ignore
+        return True
+    except MemoryError:
+        return False
+    finally:
+        if skips_collection:
             gc.enable()
-
-
-def opened_wide(file: "BinaryIO", path: str) -> "BinaryIO":
-    """The same file, read in a quarter of the time if it is in an ESP32's littlefs.
-
-    The firmware's own view of that reads 128 bytes at a time. The file must end in a checksum.
-    """
-    if sys.platform == "esp32":
-        import vfs
-        from esp32 import Partition
-
-        try:
-            view = vfs.VfsLfs2(Partition.find(Partition.TYPE_DATA, label="vfs")[0], readsize=1024)
-            twin: BinaryIO = view.open(path if path[0] == "/" else os.getcwd() + "/" + path, "rb")  # type: ignore
-            if twin.seek(-4, 2) == file.seek(-4, 2) and twin.read() == file.read():
-                return twin
-        except (OSError, IndexError):
-            pass
-    return file

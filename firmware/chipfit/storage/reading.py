@@ -38,7 +38,7 @@ def load(path: str, layers: "Iterable[type[Layer]]" = ()) -> "Any":
             raise
         return load(path, layers)
     if not HAS_SMALL_HEAP and file.seek(0, 2) > 4 * _SMALL:
-        file = module("storage.large").in_memory(file, path)
+        file = module("storage.large").quicker(file, path)
     with file:
         try:
             return _restored(file, path, tuple(layers))
@@ -117,7 +117,8 @@ class Reader:
         if tag == b"l" and depth < _DEEPEST:
             return self.values(self.length(), depth + 1)
         if tag == b"d" and depth < _DEEPEST:
-            return self.dictionary(self.length(), depth + 1)
+            items = iter(self.values(2 * self.length(), depth + 1))
+            return dict(zip(items, items))
         return None if tag == b"n" else self.extent(tag)
 
     def length(self) -> int:
@@ -130,9 +131,6 @@ class Reader:
             values.append(self.value(depth))
             count -= 1
         return values
-
-    def dictionary(self, count: int, depth: int) -> dict:
-        return dict([(self.value(_DEEPEST), self.value(depth)) for _ in range(count)])
 
     def extent(self, tag: bytes) -> "Extent":
         expect(tag and tag in b"BbHIf", "value", f"a known kind, at most {_DEEPEST} deep", tag)
