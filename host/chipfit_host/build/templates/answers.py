@@ -70,7 +70,6 @@ _CLASSIFY = 1
 _SCORES = 2
 _PROBABILITIES = 3
 _SETUP = 4
-_HEAR = 0
 
 if getattr(
     sys.implementation, "_mpy", 0
@@ -105,8 +104,10 @@ def _code(number: int) -> array:
 def _linked(number: int) -> array:
     if isinstance(_PROGRAMS[number], str):
         raise ValueError(_PROGRAMS[number])
-    code, words, places = array("l"), array("l", _WORDS), array(_TYPECODE, _PLACES)
-    for word in array(_TYPECODE, _PROGRAMS[number]):
+    words, places = array("l", _WORDS), array(_TYPECODE, _PLACES)
+    code = array("l", array(_TYPECODE, _PROGRAMS[number]))
+    for at in range(len(code)):
+        word = code[at]
         place = places[word]
         target = _targets[place]
         if place >= _FIRST_BUFFER:
@@ -115,7 +116,7 @@ def _linked(number: int) -> array:
             if _USES_VECTORS:  # noqa: SIM102
                 if is_rtc_ram(target):
                     raise MemoryError
-        code.append(words[word] + target)
+        code[at] = words[word] + target
     return code
 
 

@@ -1,6 +1,7 @@
 """How a network learns in a module. network/learning/in_module.py gives the parts."""
 
 # pyright: reportPrivateUsage=false
+import gc
 from array import array
 
 from chipfit import TYPE_CHECKING
@@ -20,6 +21,7 @@ from chipfit_host.build.templates.answers import (
     Program,
     _answer,
     _code,
+    _codes,
     _n_added,
     classes,
     run,
@@ -53,6 +55,7 @@ _FIND_CODES = 0
 _DROP = 0
 _SHOW = 0
 _MEASURE = 0
+_WIDEN = 0
 _BEGIN = 0
 _SHUFFLE = 0
 _ZERO_GRADIENTS = 0
@@ -123,8 +126,16 @@ def _adapting(epochs: int) -> "Generator[float | None, None, None]":
             _fit_scaling()
             yield
     total = _copy_of(_COUNT)[0]
+    if not _codes[_BEGIN]:
+        # Its large arrays must not lie among garbage, or the heap would take more of Wi-Fi's memory.
+        gc.collect()
+        yield
     _run(_BEGIN)
     yield
+    if _WIDEN:
+        for row in range(total):
+            run(_code(_WIDEN), row)
+            yield
     if _REHEARSE:  # noqa: SIM102
         if lacking or total < ((_copy_of(_NOTES)[0] if _NOTES else 0) or PLENTY):
             return (yield from _rehearsing(epochs, total))
