@@ -357,7 +357,7 @@ class Model:
         expect(self.is_signal, "window()", "a model of a signal", self.input_shape)
         return module("signal.window").Window(*self.input_shape + (self.hop, self.trigger, self.trigger_db))
 
-    def monitor(self, **options: float) -> "Monitor":
+    def monitor(self, **options: "float | str | Window | None") -> "Monitor":
         """Turns readings into events."""
         return module("signal.monitor").monitor_of(self, **options)
 

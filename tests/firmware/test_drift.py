@@ -141,7 +141,7 @@ def test_names_the_channel_and_band_of_a_new_tone(compiled, front_end):
 
         for _ in range(40):
             detector.learn(window(0))
-        return [name for name, _ in detector.explain(window(1.5)) if name.endswith("Hz")][0]
+        return next(name for name, _ in detector.explain(window(1.5)) if name.endswith("Hz"))
 
     channel, band, _ = run(compiled, scenario, front_end).split()
     low, high = map(float, band.split("-"))

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
     from chipfit.runtime.samples import Sample
     from chipfit.signal.monitor import Monitor
+    from chipfit.signal.window import Window
 
 _kernels = load_kernels("novelty.learning_kernels")
 
@@ -117,7 +118,7 @@ class Novelty(Detector):
     def module_parts(self, samples: int) -> dict:
         return module("novelty.learning_module").parts(self)
 
-    def monitor(self, **options: float) -> "Monitor":
+    def monitor(self, **options: "float | str | Window | None") -> "Monitor":
         """A detector that forgets also learns each window, since its monitor's user never sees them."""
         if not self.following:
             return super().monitor(**options)

@@ -1,7 +1,7 @@
 """From a stream of readings to events."""
 
 from chipfit import TYPE_CHECKING
-from chipfit.runtime.checks import expect, whole
+from chipfit.runtime.checks import expect, size_of, whole
 from chipfit.signal.pacing import Clock, is_block
 from chipfit.signal.window import Window
 
@@ -131,7 +131,7 @@ def monitor_of(model: "Model", **options: "Any") -> Monitor:
     if len(shape) > 1 or model.byte_scaling:
         return _sample_monitor(None, model.classify, model.classes, **options)
     # A row of values is a window of one reading.
-    row = options.pop("window", None) or Window(shape[0], 1)
+    row = options.pop("window", None) or Window(size_of(shape), 1)
     row.rehearse(classify := lambda full: model.classify(full.full(row.shape)))
     return _sample_monitor(row, classify, model.classes, **options)
 

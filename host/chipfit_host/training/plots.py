@@ -94,7 +94,7 @@ def draw_events(
 
     def fill(figure: "Figure") -> None:
         layout = [["signal", "found"], ["events", "alarms"]] if trade else [["signal"], ["events"]]
-        axes = figure.subplot_mosaic(layout, width_ratios=[3, 1] if trade else [1], height_ratios=[2, 3])  # pyright: ignore[reportArgumentType]
+        axes = figure.subplot_mosaic(layout, width_ratios=[3, 1] if trade else [1], height_ratios=[2, 3])  # pyright: ignore[reportArgumentType, reportCallIssue]
         axes["events"].sharex(axes["signal"])
         _signal(outline, replay, axes["signal"])
         _events(replay, score, axes["events"])

@@ -18,7 +18,7 @@ def drifting(twin):
 
 
 def error_bars(twin):
-    for features, targets, count in ((1, 1, 12), (3, 2, 110)):
+    for features, targets, count in ((1, 1, 12), (3, 2, 110), (1, 9, 12)):
         rows = [values(features) for _ in range(count)]
         data = cf.Dataset(rows, targets=[values(targets) for _ in rows])
         network = cf.MLP([features, targets])
