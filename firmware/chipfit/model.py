@@ -354,8 +354,10 @@ class Model:
 
     def window(self) -> "Window":
         """A Window that cuts readings as this model's training windows were cut."""
+        from chipfit.signal.window import Window
+
         expect(self.is_signal, "window()", "a model of a signal", self.input_shape)
-        return module("signal.window").Window(*self.input_shape + (self.hop, self.trigger, self.trigger_db))
+        return Window(*self.input_shape + (self.hop, self.trigger, self.trigger_db))
 
     def monitor(self, **options: "float | str | Window | None") -> "Monitor":
         """Turns readings into events."""

@@ -6,7 +6,7 @@ if TYPE_CHECKING:
     from chipfit.novelty.learning import Novelty
 
 # The place of its number of samples in the notes, and the least that it can score by.
-_SAMPLES = 4
+_SAMPLES = 0
 _LEAST = 2
 
 
