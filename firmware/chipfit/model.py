@@ -354,10 +354,12 @@ class Model:
 
     def window(self) -> "Window":
         """A Window that cuts readings as this model's training windows were cut."""
-        expect(self.is_signal, "window()", "a model of a signal", self.input_shape)
-        return module("signal.window").Window(*self.input_shape + (self.hop, self.trigger, self.trigger_db))
+        from chipfit.signal.window import Window
 
-    def monitor(self, **options: float) -> "Monitor":
+        expect(self.is_signal, "window()", "a model of a signal", self.input_shape)
+        return Window(*self.input_shape + (self.hop, self.trigger, self.trigger_db))
+
+    def monitor(self, **options: "float | str | Window | None") -> "Monitor":
         """Turns readings into events."""
         return module("signal.monitor").monitor_of(self, **options)
 
