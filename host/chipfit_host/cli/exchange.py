@@ -116,7 +116,7 @@ def import_(
     write_output(out, file_of(model))
     with redirect_stdout(io.StringIO()) as summary:
         model.summary()
-    text = f"{summary.getvalue()}Wrote {out}. {_meaning(model)}"
+    text = f"{summary.getvalue()}Wrote {out}. {_meaning(model)}\n{model.remark}".rstrip()
     if taken := (model.reading or {}).get("pixels"):
         scaled = "\nImage files, and bytes on a board, are scaled from {:g} for black to {:g} for white."
         text += scaled.format(*taken)

@@ -31,6 +31,8 @@ __all__ = [
 Shape = tuple[int, ...]
 # A byte q stands for scale * (q - zero).
 Grid = tuple[float, int]
+# By their number: which of PyTorch's gates comes at each place in ONNX.
+ONNX_GATES = {1: [0], 3: [1, 0, 2], 4: [0, 3, 1, 2]}
 
 
 class Tracer:

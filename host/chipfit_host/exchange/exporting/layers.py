@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 import chipfit as cf
-from chipfit.int8.layers import Int8Activation, Int8Residual
+from chipfit.int8.layers import Int8Activation, Int8Branch, Int8Residual
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange.exporting import int8
 from chipfit_host.exchange.exporting.writer import Writer
-from chipfit_host.exchange.internals import Rescale, Tracer, values_of
+from chipfit_host.exchange.internals import ONNX_GATES, Rescale, Tracer, values_of
 
 
 def write_network(graph: Writer, x: str, network: cf.Sequential) -> str:
@@ -115,6 +115,59 @@ def _residual(graph: Writer, x: str, layer: cf.Layer, given: Tracer) -> str:
     return graph.add("Add", *(_write_layers(graph, x, branch, given.fork()) for branch in layer.settings[:2]))
 
 
+def _axis(layer: cf.Layer, given: Tracer) -> int:
+    """That of a batch along which a Concat, a Multiply or a Slice works."""
+    axis = layer.settings[-1]
+    return 1 + (int(given.pools_tokens) if axis is None else axis % len(given.shape))
+
+
+def _branches(
+    graph: Writer, x: str, layer: cf.Concat | cf.Multiply, given: Tracer
+) -> tuple[list[str], list[Tracer]]:
+    tracers = [given.fork() for _ in layer.branches]
+    return [_write_layers(graph, x, *pair) for pair in zip(layer.branches, tracers, strict=True)], tracers
+
+
+def _concat(graph: Writer, x: str, layer: cf.Concat, given: Tracer) -> str:
+    results, tracers = _branches(graph, x, layer, given)
+    return graph.add("Concat", *results, axis=_axis(layer, tracers[0]))
+
+
+def _multiply(graph: Writer, x: str, layer: cf.Multiply, given: Tracer) -> str:
+    (y, *factors), (main, *others) = _branches(graph, x, layer, given)
+    sizes = [0, *(size if axis == _axis(layer, main) else 1 for axis, size in enumerate(main.shape, 1))]
+    for factor, other in zip(factors, others, strict=True):
+        y = graph.add("Mul", y, factor if other.shape == main.shape else graph.add("Reshape", factor, sizes))
+    return y
+
+
+def _slice(graph: Writer, x: str, layer: cf.Slice, given: Tracer) -> str:
+    return graph.add("Slice", x, layer.settings[:1], layer.settings[1:2], [_axis(layer, given)])
+
+
+def _recurrent(graph: Writer, x: str, layer: cf.RNN, given: Tracer) -> str:
+    *_, activation, clip = layer.settings
+    # A cell grows by less than 1 a step, unless it has a ReLU.
+    is_tokens = layer.reads_tokens(given.shape, given.pools_tokens)
+    if clip is not None and (clip < given.shape[1 - is_tokens] or activation == "relu"):
+        raise ChipfitError(f"its LSTM keeps its cell within {clip:g}, as .tflite files do, and ONNX cannot.")
+    weight, state_weight, *biases = (
+        values.reshape(layer.n_gates, -1)[ONNX_GATES[layer.n_gates]].reshape(1, *values.shape)
+        for values in values_of(layer)
+    )
+    squash = activation.title()
+    settings = {
+        "hidden_size": layer.hidden,
+        "direction": "reverse" if layer.reverse else "forward",
+        "activations": {1: [squash], 3: ["Sigmoid", squash], 4: ["Sigmoid", squash, squash]}[layer.n_gates],
+    } | ({"linear_before_reset": 1} if isinstance(layer, cf.GRU) else {})
+    steps = graph.add("Transpose", x, perm=[1, 0, 2] if is_tokens else [2, 0, 1])
+    states = graph.add(type(layer).__name__, steps, weight, state_weight, np.hstack(biases), **settings)
+    if layer.sequence:
+        return graph.add("Transpose", graph.add("Squeeze", states, [1]), perm=[1, 0, 2])
+    return graph.add("Squeeze", graph.second_result(), [0])
+
+
 def _int8_residual(graph: Writer, x: str, layer: Int8Residual, given: Tracer) -> str:
     return int8.rounded(graph, _residual(graph, x, layer, given), layer)
 
@@ -152,6 +205,8 @@ _WRITERS: dict[type, Callable[[Writer, str, Any, Tracer], str]] = {
     cf.Sigmoid: lambda graph, x, *_: graph.add("Sigmoid", x),
     cf.Tanh: lambda graph, x, *_: graph.add("Tanh", x),
     cf.GELU: _gelu,
+    cf.ELU: lambda graph, x, layer, _: graph.add("Elu", x, alpha=layer.settings[0]),
+    cf.SiLU: lambda graph, x, *_: graph.add("Mul", x, graph.add("Sigmoid", x)),
     cf.ReLU6: lambda graph, x, *_: graph.add("Clip", x, 0.0, 6.0),
     cf.HardSwish: lambda graph, x, *_: graph.add("HardSwish", x),
     cf.Softmax: lambda graph, x, *_: graph.add("Softmax", x, axis=-1),
@@ -165,6 +220,10 @@ _WRITERS: dict[type, Callable[[Writer, str, Any, Tracer], str]] = {
     cf.ChannelsFirst: _transpose,
     cf.ChannelsLast: _transpose,
     cf.Residual: _residual,
+    cf.Concat: _concat,
+    cf.Multiply: _multiply,
+    cf.Slice: _slice,
+    **dict.fromkeys((cf.RNN, cf.GRU, cf.LSTM), _recurrent),
     cf.MaxPool1D: _max_pool,
     cf.MaxPool2D: _max_pool,
     cf.AvgPool1D: _avg_pool,
@@ -175,6 +234,7 @@ _WRITERS: dict[type, Callable[[Writer, str, Any, Tracer], str]] = {
     cf.LayerNorm: _layer_norm,
     cf.Attention: write_attention,
     Int8Residual: _int8_residual,
+    Int8Branch: lambda graph, x, layer, given: _write_layers(graph, x, layer.settings[0], given.fork()),
     Int8Activation: _int8_activation,
     **int8.WRITERS,
 }

@@ -31,12 +31,18 @@ class Writer:
         self.nodes.append(helper.make_node(operator, names, [result], result, **attributes))
         return result
 
+    def second_result(self) -> str:
+        """Of the last operation, in place of its first."""
+        self.nodes[-1].output.insert(0, "")
+        return self.nodes[-1].output[1]
+
     @staticmethod
     def window(layer: Sliding, sizes: tuple[int, ...]) -> dict[str, Sequence[int]]:
         """The attributes of a convolution or pool over one or two axes of these sizes."""
         margins, count = layer.margins(*(1, *sizes)[-2:]), len(sizes)
         pads = margins[::2][-count:] + margins[1::2][-count:]
-        return {"kernel_shape": layer.kernel[-count:], "strides": layer.stride[-count:], "pads": pads}
+        gaps = {"dilations": layer.dilation[-count:]} if max(layer.dilation) > 1 else {}
+        return {"kernel_shape": layer.kernel[-count:], "strides": layer.stride[-count:], "pads": pads, **gaps}
 
     def constant(self, value: ArrayLike) -> str:
         """Real numbers become float32. Whole ones become int64, unless they are NumPy's uint8 or int32."""

@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 
 import chipfit as cf
+from chipfit.layers.base import MOST_LAYERS
 from chipfit.model import Model
 from chipfit.network.model import Sequential
+from chipfit.runtime.checks import MOST_CLASSES
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange import pixels, require_onnx
 from chipfit_host.exchange.importing.chain import Chain
@@ -42,6 +44,7 @@ def read_model(
                 model.classes = None
             else:
                 _name_classes(model, graph, head, classes)
+            model.remark = graph.remark
             return model
     except ChipfitError as error:
         raise ChipfitError(f"Cannot import {source}: {error}") from None
@@ -70,6 +73,8 @@ def _read_graph(source: Path) -> Graph:
 def _model_of(chain: Chain) -> Sequential:
     if not chain.steps:
         raise ChipfitError("it has no layers.")
+    check_count("outputs", chain.sample_size, MOST_CLASSES)
+    check_count("layers", len(chain.steps), MOST_LAYERS)
     model = cf.Sequential(chain.layers(), chain.input_shape, features=chain.graph.features)
     if chain.channels_last and len(model.shape) == 2 and not model.is_signal:
         raise ChipfitError("chipfit has no Transpose of a signal, except for a convolution or pooling.")

@@ -1,4 +1,4 @@
-"""Where the flow parts and joins again: a skip connection, or an activation that is spelt out."""
+"""Where the flow parts and joins again: branches, or an activation that is spelt out."""
 
 import math
 from collections import Counter
@@ -7,18 +7,16 @@ from collections.abc import Callable
 import numpy as np
 
 import chipfit as cf
-from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange.importing.chain import Chain
-from chipfit_host.exchange.importing.graph import Graph, Node
+from chipfit_host.exchange.importing.graph import Graph, Node, several_outputs
+from chipfit_host.exchange.importing.meanings import ELEMENT_WISE
 
 TANH_GELU = "tanh approximation of GELU, only the exact one"
 _erf = np.vectorize(math.erf)
 _FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
-    "Add": np.add,
-    "Mul": np.multiply,
+    **ELEMENT_WISE,
     "Div": np.divide,
     "Erf": _erf,
-    "Relu": lambda x: np.maximum(x, 0),
     "Clip": lambda x, low=-np.inf, high=np.inf, **named: x.clip(
         named.get("min", low), named.get("max", high)
     ),
@@ -30,6 +28,7 @@ _FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
 _PROBES = np.append(np.linspace(-8, 8, 65), (-1e6, 1e6))
 _ACTIVATIONS = {
     cf.GELU: _PROBES * (1 + _erf(_PROBES / math.sqrt(2))) / 2,
+    cf.SiLU: _PROBES * ELEMENT_WISE["Sigmoid"](_PROBES),
     cf.HardSwish: _PROBES * (_PROBES + 3).clip(0, 6) / 6,
 }
 
@@ -47,28 +46,46 @@ def read_branch(chain: Chain, nodes: list[Node], read: Callable[[Chain, list[Nod
                 for order in orders:
                     chain.transpose(branch[-1], order)
                 return min(count, len(nodes))
-    if sides := _sides(chain.graph, branch):
-        chains = [chain.branch() for _ in sides]
-        for side, its_nodes in zip(chains, sides, strict=True):
-            read(side, its_nodes)
-        chain.join(branch[-1], *sorted(chains, key=lambda side: -len(side.steps)))
-        return len(branch)
-    raise _refusal(chain, branch)
+    _refuse_what_has_no_layer(chain.graph, branch)
+    join, sides = branch[-1], []
+    for operand in join.inputs:
+        sides.append(chain.branch())
+        read(sides[-1], _leading_to(chain.graph, operand, branch))
+    if join.operator == "Concat":
+        chain.join_by(join, cf.Concat, sides, join.attributes["axis"])
+    elif join.operator == "Mul":
+        _multiply(chain, join, *sorted(sides, key=lambda side: -side.sample_size))
+    else:
+        if join.operator == "Sub":
+            sides[1].scale(join, -1.0)
+        chain.join(join, *sorted(sides, key=lambda side: -len(side.steps)))
+    return len(branch)
 
 
-def _refusal(chain: Chain, branch: list[Node]) -> ChipfitError:
-    named = [node for node in branch if node.operator != "Identity"]
+def _multiply(chain: Chain, node: Node, main: Chain, factor: Chain) -> None:
+    shape = np.broadcast_shapes(main.shape, factor.shape)
+    for side in (main, factor):
+        side.reshape(node, (1,) * (len(shape) - len(side.shape)) + side.shape)
+    axes = [axis for axis in range(1, len(shape)) if factor.shape[axis] > 1]
+    if main.shape != shape or (factor.shape != shape and len(axes) > 1):
+        raise node.refusal(f"product of results of shapes {main.shape[1:]} and {factor.shape[1:]}")
+    axis = None if factor.shape == shape else [*axes, -1][0]
+    chain.join_by(node, cf.Multiply, [main, factor], axis)
+
+
+def _refuse_what_has_no_layer(graph: Graph, branch: list[Node]) -> None:
+    named, join = [node for node in branch if node.operator != "Identity"], branch[-1]
     operators = [node.operator for node in named]
-    if {"Tanh", "Add", "Mul"} <= set(operators) <= {"Tanh", "Add", "Mul", "Pow"}:
-        return named[operators.index("Tanh")].refusal(TANH_GELU)
-    if operators == ["Sigmoid", "Mul"]:
-        return named[0].refusal("SiLU")
+    if {"Tanh", "Add", "Mul"} <= set(operators) <= {"Tanh", "Add", "Mul", "Pow"} and len(named) > 4:
+        raise named[operators.index("Tanh")].refusal(TANH_GELU)
     if operators == ["ReduceMean", "Sub"]:
-        return named[0].refusal("normalising but LayerNormalization, which needs opset 17 or later")
-    return ChipfitError(
-        f"it branches at {chain.result!r}, through {', '.join(dict.fromkeys(operators))}. chipfit reads one "
-        "chain of layers, in which two branches may only be added."
-    )
+        raise named[0].refusal("normalising but LayerNormalization, which needs opset 17 or later")
+    used = {name for node in branch for name in node.inputs}
+    if any(node.output not in used for node in branch[:-1]):
+        raise several_outputs(graph.outputs)
+    is_pair = join.operator in ("Add", "Sum", "Sub", "Mul") and len(join.inputs) == 2
+    if not (is_pair or join.operator == "Concat") or graph.flowing(join) != join.inputs:
+        raise join.refusal(f"such {join.operator} of branches: they may be added, multiplied or concatenated")
 
 
 def _until_joined(graph: Graph, nodes: list[Node]) -> list[Node]:
@@ -82,20 +99,14 @@ def _until_joined(graph: Graph, nodes: list[Node]) -> list[Node]:
     return nodes
 
 
-def _sides(graph: Graph, branch: list[Node]) -> list[list[Node]] | None:
-    """The nodes that lead to each operand of a final sum, if they share none."""
-    *before, join = branch
-    if join.operator not in ("Add", "Sum") or len(graph.flowing(join)) != 2 or len(join.inputs) != 2:
-        return None
-    sides = []
-    for operand in join.inputs:
-        wanted, side = {operand}, []
-        for node in reversed(before):
-            if node.output in wanted:
-                wanted.update(graph.flowing(node))
-                side.append(node)
-        sides.append(side[::-1])
-    return sides if sum(map(len, sides)) == len(before) else None
+def _leading_to(graph: Graph, result: str, nodes: list[Node]) -> list[Node]:
+    """What two branches share, each gets a copy of."""
+    wanted, side = {result}, []
+    for node in reversed(nodes):
+        if node.output in wanted:
+            wanted.update(graph.flowing(node))
+            side.append(node)
+    return side[::-1]
 
 
 def _probe(chain: Chain, nodes: list[Node]) -> tuple[np.ndarray | None, list[list[int]]]:

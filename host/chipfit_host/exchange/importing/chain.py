@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import chipfit as cf
+from chipfit.layers.base import MOST_LAYERS
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange.importing.graph import Graph, Node, is_same_grid
 from chipfit_host.exchange.importing.limits import MOST_NESTING, MOST_WEIGHTS, Allowance, check_count
@@ -48,6 +49,7 @@ class Chain:
         self.channels_last = False
         self.plan = Plan()
         self._depth, self._weights = 0, Allowance("weights", MOST_WEIGHTS)
+        self._branches = Allowance("branches", 2 * MOST_LAYERS)
         self.input_shape = self.shape[1:] or self.shape
         self.tracer = Tracer(self.input_shape)
 
@@ -69,7 +71,8 @@ class Chain:
         """A chain that goes on from here, with no steps of its own yet."""
         branch = copy.copy(self)
         branch.steps, branch.tracer, branch._depth = [], self.tracer.fork(), self._depth + 1
-        check_count("skip connections inside each other", branch._depth, MOST_NESTING)
+        check_count("branches inside each other", branch._depth, MOST_NESTING)
+        self._branches.take([1])
         return branch
 
     def join(self, node: Node, main: "Chain", shortcut: "Chain") -> None:
@@ -82,6 +85,26 @@ class Chain:
             shortcut.arrange(node)
         self._append(cf.Residual(main.layers(), shortcut.layers()))
         self.shape, self.transposed, self.margins = main.shape, main.transposed, None
+
+    def join_by(
+        self, node: Node, kind: type[cf.Concat | cf.Multiply], sides: list["Chain"], axis: int | None
+    ) -> None:
+        """Along one of the file's axes. Where the layers have channels first, they stay so."""
+        rank = len(sides[0].shape)
+        is_turned = rank > 2 and any(side.transposed for side in sides)
+        if axis is not None:
+            axis = range(-rank, 0)[axis]
+            if -axis > len(sides[0].sample(node)):
+                raise node.refusal("joining of samples into a batch")
+            axis = (axis + is_turned) % len(sides[0].sample(node))
+        for side in sides:
+            if is_turned:
+                side.turn_channels_first(node)
+            side.arrange(node)
+        self._append(kind([side.layers() for side in sides], axis))
+        self.shape, self.transposed, self.margins = (self.batch, *self.tracer.shape)[-rank:], None, None
+        if is_turned:
+            self.turn_channels_last(node)
 
     def reached(self, result: str) -> None:
         self.result, self.graph.shapes[result] = result, self.shape
@@ -123,10 +146,12 @@ class Chain:
 
     def transpose(self, node: Node, order: list[int]) -> None:
         sizes = np.subtract(self.shape, 0 if self.margins is None else self.margins.sum(1)).tolist()
-        moved = [axis for axis in order if axis and sizes[axis] > 1]
+        # A batch of one may stand anywhere.
+        moved = [axis for axis in order if (axis or self.batch == 1) and sizes[axis] > 1]
         before = sorted(moved)
         cut = before.index(moved[0]) if moved else 0
-        if sorted(order) != list(range(len(sizes))) or order[0] or moved != before[cut:] + before[:cut]:
+        is_turn = moved == before[cut:] + before[:cut] and not (order[0] and self.batch > 1)
+        if sorted(order) != list(range(len(sizes))) or not is_turn:
             raise node.refusal(f"Transpose by {order}, only between channels first and last")
         if cut:
             rows = math.prod(sizes[axis] for axis in before[:cut])

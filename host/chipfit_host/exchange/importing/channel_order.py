@@ -3,7 +3,9 @@
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange.importing.chain import Chain
 from chipfit_host.exchange.importing.graph import MALFORMED, Graph, Node
+from chipfit_host.exchange.importing.meanings import PRODUCTS
 from chipfit_host.exchange.importing.operators import READERS
+from chipfit_host.exchange.importing.recurrent import RECURRENT
 
 _WINDOWED = ("Conv", "MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool")
 _ARRANGING = ("Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Gather", "Pad")
@@ -25,6 +27,13 @@ def has_channels_last(graph: Graph) -> bool:
     return shape[0] == shape[-1] == 1 or not _keeps_first_axis(graph, way)
 
 
+def gives_readings_to_cells(chain: Chain) -> bool:
+    """Whether the input, which has been read as it stands, turned out to be (steps, channels)."""
+    takes_signal = next((x.layer.takes_signal for x in chain.steps if x.layer.takes_signal is not None), None)
+    is_sequence = len(chain.input_shape) == 2 and chain.input_shape[0] in chain.graph.sequence_lengths
+    return is_sequence and not (chain.channels_last or takes_signal)
+
+
 def _way_to_first_window(graph: Graph) -> list[Node]:
     """The nodes between the input and it. There are none if a product comes first."""
     ways: dict[str, list[Node]] = {}
@@ -32,7 +41,7 @@ def _way_to_first_window(graph: Graph) -> list[Node]:
         way = ways.get(graph.flowing(node)[0], [])
         if node.operator in _WINDOWED:
             return way
-        if node.operator in ("Gemm", "MatMul"):
+        if node.operator in (*PRODUCTS, *RECURRENT):
             break
         ways[node.output] = [*way, node]
     return []

@@ -47,6 +47,9 @@ class Node:
     def refusal(self, what: str) -> ChipfitError:
         return unsupported(what, self.title)
 
+    def misfit(self, error: Exception) -> ChipfitError:
+        return ChipfitError(f"its {self} does not fit: {error}.")
+
 
 class Graph:
     """A subclass reads one format."""
@@ -54,6 +57,8 @@ class Graph:
     opset = 17
     producer = ""
     input = ""
+    # What the user must know to use the model.
+    remark = ""
     columns: list[str] | None = None
     # What stands before the input, in an export of chipfit's own.
     features: FrontEnd | None = None
@@ -68,6 +73,8 @@ class Graph:
         # Of the results that are int8 in the file, and of the weights.
         self.grids: dict[str, Grid] = {}
         self.weight_scales: dict[str, np.ndarray] = {}
+        # Of the recurrent layers read so far.
+        self.sequence_lengths: list[int] = []
         self._constants: dict[str, np.ndarray] = {}
         self._flowing: set[str] = set()
         # Weights are often stored in one form, and converted to another.
@@ -135,6 +142,32 @@ class Graph:
         self.shapes[name] = tuple(sizes)
         self._flowing.add(name)
 
+    def _join_in_one_sample(self, names: list[str], titles: list[str]) -> None:
+        """Several inputs come one after another, flat."""
+        shapes, nodes, self.nodes = [self.shapes[name] for name in names], self.nodes, []
+        if len({shape[0] for shape in shapes}) > 1 or min(map(len, shapes)) < 2:
+            raise ChipfitError(f"its inputs have shapes {shapes}, which do not all start with the batch.")
+        self.input, start = "the sample", 0
+        self._flowing.add(self.input)
+        for name, shape in zip(names, shapes, strict=True):
+            index = slice(None), slice(start, start := start + math.prod(shape[1:]))
+            part = self._add(f"input {name!r}", "Index", [self.input], f"{name} flat", index=index)
+            self._add(f"input {name!r}", "Reshape", [part, shape], name)
+        self.shapes[self.input] = (shapes[0][0], start)
+        self.nodes += nodes
+        listed = ", then ".join(
+            f"{title!r:.60} {shape[1:]}" for title, shape in zip(titles, shapes, strict=True)
+        )
+        self.remark = f"A sample is its inputs one after another, each flat: {listed}."
+
+    def _drop_unused(self) -> None:
+        wanted, needed = set(self.outputs), []
+        for node in reversed(self.nodes):
+            if node.output in wanted:
+                wanted.update(node.inputs)
+                needed.append(node)
+        self.nodes = needed[::-1]
+
 
 def is_same_grid(a: Grid, b: Grid) -> bool:
     return a[1] == b[1] and math.isclose(a[0], b[0], rel_tol=1e-4)
@@ -144,5 +177,5 @@ def unsupported(what: str, where: str) -> ChipfitError:
     return ChipfitError(f"chipfit has no {what} ({where}).")
 
 
-def several_inputs(names: list[str]) -> ChipfitError:
-    return ChipfitError(f"it has several inputs ({', '.join(names)}), and a chipfit model has one.")
+def several_outputs(names: list[str]) -> ChipfitError:
+    return ChipfitError(f"it gives {', '.join(names)}, and a chipfit model has one output.")

@@ -8,6 +8,7 @@ from chipfit_host.errors import ChipfitError
 
 MOST_BYTES = 1 << 27
 MOST_OPERATORS = 4096
+MOST_UNROLLED = 1 << 15
 MOST_WEIGHTS = LARGEST
 MOST_NESTING = 4
 

@@ -10,6 +10,7 @@ from onnx import TensorProto, defs, helper
 from chipfit_host.exchange.importing.graph import Node
 
 _WINDOW = "auto_pad dilations kernel_shape pads strides"
+_RECURRENT = "activations direction hidden_size"
 # Each is read where its operator is, or changes nothing in a prediction, as Dropout's seed does not.
 _HONOURED = {
     "ArgMax": "axis keepdims",
@@ -22,12 +23,15 @@ _HONOURED = {
     "Conv": f"{_WINDOW} group",
     "DequantizeLinear": "axis",
     "Dropout": "ratio seed",
+    "Elu": "alpha",
     "FeatureVectorizer": "inputdimensions",
     "Flatten": "axis",
     "Gather": "axis",
     "Gelu": "approximate",
     "Gemm": "alpha beta transA transB broadcast",
+    "GRU": f"{_RECURRENT} linear_before_reset",
     "HardSigmoid": "alpha beta",
+    "LSTM": _RECURRENT,
     "LayerNormalization": "axis epsilon",
     "LeakyRelu": "alpha",
     "LinearClassifier": (
@@ -39,11 +43,14 @@ _HONOURED = {
     "Normalizer": "norm",
     "Pad": "mode pads value",
     "QuantizeLinear": "axis output_dtype saturate",
+    "RNN": _RECURRENT,
     "ReduceMax": "axes keepdims noop_with_empty_axes",
     "ReduceMean": "axes keepdims noop_with_empty_axes",
     "Reshape": "shape allowzero",
     "Scaler": "offset scale",
+    "Slice": "axes ends starts",
     "Softmax": "axis",
+    "Split": "axis num_outputs split",
     "Squeeze": "axes",
     "Transpose": "perm",
     "Unsqueeze": "axes",
@@ -52,9 +59,12 @@ _HONOURED = {
 _UNSET_OR_FLOAT = (TensorProto.UNDEFINED, TensorProto.FLOAT)
 # Attributes that are honoured only at these values, whatever the operator.
 _HONOURED_VALUES = {
+    "alpha": (1.0,),
     "block_size": (0,),
     "broadcast": (0,),
+    "input_forget": (0,),
     "is_test": (1,),
+    "layout": (0,),
     "output_dtype": _UNSET_OR_FLOAT,
     "precision": _UNSET_OR_FLOAT,
     "select_last_index": (0,),

@@ -17,12 +17,13 @@ from chipfit_host.exchange.importing.graph import (
     Graph,
     Node,
     is_same_grid,
-    several_inputs,
     unsupported,
 )
 from chipfit_host.exchange.importing.limits import MOST_BYTES, MOST_OPERATORS, check_count
+from chipfit_host.exchange.importing.meanings import RESHAPING
 from chipfit_host.exchange.importing.onnx_attributes import check_attributes
 from chipfit_host.exchange.importing.own_front_ends import take_front_end
+from chipfit_host.exchange.importing.recurrent import RECURRENT
 from chipfit_host.exchange.importing.walk import OPERATORS
 from chipfit_host.exchange.internals import Grid
 from chipfit_host.exchange.notes import read_notes
@@ -39,7 +40,7 @@ Split Sqrt Squeeze Sub Sum Tanh Tile Transpose Unsqueeze Where
 """
 _MOST_SHAPE_VALUES = 64
 # What does the same to bytes as to the values that they stand for; and what does if their zero point is 0.
-_KEEP_BYTES = ("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Gather", "MaxPool")
+_KEEP_BYTES = ("Identity", *RESHAPING, "Transpose", "Gather", "Slice", "MaxPool")
 _KEEP_ZEROS = ("Relu", "Pad")
 
 
@@ -68,9 +69,10 @@ class OnnxGraph(Graph):
         self._makers = {name: node for node in file.graph.node for name in node.output}
         self._bytes: dict[str, _Bytes] = {}
         self.outputs = [value.name for value in file.graph.output]
+        self._used = {*self.outputs, *(name for node in _needed(file.graph) for name in node.input if name)}
         for value in file.graph.input:
             if value.name not in self._constants:
-                self._read_input(value)
+                self._read_input(value, file.graph)
         if self.notes is not None and Writer.INPUT in self.shapes:
             self._read_front_end(file.graph, self.notes.get("front_end"))
         for node in _needed(file.graph):
@@ -78,7 +80,7 @@ class OnnxGraph(Graph):
                 raise unsupported("control flow", _title(node))
             if node.op_type not in ("Shape", "Size") and self._flowing.intersection(node.input):
                 self._read_node(node)
-                self._flowing.update(node.output)
+                self._flowing.update(filter(None, node.output))
         self._join_inputs()
 
     def _load(self, source: Path) -> onnx.ModelProto:
@@ -107,12 +109,17 @@ class OnnxGraph(Graph):
             raise ChipfitError(f"it is not valid ONNX. {str(error).splitlines()[0]}") from None
         return file
 
-    def _read_input(self, value: onnx.ValueInfoProto) -> None:
+    def _read_input(self, value: onnx.ValueInfoProto, graph: onnx.GraphProto) -> None:
         tensor = value.type.tensor_type
         if (kind := _type_name(tensor.elem_type)) not in FLOATS:
             raise ChipfitError(f"its input {value.name!r} is of type {kind}, and chipfit takes floats.")
         sizes = [max(axis.dim_value, 0) for axis in tensor.shape.dim]
-        self._take_input(value.name, sizes, [x.dim_value or x.dim_param or "?" for x in tensor.shape.dim])
+        name, shown = value.name, [x.dim_value or x.dim_param or "?" for x in tensor.shape.dim]
+        if len(sizes) == 3 and any(x.op_type in RECURRENT and x.input[0] == name for x in graph.node):
+            # As in PyTorch without batch_first, the steps come before the batch.
+            name, sizes = f"{name} by sample", [sizes[1], sizes[0], sizes[2]]
+            self._add(f"input {value.name!r}", "Transpose", [name], value.name, perm=[1, 0, 2])
+        self._take_input(name, sizes, shown)
 
     def _read_front_end(self, graph: onnx.GraphProto, noted: object) -> None:
         batch, *shape = self.shapes[Writer.INPUT]
@@ -140,10 +147,37 @@ class OnnxGraph(Graph):
             self._read_linear(node, source.output[-1])
         elif operator in ("QuantizeLinear", "DequantizeLinear"):
             self._read_quantising(node)
+        elif operator in RECURRENT:
+            self._read_recurrent(node, *source.output)
+        elif operator == "Split":
+            for part, name in enumerate(source.output):
+                if name in self._used:
+                    self._add(
+                        node.title, operator, node.inputs, name, **given, part=(part, len(source.output))
+                    )
         else:
             if operator == "Cast":
                 given["to"] = _type_name(given["to"])
             self.nodes.append(node)
+
+    def _read_recurrent(self, node: Node, sequence: str = "", last: str = "", cell: str = "") -> None:
+        """A node for each direction."""
+        ways = {b"forward": [False], b"reverse": [True], b"bidirectional": [False, True]}
+        reversing, title = ways[node.attributes.get("direction", b"forward")], node.title
+        if cell in self._used:
+            raise node.refusal("use for the cell of an LSTM, only for its state")
+        states = [
+            self._add(title, node.operator, node.inputs, **node.attributes | {"direction": direction})
+            for direction in enumerate(reversing)
+        ]
+        if sequence in self._used:
+            steps = [self._add(title, "Index", [x], index=(slice(None), None)) for x in states]
+            self._add(title, "Concat", steps, sequence, axis=1)
+        if last in self._used:
+            ends = zip(states, [(0 if reverse else -1, None) for reverse in reversing], strict=True)
+            self._add(
+                title, "Concat", [self._add(title, "Index", [x], index=at) for x, at in ends], last, axis=0
+            )
 
     def _read_quantising(self, node: Node) -> None:
         """Values stay real in the graph, so all that is left of the operator is a grid."""
@@ -203,14 +237,16 @@ class OnnxGraph(Graph):
         # Trees find their own columns.
         if len(names) == 1 or self.ensembles():
             return
-        join, shape = self.nodes.pop(0), shapes.pop()
+        join, shape = self.nodes[0], shapes.pop()
         is_join = (
             join.operator in ("Concat", "FeatureVectorizer")
             and abs(join.attributes.get("axis", 1)) == 1
             and set(join.attributes.get("inputdimensions", [1])) == {1}
         )
         if not is_join or sorted(join.inputs) != sorted(names) or shapes or shape[1:] != (1,):
-            raise several_inputs(names)
+            self._join_in_one_sample(names, names)
+            return
+        del self.nodes[0]
         self.shapes[join.output] = (shape[0], len(names))
         self.input, self.columns = join.output, join.inputs
 

@@ -11,28 +11,24 @@ from chipfit_host.exchange.importing.branches import TANH_GELU
 from chipfit_host.exchange.importing.chain import Chain
 from chipfit_host.exchange.importing.graph import FLOATS, Node
 from chipfit_host.exchange.importing.head import softmax_width
+from chipfit_host.exchange.importing.meanings import INDEXING, RESHAPING, hollow, index_of, moved, weights_of
 
 
 def _dense(chain: Chain, node: Node) -> None:
-    settings, weight, bias = (
-        node.attributes,
-        chain.graph.constant(node, 1),
-        chain.graph.optional_constant(node, 2),
-    )
+    weight, bias = weights_of(chain.graph, node), chain.graph.optional_constant(node, 2)
     # Keras applies a Dense to each token by making a batch of them.
     is_of_tokens = len(chain.shape) == 2 and chain.shape[0] != chain.batch
     if is_of_tokens:
-        chain.reshape(node, _shaped(chain).reshape(chain.batch, -1, chain.shape[-1]).shape)
-    if settings.get("transA") or weight.ndim != 2 or chain.shape[-1:] != chain.sample(node)[-1:]:
+        chain.reshape(node, hollow(chain.shape).reshape(chain.batch, -1, chain.shape[-1]).shape)
+    if chain.shape[-1:] != chain.sample(node)[-1:]:
         raise node.refusal("product other than of each sample and one matrix")
-    weight = settings.get("alpha", 1) * (weight if settings.get("transB") else weight.T)
     if weight.shape[1] == chain.sample_size:
         weight, chain.transposed = chain.untransposed(weight), None
     chain.add(node, cf.Dense(*weight.shape[::-1], bias=False), weight)
     if bias is not None:
-        chain.add_bias(node, settings.get("beta", 1) * bias)
+        chain.add_bias(node, node.attributes.get("beta", 1) * bias)
     if is_of_tokens:
-        chain.reshape(node, _shaped(chain).reshape(-1, len(weight)).shape)
+        chain.reshape(node, hollow(chain.shape).reshape(-1, len(weight)).shape)
 
 
 def _arithmetic(chain: Chain, node: Node) -> None:
@@ -104,42 +100,25 @@ def _cast(chain: Chain, node: Node) -> None:
         raise node.refusal(f"cast to {node.attributes['to']}")
 
 
-def _shaped(chain: Chain) -> np.ndarray:
-    """An array of the result's shape that takes no memory."""
-    return np.broadcast_to(0, chain.shape)
-
-
 def _reshape(chain: Chain, node: Node) -> None:
-    sizes = chain.graph.setting(node, "shape", 1)
-    if not node.attributes.get("allowzero"):
-        sizes = [size or chain.shape[axis] for axis, size in enumerate(sizes)]
-    chain.reshape(node, _shaped(chain).reshape(sizes).shape)
-
-
-def _flatten(chain: Chain, node: Node) -> None:
-    axis = node.attributes.get("axis", 1)
-    chain.reshape(node, (math.prod(chain.shape[:axis]), math.prod(chain.shape[axis:])))
-
-
-def _squeeze(chain: Chain, node: Node) -> None:
-    axes = chain.graph.setting(node, "axes", 1)
-    chain.reshape(node, _shaped(chain).squeeze(axes and tuple(axes)).shape)
-
-
-def _unsqueeze(chain: Chain, node: Node) -> None:
-    chain.reshape(node, np.expand_dims(_shaped(chain), chain.graph.setting(node, "axes", 1)).shape)
+    chain.reshape(node, moved(chain.graph, node, hollow(chain.shape)).shape)
 
 
 def _transpose(chain: Chain, node: Node) -> None:
     chain.transpose(node, node.attributes.get("perm", list(range(len(chain.shape)))[::-1]))
 
 
-def _gather(chain: Chain, node: Node) -> None:
-    """Indexing an axis of one place, as in x[:, 0], only drops that axis."""
-    axis, index = node.attributes.get("axis", 0) % len(chain.shape), chain.graph.constant(node, 1)
-    if index.ndim or index not in (0, -1) or axis == 0 or chain.shape[axis] > 1:
-        raise node.refusal("indexing")
-    chain.reshape(node, chain.shape[:axis] + chain.shape[axis + 1 :])
+def _index(chain: Chain, node: Node) -> None:
+    index, shape = index_of(chain.graph, node, chain.shape), chain.shape
+    for axis, item in enumerate(item for item in index if item is not None):
+        places = range(shape[axis])[item]
+        places = range(places, places + 1) if isinstance(places, int) else places
+        if places == range(shape[axis]):
+            continue
+        if (len(places) > 1 and places.step != 1) or len(shape) - axis > len(chain.sample(node)):
+            raise node.refusal("indexing but of a run of places within a sample")
+        chain.add(node, cf.Slice(places[0], places[-1] + 1, axis - len(shape)))
+    chain.reshape(node, hollow(shape)[index].shape)
 
 
 READERS: dict[str, Callable[[Chain, Node], None]] = {
@@ -153,6 +132,8 @@ READERS: dict[str, Callable[[Chain, Node], None]] = {
     "Sigmoid": lambda chain, node: chain.add_activation(node, cf.Sigmoid()),
     "Tanh": lambda chain, node: chain.add_activation(node, cf.Tanh()),
     "Gelu": _gelu,
+    "Elu": lambda chain, node: chain.add_activation(node, cf.ELU(node.attributes.get("alpha", 1.0))),
+    "Swish": lambda chain, node: chain.add_activation(node, cf.SiLU()),
     "Clip": _clip,
     "HardSwish": lambda chain, node: chain.add_activation(node, cf.HardSwish()),
     "Softmax": _softmax,
@@ -161,11 +142,8 @@ READERS: dict[str, Callable[[Chain, Node], None]] = {
     "LayerNormalization": _layer_norm,
     "Identity": lambda chain, node: None,
     "Cast": _cast,
-    "Reshape": _reshape,
-    "Flatten": _flatten,
-    "Squeeze": _squeeze,
-    "Unsqueeze": _unsqueeze,
-    "Gather": _gather,
+    **dict.fromkeys(RESHAPING, _reshape),
+    **dict.fromkeys(INDEXING, _index),
     "Conv": spatial.conv,
     **dict.fromkeys(("MaxPool", "AveragePool"), spatial.pool),
     **dict.fromkeys(("GlobalAveragePool", "GlobalMaxPool", "ReduceMean", "ReduceMax"), spatial.reduce),

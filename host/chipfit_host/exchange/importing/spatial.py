@@ -29,8 +29,9 @@ class _Window:
         settings, count = node.attributes, len(kernel)
         if count not in (1, 2):
             raise node.refusal(f"{count}D {node.operator}")
-        if any(step != 1 for step in settings.get("dilations", ())):
-            raise node.refusal(f"dilation, here {settings['dilations']}")
+        self.dilation = np.where(np.array(kernel) > 1, settings.get("dilations", 1), 1)
+        if node.operator != "Conv" and np.any(self.dilation != 1):
+            raise node.refusal(f"pooling with a dilation, here {settings['dilations']}")
         self.kernel, self.stride = np.array(kernel), np.array(settings.get("strides", [1] * count))
         self.padding = np.reshape(settings.get("pads", [0] * 2 * count), (2, count)).T
         sizes, mode = np.array(chain.shape[2:]), settings.get("auto_pad", b"NOTSET")
@@ -39,7 +40,7 @@ class _Window:
         if tuple(settings.get("kernel_shape", kernel)) != kernel:
             raise ValueError(f"its kernel_shape is not that of its weights, {kernel}")
         if mode.startswith(b"SAME"):
-            totals = (sizes - 1) // self.stride * self.stride + self.kernel - sizes
+            totals = (sizes - 1) // self.stride * self.stride + (self.kernel - 1) * self.dilation + 1 - sizes
             if node.operator == "AveragePool" and mode != b"SAME" and totals.min() < -1:
                 raise node.refusal("auto_pad that comes out negative, on which runtimes disagree")
             totals = np.maximum(totals, 0)
@@ -103,10 +104,12 @@ def conv(chain: Chain, node: Node) -> None:
         chain.shape += places_left
         return
     with window_axes(chain, window.idle_axes()) as axes:
+        settings, gaps = window.settings(axes), window.dilation[np.subtract(axes, 2)].tolist()
+        dilation = 1 if set(gaps) == {1} else _size(gaps)
         if groups == 1:
-            layer = _LAYERS["Conv"][len(axes) - 1](channels, filters, *window.settings(axes))
+            layer = _LAYERS["Conv"][len(axes) - 1](channels, filters, *settings, dilation)
         else:
-            layer = _LAYERS["Depthwise"][len(axes) - 1](groups, *window.settings(axes), filters // groups)
+            layer = _LAYERS["Depthwise"][len(axes) - 1](groups, *settings, filters // groups, dilation)
         chain.add(node, layer, weight, bias)
 
 
