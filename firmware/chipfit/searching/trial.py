@@ -38,11 +38,11 @@ class Task:
 class Trial:
     """`state` is "tried", "dropped" after a few folds, "chosen", or "skipped: " and the reason.
 
-    `score` is the accuracy or R2 in validation. `bytes` and `instructions` are those of a prediction.
+    `score` is the accuracy or R2 in validation. `bytes`, `instructions` and `ms` are a prediction's.
     """
 
     score: float | None = None
-    bytes = instructions = 0
+    bytes = instructions = ms = 0
     state = ""
     # Its place among the candidates, from 1, and their number.
     number = total = 1
@@ -69,7 +69,7 @@ class Trial:
         features, n_outputs = None if is_bare else task.features, data.n_targets or data.n_classes
         model = class_of(self.kind).blank((task.width,), n_outputs, features, **self.options)
         # What is cut to fit shares its bytes with its decliner.
-        if is_bare and "max_bytes" not in self.options:
+        if is_bare and (data.n_targets or "max_bytes" not in self.options):
             model.declines = False
         return model
 
