@@ -143,7 +143,7 @@ class Finder:
                 parts[self._operator(part)] = part
         new = parts["Tanh"] if "Tanh" in parts else parts["Relu"]
         candidate = self._input_of(new)
-        for x in map(np.array, candidate.products):
+        for x in map(np.array, candidate.products if len(candidate.products) == 2 else ()):
             if self._operator(x) == "Mul" and list(map(self._operator, self._gated(x))) == ["Sigmoid", "Add"]:
                 raise unsupported(RESET_FIRST, self._title)
         reset, share = self._gated(candidate.others[0])

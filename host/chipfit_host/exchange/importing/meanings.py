@@ -86,5 +86,18 @@ def weights_of(graph: Graph, node: Node) -> np.ndarray:
     return weight if factor == 1 else factor * weight
 
 
+def shape_of(graph: Graph, node: Node, given: Sequence[Shape]) -> Shape | None:
+    """That of a node's result, from those of its operands. None for an operator that is not known here."""
+    if node.operator == "Concat":
+        shape, axis = list(given[0]), node.attributes["axis"]
+        shape[axis] = sum(part[axis] for part in given)
+        return tuple(shape)
+    if node.operator in MOVING:
+        return moved(graph, node, hollow(given[0])).shape
+    if node.operator in PRODUCTS:
+        return (*given[0][:-1], len(weights_of(graph, node)))
+    return np.broadcast_shapes(*given) if node.operator in ELEMENT_WISE else None
+
+
 def joined(node: Node, parts: Sequence[np.ndarray]) -> np.ndarray:
     return np.concatenate(parts, node.attributes["axis"])

@@ -31,12 +31,12 @@ from chipfit_host.exchange.notes import read_notes
 _DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 # These become ordinary operators as the file is read.
 _COMPOUND = "Scaler LinearClassifier LinearRegressor FeatureVectorizer QuantizeLinear DequantizeLinear"
-# What may make constants: these cost no more than their inputs and results are large.
+# What may make constants: the sizes of their inputs and results bound what these cost.
 _FOLDED = """
 Abs Add And Cast CastLike Ceil Clip Concat Constant ConstantOfShape DequantizeLinear Div Equal Exp Expand
 Flatten Floor Gather Greater Identity Less Log Max Min Mod Mul Neg Not Or Pad Pow QuantizeLinear Range
 Reciprocal ReduceL2 ReduceMean ReduceProd ReduceSum Relu Reshape Round Shape Sigmoid Sign Size Slice Softplus
-Split Sqrt Squeeze Sub Sum Tanh Tile Transpose Unsqueeze Where
+Split Sqrt Squeeze Sub Sum Tanh Tile Transpose Unsqueeze Where Gemm MatMul
 """
 _MOST_SHAPE_VALUES = 64
 # What does the same to bytes as to the values that they stand for; and what does if their zero point is 0.

@@ -10,7 +10,7 @@ import chipfit as cf
 from chipfit_host.exchange.importing.cells import RESET_FIRST, Finder, Run
 from chipfit_host.exchange.importing.chain import Chain
 from chipfit_host.exchange.importing.graph import MALFORMED, Graph, Node
-from chipfit_host.exchange.importing.meanings import ELEMENT_WISE, INDEXING, MOVING, PRODUCTS
+from chipfit_host.exchange.importing.meanings import ELEMENT_WISE, INDEXING, MOVING, PRODUCTS, weights_of
 from chipfit_host.exchange.importing.tracing import Trace
 from chipfit_host.exchange.internals import ONNX_GATES
 
@@ -120,10 +120,14 @@ def _run_operator(trace: Trace, node: Node, runs: list[Run]) -> np.ndarray:
 def _unrolled(trace: Trace, products: list[Node]) -> list[Run]:
     graph = trace.graph
     runs = list(Finder(trace, products[0].title, _INT8_TOLERANCE if graph.grids else _TOLERANCE).runs())
-    ((weights, uses),) = Counter(id(graph.constant(node, 1)) for node in products).most_common(1)
-    if not runs and uses > 2:
-        node = next(node for node in products if id(graph.constant(node, 1)) == weights)
-        raise node.refusal("recurrent cell but the usual RNN, GRU and LSTM, which start from zeros")
+    found = {
+        row.astype(np.float32).tobytes() for run in runs for weights in run.weights[:2] for row in weights
+    }
+    uses = Counter(id(graph.constant(node, 1)) for node in products)
+    for node in products:
+        is_repeated = uses[id(graph.constant(node, 1))] > 2
+        if is_repeated and weights_of(graph, node)[0].astype(np.float32).tobytes() not in found:
+            raise node.refusal("recurrent cell but the usual RNN, GRU and LSTM, which start from zeros")
     return runs
 
 

@@ -57,6 +57,7 @@ class TfliteGraph(SequenceReader):
             sizes = [max(size, 0) for size in self._open_shape(index)]
             self._take_input(self._name(index), sizes, [size or "?" for size in sizes])
             self._note_grid(index, "its input")
+        self._worked_out |= self.shapes
         self._read_graph()
         if len(inputs) > 1:
             titles = [(self._tensor(index).Name() or b"").decode(errors="replace") for index in inputs]

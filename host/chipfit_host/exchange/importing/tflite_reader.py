@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
@@ -11,9 +12,9 @@ from flatbuffers.table import Table
 from numpy.typing import ArrayLike
 
 from chipfit_host.errors import ChipfitError
-from chipfit_host.exchange.importing.graph import ZERO_OFFSETS, Graph, unsupported
+from chipfit_host.exchange.importing.graph import MALFORMED, ZERO_OFFSETS, Graph, unsupported
 from chipfit_host.exchange.importing.limits import MOST_OPERATORS, MOST_UNROLLED, Allowance, check_count
-from chipfit_host.exchange.importing.meanings import ELEMENT_WISE, MOVING, joined, moved
+from chipfit_host.exchange.importing.meanings import ELEMENT_WISE, MOVING, joined, moved, shape_of
 from chipfit_host.exchange.internals import Shape
 
 
@@ -98,6 +99,8 @@ class TfliteReader(Graph):
         self._graph = present(self._file.Subgraphs(0), "graph")
         self._where = self._round = ""
         self._stored: dict[tuple[str, int], np.ndarray] = {}
+        # Shapes. The file leaves open how long a loop's list of results is.
+        self._worked_out: dict[str, Shape] = {}
         self._operators: dict[str, list[Operator]] = {}
         self._unrolled, self._rounds = Allowance("operators in all rounds of its loops", MOST_UNROLLED), 0
 
@@ -127,32 +130,50 @@ class TfliteReader(Graph):
         return results
 
     def _give(self, operator: Operator, index: int, result: Operand) -> None:
-        if isinstance(result, str):
-            self._add(operator.title, "Identity", [result], self._name(index))
-        else:
-            self._constants[self._name(index)] = result
+        name = self._name(index)
+        if not isinstance(result, str):
+            self._constants[name] = result
+            return
+        self._add(operator.title, "Identity", [result], name)
+        if result in self._worked_out:
+            self._worked_out[name] = self._worked_out[result]
+        elif self._open_shape(index).count(-1) < 2:
+            # The one open size is the batch's.
+            self._worked_out[name] = self._shape(index)
 
     def _apply(
         self, operator: Operator, kind: str, *operands: Operand | ArrayLike, **attributes: object
     ) -> Operand:
         """Adds a node; or, if nothing of it depends on the sample, gives its value."""
         name = self._add(operator.title, kind, operands, **attributes)
-        if self.flowing(self.nodes[-1]):
+        node, shapes = (
+            self.nodes[-1],
+            [self._worked_out.get(x) if isinstance(x, str) else np.shape(x) for x in operands],
+        )
+        if self.flowing(node):
+            # Reading the layers meets the same fault, and names it.
+            with suppress(*MALFORMED):
+                if None not in shapes and (shape := shape_of(self, node, shapes)) is not None:  # type: ignore
+                    self._worked_out[name] = shape
             return name
-        self._flowing.remove(name)
-        node, arrays = self.nodes.pop(), list(map(np.asarray, operands))
-        if kind == "Concat":
-            self._allowance.take([sum(x.size for x in arrays)])
-            return joined(node, arrays)
-        if kind in MOVING:
+        self._flowing.remove(self.nodes.pop().output)
+        arrays = list(map(np.asarray, operands))
+        if kind in MOVING and kind != "Concat":
             return moved(self, node, arrays[0])
-        if kind == "Gemm":
-            self._allowance.take([len(arrays[0]), len(arrays[1])])
-            return arrays[0] @ arrays[1].T + sum(arrays[2:])
-        if kind not in _FOLDED:
+        if kind not in ("Concat", "Gemm", *_FOLDED):
             raise operator.refusal(f"way to work out a constant by {operator.kind}")
-        self._allowance.take(np.broadcast_shapes(*(x.shape for x in arrays)))
-        return np.asarray(_FOLDED[kind](*arrays))
+        given = [x.shape for x in arrays]
+        self._allowance.take(shape_of(self, node, given) or np.broadcast_shapes(*given))
+        if kind == "Gemm":
+            return arrays[0] @ arrays[1].T + sum(arrays[2:])
+        return joined(node, arrays) if kind == "Concat" else np.asarray(_FOLDED[kind](*arrays))
+
+    def _true_shape(self, operator: Operator) -> Shape:
+        """That of its first operand, for a batch of one."""
+        x = self._operand(operator, 0)
+        if isinstance(x, str) and x not in self._worked_out:
+            raise operator.refusal("way to work out a shape that the file leaves open")
+        return self._worked_out[x] if isinstance(x, str) else x.shape
 
     def _tensor(self, index: int) -> tflite.Tensor:
         if not 0 <= index < self._graph.TensorsLength():

@@ -34,11 +34,11 @@ class SequenceReader(TfliteReader):
         ]
 
     def _sizes(self, operator: Operator) -> list[Operand]:
-        return [np.array(self._shape(operator.inputs[0]))]
+        return [np.array(self._true_shape(operator))]
 
     def _fill(self, operator: Operator) -> list[Operand]:
         if operator.kind == "ZEROS_LIKE":
-            return [self._filled(list(self._shape(operator.inputs[0])), 0.0)]
+            return [self._filled(list(self._true_shape(operator)), 0.0)]
         return [self._filled(self._numbers(operator, 0), self._values(operator, 1))]
 
     def _filled(self, shape: list[int], value: np.ndarray | float) -> np.ndarray:
@@ -135,6 +135,11 @@ class SequenceReader(TfliteReader):
         }
         order = [0, 1, 2] if options.TimeMajor() else [1, 0, 2]
         x = self._apply(operator, "Transpose", self._operand(operator, 0), perm=order)
+        if self._shape(given[0])[order[0]] == 1:
+            self.remark = (
+                "Its LSTM takes one step. Each sample starts from zeros here, as in Keras; LiteRT would carry "
+                "the state on from the sample before."
+            )
         weights = gates(_WEIGHTS), gates(_STATE_WEIGHTS), np.hstack([biases, 0 * biases])
         states = self._apply(operator, "LSTM", x, *weights, cell_clip=min(clips, default=None), **settings)
         return [self._apply(operator, "Transpose", states, perm=order)]
