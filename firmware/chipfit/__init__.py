@@ -62,6 +62,7 @@ TABLE = """
  MLP =mlp : network.mlp
 
  CNN1D =cnn : network.cnn
+ GRUNetwork =gru LSTMNetwork =lstm : network.recurrent
  Novelty =novelty : novelty.learning novelty.model
  Spotter =spotter : spotter.learning spotter.model
 """

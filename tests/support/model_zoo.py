@@ -134,6 +134,19 @@ def attention():
 
 
 @builder
+def recurrent():
+    kind = random.choice((cf.GRUNetwork, cf.LSTMNetwork))
+    return fitted(kind(size(1, 6), size(4, 130), size(2, 8), size(2, 32)))
+
+
+@builder
+def branches():
+    channels, out = size(1, 4), size(2, 9)
+    gated = cf.Multiply([[cf.Conv1D(channels, out, 2, dilation=2), cf.ELU()], cf.Conv1D(channels, out, 3)])
+    return network([cf.Concat([gated, [cf.Slice(2, 8, 1), cf.SiLU()]])], (channels, 8))
+
+
+@builder
 def summary():
     return behind(cf.Features(size(1, 6), size(4, 500)))
 
@@ -158,6 +171,12 @@ def mfcc():
 @builder
 def rocket():
     return behind(cf.MiniRocket(size(1, 6), size(9, 200), size(10, 200)))
+
+
+@builder
+def spotter():
+    rate_hz = random.choice((4000, 8000, 16000))
+    return fitted(cf.Spotter.blank((1, size(rate_hz // 8, rate_hz // 2)), 2, None, rate_hz=rate_hz))
 
 
 def channel_count():

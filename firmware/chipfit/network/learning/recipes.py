@@ -39,6 +39,9 @@ def blank(
 
 
 def recipe(model: Sequential) -> tuple[str, dict]:
+    for layer in model.layers:
+        if type(layer).__name__ in ("GRU", "LSTM"):
+            return type(layer).__name__.lower(), {"hidden": layer.settings[1:2]}
     hidden = tuple([layer.settings[1] for layer in model.layers if isinstance(layer, Dense)])[:-1]
     return "mlp" if len(model.shape) == 1 else "cnn", {"hidden": hidden}
 
