@@ -13,7 +13,8 @@ _OPTIONS = {
     "CONV_2D": "Conv2D", "DEPTHWISE_CONV_2D": "DepthwiseConv2D", "FULLY_CONNECTED": "FullyConnected",
     "MAX_POOL_2D": "Pool2D", "AVERAGE_POOL_2D": "Pool2D", "ADD": "Add", "SUB": "Sub", "MUL": "Mul",
     "SOFTMAX": "Softmax", "MEAN": "Reducer", "REDUCE_MAX": "Reducer", "LEAKY_RELU": "LeakyRelu",
-    "CONCATENATION": "Concatenation",
+    "CONCATENATION": "Concatenation", "GATHER": "Gather", "STRIDED_SLICE": "StridedSlice", "WHILE": "While",
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": "UnidirectionalSequenceLSTM",
 }  # fmt: skip
 _WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
 _SAME_GRID = ("MAX_POOL_2D", "AVERAGE_POOL_2D", "RESHAPE", "PAD", "REDUCE_MAX", "TRANSPOSE")
@@ -127,10 +128,12 @@ class Lite:
     def file(self, int8=False):
         return packed(self.model(int8))
 
-    def model(self, int8=False):
+    def model(self, int8=False, within=None):
+        """Or as one more graph `within` another."""
         grids, constants = self._quantised() if int8 else ({}, self.constants)
         graph = schema.SubGraphT(tensors=[], inputs=[0], outputs=[self.result], operators=[])
-        model = schema.ModelT(version=3, operatorCodes=[], subgraphs=[graph], buffers=[schema.BufferT()])
+        model = within or schema.ModelT(version=3, operatorCodes=[], subgraphs=[], buffers=[schema.BufferT()])
+        model.subgraphs.append(graph)
         for index, shape in enumerate(self.shapes):
             tensor = schema.TensorT(shape=list(shape), name=f"t{index}", type=schema.TensorType.INT8 * int8)
             if index in constants:

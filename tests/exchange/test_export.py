@@ -96,6 +96,22 @@ OTHERS = {
         "cf.Dense(4, 6), cf.BatchNorm1D(5), cf.Attention(6, 3), cf.Attention(6, 1), cf.LayerNorm(6), "
         "cf.Dense(6, 3, False), cf.Standardize(), cf.GlobalAvgPool()",
     ),
+    "gru": ((2, 30), LABELS, "model = cf.GRUNetwork(2, 30, 3, 5)" + CLASSIFY),
+    "cells": network(
+        (6, 2),
+        "cf.Concat([cf.LSTM(2, 3, True), cf.GRU(2, 3, True, True)]), cf.RNN(6, 4, True, activation='relu'), "
+        "cf.Slice(1, 5, 0), cf.LSTM(4, 3, reverse=True)",
+    ),
+    "square cell": network((3, 3), "cf.GRU(3, 3, True), cf.GRU(3, 3)"),
+    "recurrent backbone": one_pass(
+        (2, 5), "LDA(4, 3, features=cf.Sequential([cf.LSTM(2, 4), cf.Dense(4, 2)], (2, 5)).backbone())"
+    ),
+    "branches": network(
+        (2, 9),
+        "cf.Concat([[cf.Conv1D(2, 3, 3, 1, 'same', 2), cf.SiLU()], [], cf.ELU(0.5)]), "
+        "cf.Multiply([[], [cf.GlobalAvgPool(), cf.Dense(7, 7), cf.Sigmoid()], cf.Tanh()]), "
+        "cf.DepthwiseConv1D(7, 2, dilation=3), cf.Slice(2, 5), cf.GlobalAvgPool()",
+    ),
     "tokens as channels": network((3, 4), "cf.Attention(4, 2), cf.Reshape(3, 4), cf.GlobalAvgPool()"),
 }  # fmt: skip
 
@@ -163,7 +179,7 @@ def test_names_and_window_settings_go_both_ways(imported, tmp_path):
     assert {name: getattr(again, name) for name in notes} == notes
 
 
-@pytest.mark.parametrize(("operator", "named"), [("Log", "Slice, Sub"), ("Softmax", "MatMul, Add, Reshape")])
+@pytest.mark.parametrize(("operator", "named"), [("Log", "Sub node"), ("Softmax", "MatMul node")])
 def test_an_edited_export_is_not_taken_for_features_or_attention(refusal, tmp_path, operator, named):
     layers = [cf.Reshape(2, 4), cf.Attention(4, 2)]
     cf.Sequential(layers, features=cf.Features(1, 16)).save(tmp_path / "model.cfit")
@@ -171,7 +187,7 @@ def test_an_edited_export_is_not_taken_for_features_or_attention(refusal, tmp_pa
     edited = next(node for node in file.graph.node if node.op_type == operator)
     edited.op_type = "Tanh"
     edited.ClearField("attribute")
-    assert f"through {named}" in refusal(file)
+    assert named in refusal(file)
 
 
 class Doubled(cf.Layer):

@@ -241,22 +241,23 @@ def branching():
 
 
 REFUSED = {
-    "operator Elu": table().then("Elu"),
+    "operator Selu": table().then("Selu"),
     "Clip from -1 to 1": table().then("Clip", -1.0, 1.0),
-    "operator LSTM": signal()
-    .then("Transpose", perm=[1, 0, 2])
-    .then("LSTM", samples(1, 4, 12), samples(1, 4, 1), hidden_size=1),
-    "SiLU": table().apply(lambda node, x: node("Mul", x, node("Sigmoid", x))),
+    "5,000 outputs, and chipfit's limit is 4,096": table().linear(4, 5000),
+    "such Div of branches": table().apply(lambda node, x: node("Div", x, node("Sigmoid", x))),
+    "such Concat of branches": table().apply(lambda node, x: node("Concat", x, x, samples(1, 2), axis=1)),
+    "product of results of shapes": image().apply(
+        lambda node, x: node("Mul", x, node("Slice", x, [0], [1], [1]))
+    ),
     "tanh approximation of GELU, only the exact one (Gelu": table().then("Gelu", approximate="tanh"),
     "tanh approximation of GELU, only the exact one (Tanh": table().apply(tanh_gelu),
-    "through Erf, Mul": table().apply(lambda node, x: node("Mul", x, node("Erf", x))),
-    "through Relu, Concat": table().apply(lambda node, x: node("Concat", x, node("Relu", x), axis=1)),
+    "operator Erf": table().apply(lambda node, x: node("Mul", x, node("Erf", x))),
     "different shapes": signal().apply(lambda node, x: node("Add", x, node("GlobalMaxPool", x))),
     "opset 17": table(opset=11).apply(lambda node, x: node("Sub", x, node("ReduceMean", x, axes=[-1]))),
     "attention": signal().apply(lambda node, x: node("MatMul", x, node("Transpose", x, perm=[0, 2, 1]))),
     "control flow (If": branching(),
     "groups, here 2": signal().conv(4, 2, 1).conv(4, 2, 3, group=2),
-    "dilation": signal().conv(4, 2, 3, dilations=[2]),
+    "pooling with a dilation": signal().then("MaxPool", kernel_shape=[3], dilations=[2]),
     "padding of channels": signal().then("Pad", [0, 1, 0, 0, 1, 0]).conv(4, 4, 3),
     "zeros before a convolution (Relu": signal().then("Pad", [0, 0, 1, 0, 0, 1]).then("Relu"),
     "mode reflect": signal().then("Pad", [0, 0, 1, 0, 0, 1], mode="reflect").conv(4, 2, 3),
@@ -275,7 +276,7 @@ REFUSED = {
     "broadcast=1": table(opset=6).then("Add", samples(4), broadcast=1),
     "stash_type=16": table().then("LayerNormalization", samples(4), stash_type=TensorProto.BFLOAT16),
     "select_last_index=1": table().linear(4, 3).then("ArgMax", axis=1, select_last_index=1),
-    "through Clip, HardSigmoid, Mul": table().apply(
+    "Clip from -20 to 20": table().apply(
         lambda node, x: node("Mul", node("Clip", x, -20.0, 20.0), node("HardSigmoid", x, alpha=1 / 6))
     ),
     "Softmax over any axis": signal().then("Softmax", axis=1).conv(4, 2, 3),
@@ -283,7 +284,8 @@ REFUSED = {
     "LayerNorm over several axes": signal().then("LayerNormalization", samples(2, 12), axis=1),
     "ReduceMean over axes [1]": image().then("ReduceMean", [1]),
     "Transpose by [0, 1, 3, 2]": image().conv(4, 2, 3, 3).then("Transpose", perm=[0, 1, 3, 2]),
-    "indexing": table().then("Gather", 1, axis=1),
+    "indexing by a list": table().then("Gather", [1, 3], axis=1),
+    "indexing but of a run": table().then("Slice", [0], [4], [1], [2]),
     "across the batch": table().then("Reshape", [-1, 2]).then("Softmax").linear(2, 3),
     "scaling of each place": image().then("Sub", samples(7, 6)),
     "scaling by zero": table().then("Mul", [1.0, 0.0, 1.0, 1.0]),
@@ -303,10 +305,16 @@ def test_what_is_unsupported_is_refused_by_name(refusal, name):
     assert name in refusal(REFUSED[name].file())
 
 
-def test_several_inputs_or_outputs_are_refused(refusal):
-    file = table().then("Add", "other").file()
+def test_several_inputs_come_one_after_another(board, imported):
+    file = signal().conv(1, 2, 9).then("Flatten").then("Sub", "other").then("Concat", "other", axis=1).file()
     file.graph.input.append(helper.make_tensor_value_info("other", TensorProto.FLOAT, ["batch", 4]))
-    assert "several inputs (x, other)" in refusal(file)
+    (model, path), x, other = imported(file), samples(3, 2, 12), samples(3, 4)
+    assert "'x' (2, 12), then 'other' (4,)" in model.remark
+    found = board.flat_answers(path, np.hstack([x.reshape(3, -1), other]))
+    np.testing.assert_allclose(found, run(file, {"x": x, "other": other})[0], atol=1e-5)
+
+
+def test_several_outputs_are_refused(refusal):
     file = table().linear(4, 3).then("Relu").file()
     file.graph.output.append(helper.make_tensor_value_info("gemm_0", TensorProto.FLOAT, ["batch", 3]))
     assert "it gives relu_1, gemm_0" in refusal(file)

@@ -250,11 +250,8 @@ def too_fine():
 
 
 REFUSED = {
-    "operator UNIDIRECTIONAL_SEQUENCE_LSTM": lambda: Lite(4, 2).then("UNIDIRECTIONAL_SEQUENCE_LSTM").file(),
-    "operator CONCATENATION": lambda: image().join(lambda net: net.conv(3, 1), kind="CONCATENATION").file(),
+    "samples into a batch": lambda: image().join(lambda net: net.conv(3, 1), kind="CONCATENATION").file(),
     "operator 'AudioSpectrogram'": custom,
-    "two branches may only be added": lambda: image().join(lambda net: net.conv(3, 1), kind="MUL").file(),
-    "dilation, here [2, 2]": lambda: image().conv(2, 3, dilationHFactor=2, dilationWFactor=2).file(),
     "activation RELU_N1_TO_1": lambda: Lite(4).dense(2, activation="RELU_N1_TO_1").file(),
     "fused activation TANH": lambda: Lite(4).dense(2, activation="TANH").file(),
     "quantisation by blocks": lambda: edited(Lite(4).dense(2), by_blocks),
