@@ -33,7 +33,9 @@ def batch_first(net):
 
 ONNX_FORMS = {
     "LSTM Dense": batch_first(cell(readings(), "LSTM")).then("Gather", -1, axis=1).linear(HIDDEN, 2),
-    "GRU GRU": cell(cell(readings(3), "GRU").then("Squeeze", [1]), "GRU", HIDDEN, output=1).then("Squeeze", [0]),
+    "GRU GRU": (
+        cell(cell(readings(3), "GRU").then("Squeeze", [1]), "GRU", HIDDEN, output=1).then("Squeeze", [0])
+    ),
     "RNN GlobalAvgPool": (
         batch_first(cell(readings(), "RNN", activations=["Relu"])).then("ReduceMean", [1], keepdims=0)
     ),

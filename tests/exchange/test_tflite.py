@@ -117,6 +117,48 @@ def test_int8_gives_literts_scores_and_so_does_its_export(board, imported, layer
     assert np.abs(board.flat_answers(path, x) - scores).mean() < 0.2 * step
 
 
+def excitation(net):
+    return net.mean().dense(2, activation="RELU").dense(4).then("LOGISTIC").reshape(1, 1, 4)
+
+
+def dealt_out():
+    """A dilated Conv1D, as Keras writes it for a batch of any size."""
+    net = Lite(9, 2).then("SPACE_TO_BATCH_ND", [2], [[2, 3]], shape=(7, 2))
+    net.then("EXPAND_DIMS", np.array(1), shape=(1, 7, 2)).conv(3, (1, 3), 1, "VALID")
+    return net.then("RESHAPE", [-1, 5, 3], shape=(5, 3)).then(
+        "BATCH_TO_SPACE_ND", [2], [[0, 1]], shape=(9, 3)
+    )
+
+
+BRANCHED = {
+    "Concat": image().conv(2, 1).join(
+        lambda net: net.conv(3, 3, activation="RELU"), kind="CONCATENATION", axis=-1, shape=(9, 8, 5)
+    ),
+    "Multiply": image().conv(4, 3).join(excitation, kind="MUL"),
+    "SiLU": image().conv(4, 3).join(lambda net: net.then("LOGISTIC"), kind="MUL"),
+    "Conv2D": image().conv(2, (3, 2), dilationHFactor=2, dilationWFactor=3),
+    "DepthwiseConv2D": image().depthwise(3, dilationHFactor=2, dilationWFactor=2),
+    "Conv1D": dealt_out(),
+    "ELU": Lite(5).dense(8).then("ELU"),
+}  # fmt: skip
+BRANCHED = {layer: net.dense(3) for layer, net in BRANCHED.items()}
+
+
+@pytest.mark.parametrize(
+    ("layer", "int8"),
+    [(layer, False) for layer in BRANCHED]
+    + [(layer, True) for layer in ("Multiply", "SiLU", "Conv2D", "ELU")],
+)
+def test_branches_and_dilations_give_literts_scores(board, imported, layer, int8):
+    file, x = BRANCHED[layer].file(int8), samples(6, *BRANCHED[layer].shapes[0][1:], seed=1)
+    (model, path), reference = imported(file), LiteRT(file)
+    assert int8 or layer in layers_of(model).split()
+    scores, step = board.flat_answers(path, x), reference.output["quantization"][0]
+    np.testing.assert_allclose(scores, list(map(reference, x)), rtol=0, atol=3.01 * step or 1e-4)
+    exported = run(to_onnx(model), x.transpose(0, 2, 1) if model.is_signal else x)[0]
+    np.testing.assert_allclose(exported, scores, rtol=0, atol=3.01 * step or 1e-4)
+
+
 LAYERS = {
     "dense": lambda net: net.dense(19, activation="RELU6"),
     "conv": lambda net: net.conv(7, (2, 3), 2),

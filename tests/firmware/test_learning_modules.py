@@ -87,7 +87,6 @@ def test_a_new_class_costs_a_networks_old_ones_little(twins):
     def scenario(x, labels):
         import chipfit as cf
 
-
         model = cf.MLP([13, 32, 2])
         model.fit(cf.Dataset(x, labels))
         model.save("shipped.cfit")

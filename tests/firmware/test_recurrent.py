@@ -18,7 +18,8 @@ BRANCHED = [
     ("Conv1D(2, 2, 1), Concat([[Conv1D(2, 1, 3)], [Slice(1, 4, 1)]]), Concat([[], [Tanh()]], 1)", (2, 5)),
     ("Concat([[Slice(0, 2), Dense(2, 2)], [Slice(2, 5), Dense(3, 1)]]), Slice(1, 3)", (5,)),
     (
-        "Concat([[GRU(2, 3, sequence=True)], [LSTM(2, 2, sequence=True, reverse=True)]], -1), LSTM(5, 2, clip=0.125)",
+        "Concat([[GRU(2, 3, sequence=True)], [LSTM(2, 2, sequence=True, reverse=True)]], -1), "
+        "LSTM(5, 2, clip=0.125)",
         (2, 4),
     ),
     ("Dense(3, 4), Multiply([[Tanh()], [Dense(4, 4), Sigmoid()], []])", (3,)),

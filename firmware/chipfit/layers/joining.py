@@ -83,7 +83,7 @@ class Concat(_Branching):
 
 
 class Multiply(_Branching):
-    """The first branch's result, times each other's: of the same shape, or a value for each place on `axis`."""
+    """The first branch's result times each other's, which is as large, or has a value a place on `axis`."""
 
     def forward(self, tape: Tape, x: Tensor) -> Tensor:
         y, *factors = self.results(tape, x)

@@ -84,7 +84,9 @@ class Finder:
             state_bias[-len(state) :] = biases[-1]
         inputs, states = [x], [state, np.array(before)]
         while (step := self._step(states[-1])) and step.kind is last.kind:
-            x, before = sorted(step.gates[0].products, key=lambda x: _are_near(step.weights(x), weights[1]))
+            x, before = step.gates[0].products
+            if _are_near(step.weights(x), weights[1]):
+                x, before = before, x
             inputs.append(x)
             states.append(np.array(before))
         # A converter has worked out what the first step does with a state of zeros.

@@ -129,7 +129,7 @@ class Graph:
         self.nodes.append(Node(operator, names, output, attributes, title))
         return output
 
-    def _take_input(self, name: str, sizes: list[int], shown: list[object]) -> None:
+    def _take_input(self, name: str, sizes: list[int], shown: Sequence[object]) -> None:
         """A free axis has size 0."""
         if len(sizes) != 1 or not sizes[0]:
             if not 2 <= len(sizes) <= 4 or not all(sizes[1:]):

@@ -103,16 +103,16 @@ def _run_operator(trace: Trace, node: Node, runs: list[Run]) -> np.ndarray:
     }.items():
         if is_there:
             raise node.refusal(what)
-    weights = [graph.constant(node, place)[direction] for place in (1, 2)]
+    weights: list[np.ndarray] = [graph.constant(node, place)[direction] for place in (1, 2)]
     biases = graph.optional_constant(node, 3)
     weights += np.split(np.zeros(2 * len(weights[0])) if biases is None else biases[direction], 2)
     order = np.argsort(ONNX_GATES[kind.n_gates])
     weights = [
         values.reshape(kind.n_gates, -1, *values.shape[1:])[order].reshape(values.shape) for values in weights
     ]
-    if x.ndim != 3 or x.shape[2] != weights[0].shape[1]:
-        raise ValueError(f"it takes steps of {weights[0].shape[1]} values, not {x.shape}")
-    states, way = trace.unknown((*x.shape[:2], weights[1].shape[1])), -1 if reverse else 1
+    if x.ndim != 3 or x.shape[2] != weights[0].shape[-1]:
+        raise ValueError(f"it takes steps of {weights[0].shape[-1]} values, not {x.shape}")
+    states, way = trace.unknown((*x.shape[:2], weights[1].shape[-1])), -1 if reverse else 1
     runs.append(Run(kind, weights, names[-1], x[::way, 0], states[::way, 0], settings.get("cell_clip")))
     return states
 

@@ -137,8 +137,8 @@ class SequenceReader(TfliteReader):
         x = self._apply(operator, "Transpose", self._operand(operator, 0), perm=order)
         if self._shape(given[0])[order[0]] == 1:
             self.remark = (
-                "Its LSTM takes one step. Each sample starts from zeros here, as in Keras; LiteRT would carry "
-                "the state on from the sample before."
+                "Its LSTM takes one step. Each sample starts from zeros here, as in Keras; LiteRT would "
+                "carry the state on from the sample before."
             )
         weights = gates(_WEIGHTS), gates(_STATE_WEIGHTS), np.hstack([biases, 0 * biases])
         states = self._apply(operator, "LSTM", x, *weights, cell_clip=min(clips, default=None), **settings)
