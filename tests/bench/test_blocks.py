@@ -124,7 +124,7 @@ def test_products_in_blocks_give_the_bits_of_whole_ones(machine, name):
         return model.get_weights(), len(model.record_answer("scores"))
 
     in_blocks = trained()
-    with patch.object(linking, "ROOM", linking.ROOM_WITHOUT_PSRAM):
+    with patch.object(linking, "HAS_SMALL_HEAP", True):
         whole = trained()
     assert in_blocks[0] == whole[0] != LARGE_PRODUCTS[name]().get_weights()
     assert in_blocks[1] > whole[1] or name == "long rows"

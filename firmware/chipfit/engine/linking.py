@@ -2,8 +2,8 @@
 
 from array import array
 
-from chipfit.engine.tape import ONE, ZERO, Count, Product, Tape, Tensor, network
-from chipfit.memory import ROOM, ROOM_WITHOUT_PSRAM, item_size, shortage, zeros
+from chipfit.engine.tape import Count, Product, Tape, Tensor, network
+from chipfit.memory import HAS_SMALL_HEAP, item_size, shortage, zeros
 from chipfit.runtime.checks import LARGEST, expect, whole
 
 # A life is the first and the last step that need some values, and then their block.
@@ -160,23 +160,11 @@ def calls_of(product: Product, rectify: bool = False) -> list[tuple]:
     """Its kernel calls, on the tensors' buffers. `rectify` adds a ReLU of the result."""
     axes = _axes(product)
     depth = _take(axes, _Y, _NO_AXIS)
-    if _tiles(axes) == product.y.size:
+    if _tiles(axes) == product.y.size or (product.views[0] is product.views[3] and not rectify):
         return _calls(product.views, axes, depth, int(rectify))
-    return _adding_up(product, axes, depth, rectify)
+    from chipfit.engine.passes import adding_up
 
-
-def _adding_up(product: Product, axes: list[tuple], depth: tuple, rectify: bool) -> list[tuple]:
-    """Some values are written twice, or never: so all are set first, and then added to."""
-    result, a, b, start = product.views
-    y, size = product.y.buffer, product.y.count()
-    if start is result:
-        calls = _calls(product.views, axes, depth, 0)
-    else:
-        setting = Product({axis: product.sizes[axis] for axis in result[2]}, result, start, ONE, ZERO)
-        adding = Product(product.sizes, result, a, b, result)
-        setting.batch_axis = adding.batch_axis = product.batch_axis
-        calls = ([(network.fill, y, size, 0.0)] if start is ZERO else calls_of(setting)) + calls_of(adding)
-    return calls + [(network.relu, y, y, size)] if rectify else calls
+    return adding_up(product, rectify, calls_of)
 
 
 def _axes(product: Product) -> list[tuple]:
@@ -223,7 +211,7 @@ def _calls(views: tuple, axes: list[tuple], depth: tuple, rectify: int) -> list[
     )  # fmt: skip
     # A lone row reads nothing twice, and small factors stay in the cache as they are.
     floats = len(a) + len(b) if axes else (rows[_SIZE] + columns[_SIZE]) * depth[_SIZE]
-    if floats > 6144 and rows[_SIZE] > 2 and ROOM > ROOM_WITHOUT_PSRAM:
+    if floats > 6144 and rows[_SIZE] > 2 and not HAS_SMALL_HEAP:
         from chipfit.engine.blocks import in_blocks
 
         return in_blocks(call, (rows, columns, depth), axes, operands)

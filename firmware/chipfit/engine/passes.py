@@ -1,9 +1,13 @@
-"""For a product with more axes than its kernel has, such as a convolution: the passes over the others."""
+"""For a product that one pass of its kernel cannot make, such as a convolution."""
 
 from array import array
 
-from chipfit.engine.tape import Count
+from chipfit import TYPE_CHECKING
+from chipfit.engine.tape import ONE, ZERO, Count, Product, network
 from chipfit.runtime.checks import whole
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 
 def loops_of(axes: list[tuple], operands: tuple) -> "tuple[array, Count | int]":
@@ -24,3 +28,15 @@ def loops_of(axes: list[tuple], operands: tuple) -> "tuple[array, Count | int]":
             table.append(axis[operand] - travelled[place])
             travelled[place] += (axis[0] - 1) * axis[operand]
     return array("i", table), Count(passes) if batch else passes
+
+
+def adding_up(product: Product, rectify: bool, calls_of: "Callable[[Product], list[tuple]]") -> list[tuple]:
+    """Some values are written twice, or never: so all are set first, and then added to."""
+    result, a, b, start = product.views
+    y, size, calls = product.y.buffer, product.y.count(), []
+    setting = Product({axis: product.sizes[axis] for axis in result[2]}, result, start, ONE, ZERO)
+    adding = Product(product.sizes, result, a, b, result)
+    setting.batch_axis = adding.batch_axis = product.batch_axis
+    if start is not result:
+        calls = [(network.fill, y, size, 0.0)] if start is ZERO else calls_of(setting)
+    return calls + calls_of(adding) + ([(network.relu, y, y, size)] if rectify else [])
