@@ -44,7 +44,7 @@ class Lesson:
         self.request, self.store = request, Store(request.path)
         self._recipe, self.searches = request.default_recipe(), request.searches
         is_shaped = request.model or request.window or request.features or self._recipe[0] == "spotter"
-        if is_shaped or len(self.store) or self.store.has_model():
+        if is_shaped or self.store.rows or self.store.has_model():
             self._open(request)
 
     def title(self) -> str:
@@ -72,7 +72,7 @@ class Lesson:
         try:
             saved = self.request.load(store.path) if store.has_model() else None
         except ValueError as error:
-            if not len(store):
+            if not store.rows:
                 raise
             print(f"Going on from the samples alone: {error}.")
             return None
@@ -84,7 +84,7 @@ class Lesson:
         """Goes on from what is stored, as far as that agrees with the request."""
         store, saved, model = self.store, self._saved(), request.model
         base, stamp = self._origin(saved) if saved else store.origin()
-        stored = saved or (self.request.load(f"{store.folder}/{base}") if base and len(store) else None)
+        stored = saved or (self.request.load(f"{store.folder}/{base}") if base and store.rows else None)
         is_searched = bool(stored and base and base.startswith("auto"))
         shape = stored.input_shape if stored else store.shape
         if model:
@@ -98,7 +98,7 @@ class Lesson:
         if model:
             if stored and is_blank(model):
                 fill_notes(model, stored)
-            self.request.settle_signal(model, stored if len(store) else None)
+            self.request.settle_signal(model, stored if store.rows else None)
             if store.front_end not in (None, front_end_design(model.features)):
                 request.refuse("through another front end, and only its features were kept")
         self.model = model  # type: ignore
@@ -131,7 +131,7 @@ class Lesson:
             self._base = base
         return self._base
 
-    def _copy_of_base(self) -> "Model":
+    def copy_of_base(self) -> "Model":
         base, model = self.request.load(f"{self.store.folder}/{self._stored_base()}"), self.model
         for name in training.CUTTING:
             setattr(base, name, getattr(model, name))
@@ -143,38 +143,34 @@ class Lesson:
     def learn(self, name: str, values: array) -> None:
         """Keeps a flat sample."""
         store, front_end = self.store, None
-        if name not in store.names:
-            whole("classes", len(self.classes()) + 1, 1, MOST_CLASSES)
         # The samples alone say how to make the default model, so that one can wait until it is trained.
-        if self.model or self._recipe != DEFAULT_RECIPE or self.searches or self.request.rate_hz:
-            values, front_end = self._prepare(name, values)
+        if self._recipe != DEFAULT_RECIPE or self.searches or self.request.rate_hz:
+            self._make_model((len(values),))
+        self.admit(name)
+        if self.model:
+            values, front_end = self._prepare(values)
         store.append(name, values, self.shape() or (len(values),), front_end)
 
-    def _prepare(self, name: str, values: array) -> tuple[array, str | None]:
+    def admit(self, name: str) -> None:
+        """A class that the model cannot take is refused now, not at every later training."""
+        names, model = self.store.names, self.model
+        if name not in names:
+            whole("classes", len(self.classes()) + 1, 1, MOST_CLASSES)
+        if model and not (self.searches or model.learns_by_sample or (name in names and self._base)):
+            training.name_classes(self.copy_of_base(), [x for x in names if x != name] + [name])
+
+    def _prepare(self, values: array) -> tuple[array, str | None]:
         """Stores the base. Gives what is kept of a sample, and the front end that made that, if one did."""
-        self._make_model((len(values),))
         store, features = self.store, self.model.features
-        if not (self.searches or self.model.learns_by_sample) and not (name in store.names and self._base):
-            # A class that the model cannot take is refused now, not at every later training.
-            training.name_classes(self._copy_of_base(), [x for x in store.names if x != name] + [name])
         self._stored_base()
         is_costly = features and (
             features.kind in ("mfcc", "frames", "backbone") or len(values) > MOST_VALUES_KEPT
         )
-        if features and (store.n_features if len(store) else is_costly and not type(features).needs_fitting):
+        if features and (store.n_features if store.rows else is_costly and not type(features).needs_fitting):
             extracted = features.of_flat(values, array("f", bytes(4 * features.n_features)))
             return extracted, store.front_end or front_end_design(features)
         # A long window holds whole numbers.
         return array("f", iter(values)) if len(values) > MOST_VALUES_KEPT else values, None
-
-    def undo(self) -> str:
-        if not len(self.store):
-            raise ValueError("there is no sample to take back")
-        name, model = self.store.pop(), self.model
-        if model and not (len(self.store) or self.request.model) and is_blank(model):
-            # The first sample may have had the wrong number of values.
-            self._start_afresh(model)
-        return name
 
     def train(self) -> int:
         """Returns how many of the samples it then gets right."""
@@ -188,8 +184,8 @@ class Lesson:
             self.model.features.release()
         if len(store.names) > 1 and HAS_SMALL_HEAP and self.is_trained():
             # There is no room for two trained models. The base and the samples can give the last one again.
-            self.model, self._stamp, self.is_saved = self._copy_of_base(), NO_SAMPLES, False
-        model, right = self.model and self._copy_of_base(), 0
+            self.model, self._stamp, self.is_saved = self.copy_of_base(), NO_SAMPLES, False
+        model, right = self.model and self.copy_of_base(), 0
         if not model or (is_blank(model) and len(store.names) < (1 if model.kind == "spotter" else 2)):
             is_spotter = self._recipe[0] == "spotter"
             raise ValueError("learn a word first" if is_spotter else "learn samples of two classes first")
@@ -224,13 +220,13 @@ class Lesson:
     def reset(self) -> int | None:
         """Returns the number of the backup that it made."""
         # A search starts again without the front end that it chose.
-        model = self._copy_of_base() if self.searches and self._base else self.model
+        model = self.copy_of_base() if self.searches and self._base else self.model
         backup = self.store.back_up()
-        self._start_afresh(model)
+        self.start_afresh(model)
         self._saved_base = None
         return backup
 
-    def _start_afresh(self, old: "Model | None") -> None:
+    def start_afresh(self, old: "Model | None") -> None:
         """The shape of a sample is open again, unless a given model, a window or a front end settles it."""
         self.model, self._base, self._stamp, self.is_saved = None, None, NO_SAMPLES, False  # type: ignore
         if old and (self.request.model or old.is_signal or old.features):

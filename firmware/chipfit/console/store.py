@@ -7,15 +7,15 @@ STEM.samples/baseN.cfit  a model as it was before these samples; autoN.cfit if a
 STEM.samples/origins     a line for each model made here: its fingerprint, its base, its samples' stamp
 STEM.oldN.cfit and STEM.oldN.samples are a backup of the saved model and the samples.
 
-After the shape, `as N FRONT_END` says that N features are kept in place of each sample. A backspace before a
-label takes the last sample back.
+After the shape, `as N FRONT_END` says that N features are kept in place of each sample. A line that starts
+with a tab moves samples to another label: see history.py. A backspace before a line takes that line back.
 """
 
 import os
 from array import array
 from binascii import crc32
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, module
 from chipfit.runtime.checks import expect, size_of
 
 if TYPE_CHECKING:
@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from typing import BinaryIO
 
 NO_SAMPLES = "0"
-_UNDO = "\b"
+_HISTORY = "console.history"
+UNDO, MOVE = "\b", "\t"
 
 
 def exists(path: str) -> bool:
@@ -63,7 +64,9 @@ class Store:
         self.front_end: str | None = None
         self.names: list[str] = []
         self._counts: dict[str, int] = {}
-        self._length = self._end = 0
+        # Forgotten samples keep their rows, and so their numbers. `moves` is a checksum, or 0 without any.
+        self.rows = self.moves = self._length = self._end = 0
+        self.kept_runs: list[tuple[int, int, int]] | None = None
         self._last: str | None = None
         self.has_folder = exists(self.folder)
         header = ""
@@ -73,9 +76,9 @@ class Store:
                 self._note(line[:-1].decode())
             else:
                 header = line.decode()
-        if self._length:
+        if self.rows:
             self._take_header(header)
-            if not (exists(self._values) and os.stat(self._values)[6] >= self._length * self.row_bytes()):
+            if not (exists(self._values) and os.stat(self._values)[6] >= self.rows * self.row_bytes()):
                 raise ValueError(f"{self.folder} is damaged: it has more labels than values")
 
     def _take_header(self, header: str) -> None:
@@ -94,15 +97,28 @@ class Store:
         return recover(self.path)
 
     def _note(self, line: str) -> None:
-        step, name = (-1, line[1:]) if line.startswith(_UNDO) else (1, line)
+        step, line = (-1, line[1:]) if line.startswith(UNDO) else (1, line)
+        self.kept_runs = None
+        if line.startswith(MOVE):
+            _, count, _, old, new = line.split(MOVE)
+            self._add(new, step * int(count))
+            self._add(old, -step * int(count))
+            self.moves += step * (crc32(line.encode()) + 1)
+        else:
+            self._add(line, step)
+            self.rows += step
+            self._last = line if step > 0 else None
+
+    def _add(self, name: str, samples: int) -> None:
+        if not name:
+            return
         if name not in self._counts:
             self.names.append(name)
-        count = self._counts[name] = self.count(name) + step
+        count = self._counts[name] = self.count(name) + samples
         if count <= 0:
             self.names.remove(name)
             del self._counts[name]
-        self._length += step
-        self._last = name if step > 0 else None
+        self._length += samples
 
     def __len__(self) -> int:
         return self._length
@@ -113,19 +129,28 @@ class Store:
     def row_bytes(self) -> int:
         return 4 * (self.n_features or size_of(self.shape or ()))
 
-    def labels(self) -> "Iterator[tuple[int, str]]":
-        """Each sample's place and label. A place comes again if its sample was taken back."""
-        place = -2
+    def log(self) -> "Iterator[tuple[int, str]]":
+        """Each change, and the number of rows that there are after it, while there are any."""
+        rows = -1
         for line in _lines(self._labels):
-            name = line[:-1].decode()
-            place += -1 if name.startswith(_UNDO) else 1
-            if 0 <= place < self._length and not name.startswith(_UNDO):
-                yield place, name
+            text = line[:-1].decode()
+            if MOVE not in text:
+                rows += -1 if text.startswith(UNDO) else 1
+            if rows:
+                yield rows, text
 
-    def _last_label(self) -> str:
+    def _as_taught(self) -> "Iterator[tuple[int, str]]":
+        return ((rows - 1, line) for rows, line in self.log() if rows <= self.rows and line >= " ")
+
+    def labels(self) -> "Iterator[tuple[int, str]]":
+        """Each sample's place and label. A place may come again, and then the last label counts."""
+        return module(_HISTORY).labels(self) if self.moves else self._as_taught()
+
+    def last_label(self) -> str:
+        """The one that the last row was taught with."""
         if self._last is None:
-            for place, name in self.labels():
-                self._last = name if place == self._length - 1 else self._last
+            for row, name in self._as_taught():
+                self._last = name if row == self.rows - 1 else self._last
         return self._last or ""
 
     def make_folder(self) -> None:
@@ -143,9 +168,9 @@ class Store:
         """`front_end` names the one that made these values of a sample, if one did."""
         try:
             self.make_folder()
-            self._write(self._values, self._length * 4 * len(values), values)
+            self._write(self._values, self.rows * 4 * len(values), values)
             line = name + "\n"
-            if not self._length:
+            if not self.rows:
                 header = " ".join([str(size) for size in shape])
                 header += f" as {len(values)} {front_end}" if front_end else ""
                 self._take_header(header)
@@ -156,25 +181,32 @@ class Store:
             self.refresh()
             raise
 
-    def pop(self) -> str:
-        name = self._last_label()
+    def change(self, line: str) -> None:
+        """Logs a move, or that the last change is taken back."""
         try:
-            self._write(self._labels, self._end, (_UNDO + name + "\n").encode())
-        finally:
+            self._end = self._write(self._labels, self._end, (line + "\n").encode())
+            self._note(line)
+        except BaseException:
             self.refresh()
-        return name
+            raise
+        if not self.rows:
+            self.refresh()
 
     def stamp(self) -> str:
-        """Tells these samples from those before a `learn` or an `undo`."""
+        """Tells these samples from those before any change."""
         if not self._length:
             return NO_SAMPLES
-        with self.open() as file:
-            file.seek((self._length - 1) * self.row_bytes())
+        with self.open_rows() as file:
+            file.seek((self.rows - 1) * self.row_bytes())
             last = file.read(self.row_bytes())
-        return f"{self._length}-{crc32(last, crc32(self._last_label().encode())):x}"
+        return f"{self.rows}-{crc32(last, crc32(self.last_label().encode())) + self.moves:x}"
+
+    def open_rows(self) -> "BinaryIO":
+        return open(self._values, "rb")
 
     def open(self) -> "BinaryIO":
-        return open(self._values, "rb")
+        """The values of the samples that are not forgotten."""
+        return module(_HISTORY).KeptValues(self) if self._length < self.rows else self.open_rows()
 
     def is_unchanged(self) -> bool:
         return True

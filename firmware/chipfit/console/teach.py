@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, module
 from chipfit.console import keyboard
 from chipfit.console.lesson import MOST_VALUES_KEPT, Lesson
 from chipfit.console.request import Request
@@ -25,21 +25,8 @@ _UNKNOWN = "Unlike anything taught."
 _LONGEST_LABEL = 64
 # The square of a larger value, summed over a window, overflows float32.
 _LARGEST = 1e15
-_WITH_ARGUMENTS = ("learn", "predict", "load", "help")
+_WITH_ARGUMENTS = ("learn", "predict", "load", "help", "samples", "rename", "relabel", "forget")
 _WITHOUT = ("train", "watch", "undo", "status", "save", "reset", "purge")
-_HELP = """\
-learn LABEL v1 v2 ...  keep a sample; a new label adds a class
-learn LABEL [x5]       keep one sample from the sensor, or five
-undo                   take back the last sample
-train                  train on all the samples
-predict [v1 v2 ...]    name the class of these values, or of the sensor's
-watch                  predict from the sensor until Ctrl-C
-status                 show the model and its classes
-save                   train if need be, and write the model; samples need no saving
-load [N]               go back to the saved model, or to backup N
-reset                  start again; the saved model and the samples become a backup
-purge                  delete the backups
-quit                   leave; so does Ctrl-D"""
 
 
 def teach(
@@ -73,14 +60,14 @@ class Console:
     def serve(self, commands: "Iterable[str] | None" = None) -> None:
         lesson = self.lesson
         if self.read:
-            self._window()
-        if lesson.is_trained() or len(lesson.store):
+            self.window()
+        if lesson.is_trained() or lesson.store.rows:
             self.status()
         if commands is None:
             self._serve_keyboard()
         for line in commands or ():
             print(_PROMPT + line)
-            if not self._run(line):
+            if not self.run(line):
                 break
         if lesson.is_trained() and not lesson.is_saved:
             print(f"The model is not saved. Its samples are, in {lesson.store.folder}.")
@@ -93,7 +80,7 @@ class Console:
             if not line.strip():
                 continue
             try:
-                if not self._run(line.decode()):
+                if not self.run(line.decode()):
                     break
             except KeyboardInterrupt:
                 keys.discard()
@@ -107,7 +94,7 @@ class Console:
             except (ValueError, TypeError) as error:
                 print(f"Error: {error}.")
 
-    def _run(self, line: str) -> bool:
+    def run(self, line: str) -> bool:
         """False if the line asks to leave."""
         if line.strip()[:1] in ("", "#"):
             return True
@@ -120,7 +107,9 @@ class Console:
             raise ValueError(f"there is no command '{word[:20]}'; help lists them")
         if rest and not takes_arguments:
             raise ValueError(f"{command} takes nothing after it")
-        getattr(self, command)(*[rest] if takes_arguments else [])
+        # Mending and help take no memory until they are asked for.
+        owner = self if hasattr(self, command) else module("console.mending").Mender(self.lesson)
+        getattr(owner, command)(*[rest] if takes_arguments else [])
         return True
 
     def _signal_shape(self) -> tuple[int, ...] | None:
@@ -137,14 +126,14 @@ class Console:
             raise ValueError(f"expected {length} readings of {channels} values, with ; between readings")
         return readings
 
-    def _sensed(self) -> "Iterator[Sample]":
+    def sensed(self) -> "Iterator[Sample]":
         from chipfit.console.sensor import samples
 
         read, model = self._sensor(), self.lesson.model
         if model and model.features and model.features.kind in ("mfcc", "frames"):
             # Its tables are made now, or the first sample would have to wait for them.
             model.features.record(zeros(model.n_features))
-        _announce(window := self._window())
+        _announce(window := self.window())
         return samples(read, model.rate_hz if model else self.lesson.request.rate_hz, window)
 
     def _sensor(self) -> "Read":
@@ -152,7 +141,7 @@ class Console:
             raise ValueError("the values are missing, and there is no sensor to take them from")
         return self.read
 
-    def _window(self) -> "Window | None":
+    def window(self) -> "Window | None":
         """Made early and kept, as a second of sound needs a block of memory that may not be found later."""
         given, model = self.lesson.request.window, self.lesson.model
         if given or not (model and model.is_signal):
@@ -179,19 +168,14 @@ class Console:
         is_value = "." in name and keyboard.number(name) is not None and not text.startswith('"')
         if not name.strip() or (is_value and name not in lesson.classes()):
             raise ValueError("the label comes first, as in: learn apple 150 7.5")
-        if len(name) > _LONGEST_LABEL or min(name) < " ":
-            raise ValueError(f"a label is at most {_LONGEST_LABEL} printable characters")
+        check_label(name)
         count = keyboard.repeats(rest)
-        samples = self._sensed() if count else iter((self._typed(rest),))
+        samples = self.sensed() if count else iter((self._typed(rest),))
         for _ in range(count or 1):
             values = self._flat(next(samples))
             news = " (a new class)" if name not in lesson.classes() else ""
             lesson.learn(name, values)
-            print(f"{name}: {_counted(lesson.store.count(name), 'sample')}{news}")
-
-    def undo(self) -> None:
-        name = self.lesson.undo()
-        print(f"Took back a sample of {name}, which has {self.lesson.store.count(name)} left.")
+            print(f"{name}: {counted(lesson.store.count(name), 'sample')}{news}")
 
     def train(self) -> None:
         lesson = self.lesson
@@ -200,7 +184,7 @@ class Console:
             print(f"Chose: {model.title()}{', on ' + model.features.kind if model.features else ''}.")
         is_refined = getattr(model, "refined", False)
         print(
-            f"Trained{' and refined' * is_refined}: it gets {right} of its {_counted(count, 'sample')} right."
+            f"Trained{' and refined' * is_refined}: it gets {right} of its {counted(count, 'sample')} right."
         )
         has_few = any(lesson.store.count(name) < 5 for name in lesson.classes())
         if hasattr(model, "refine") and has_few and not is_refined and right < count:
@@ -221,11 +205,11 @@ class Console:
 
     def predict(self, text: str) -> None:
         self._need_model()
-        print(self._answer(self._typed(text) if text else next(self._sensed())))
+        print(self._answer(self._typed(text) if text else next(self.sensed())))
 
     def watch(self) -> None:
         self._need_model()
-        read, window = self._sensor(), self._window()
+        read, window = self._sensor(), self.window()
         monitor = self.lesson.model.monitor(window=window, unknown=_UNKNOWN)
         _announce(window)
         for name in monitor.watch(read):
@@ -235,9 +219,9 @@ class Console:
         lesson, model, store = self.lesson, self.lesson.model, self.lesson.store
         text = lesson.title()
         if shape := self._signal_shape():
-            text += f", {_counted(shape[0], 'channel')} by {shape[1]} readings"
+            text += f", {counted(shape[0], 'channel')} by {shape[1]} readings"
         elif shape := lesson.shape():
-            text += ", " + _counted(size_of(shape), "value")
+            text += ", " + counted(size_of(shape), "value")
         if model and model.features and model.features.kind not in ("summary", "frames"):
             text += ", through " + model.features.kind
         if model and model.columns:
@@ -249,7 +233,7 @@ class Console:
         else:
             print(text + ": trained, " + (f"saved as {store.path}." if lesson.is_saved else "not saved."))
         for name in lesson.classes():
-            print(f"  {name}: {_counted(store.count(name), 'sample')}")
+            print(f"  {name}: {counted(store.count(name), 'sample')}")
         if lesson.is_trained() and lesson.is_behind():
             print(_BEHIND)
         if numbers := store.backups():
@@ -284,10 +268,15 @@ class Console:
         numbers = self.lesson.store.backups()
         for number in numbers:
             self.lesson.store.delete_backup(number)
-        print(f"Deleted {_counted(len(numbers), 'backup')}.")
+        print(f"Deleted {counted(len(numbers), 'backup')}.")
 
     def help(self, _: str) -> None:
-        print(_HELP)
+        print(module("console.help").COMMANDS)
+
+
+def check_label(name: str) -> None:
+    if len(name) > _LONGEST_LABEL or min(name) < " ":
+        raise ValueError(f"a label is at most {_LONGEST_LABEL} printable characters")
 
 
 def _announce(window: "Window | None") -> None:
@@ -296,7 +285,7 @@ def _announce(window: "Window | None") -> None:
         print(f"Waiting for {waits_for}." if waits_for else "Reading.")
 
 
-def _counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
