@@ -123,7 +123,7 @@ def _boundaries(column: Column, thresholds: np.ndarray, tests: np.ndarray) -> tu
 
     def outcomes(ranks: np.ndarray) -> np.ndarray:
         x = column.values_at(bits_of(ranks).view(np.float32))
-        return (tests & np.column_stack([x < thresholds, x == thresholds, x > thresholds])).any(axis=1)
+        return (tests & np.column_stack([x < thresholds, x == thresholds, x > thresholds])).sum(axis=1) > 0
 
     high = np.full(len(thresholds), _LARGEST_FLOAT, np.int64)
     low = -high
