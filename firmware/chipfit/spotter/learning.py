@@ -81,17 +81,26 @@ class Spotter(model.Spotter):
         words = matching.mapping(data.classes, classes, counts)
         with extracted(data, features, parts=16) as inputs:
             # All are checked before any is kept.
-            takes = [_trimmed(x, words[label], len(classes)) for x, label in inputs.samples()]
+            takes = []
+            for x, label in inputs.samples():
+                takes.append(
+                    _trimmed(
+                        x, words[label], len(classes), f" (sample {len(takes)}, of {data.classes[label]})"
+                    )
+                )
             for take in takes[len(data) if originals is None else whole("originals", originals) :]:
-                take[0] += 1
+                # A copy that could not be trimmed is drowned, and would match the background itself.
+                is_drowned = take[1] * WIDTH == inputs.n_features
+                take[0], take[1] = take[0] + 1, 0 if is_drowned else take[1]
             if features and not self.is_trained():
                 self.take_clips_of(features)
             self._make_room(classes, *_room_for(takes))
             frames, take = zeros(inputs.n_features), zeros(3, "i")
             keeping = Program(*self._record_keeping(frames, take))
             for (x, _), trimmed in zip(inputs.samples(), takes):
-                memoryview(frames)[:], take[:] = x, trimmed
-                run(keeping.code)
+                if trimmed[1]:
+                    memoryview(frames)[:], take[:] = x, trimmed
+                    run(keeping.code)
         self.frames = self.frames[: SHAPE * self.takes[1]]
         matching.adopt(self, classes, data)
 
@@ -164,10 +173,10 @@ def _room_for(takes: list[array]) -> tuple[int, int]:
     return len(kept), sum(kept)
 
 
-def _trimmed(frames: array, word: int, words: int) -> array:
+def _trimmed(frames: array, word: int, words: int, which: str = "") -> array:
     take = zeros(3, "i")
     if status := execute((_kernels.trim, frames, len(frames), int(word), take, words, len(frames) // WIDTH)):
-        raise refusal(status) if status < 0 else ValueError(_REFUSALS[status])
+        raise refusal(status) if status < 0 else ValueError(_REFUSALS[status] + which)
     return take
 
 
