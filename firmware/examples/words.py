@@ -86,15 +86,12 @@ def taught_model() -> "Model | None":
     try:
         return cf.load(PATH)
     except OSError:
-        # A window of one second starts with each sound that is 15 dB above the room's.
-        window, features = cf.Window(1, RATE_HZ, trigger_db=15), cf.MFCC(RATE_HZ, RATE_HZ)
-        lesson = voice and voice.lesson()
-        return cf.teach("lda", read, RATE_HZ, window, PATH, lesson, features)
+        return cf.teach(read=read, rate_hz=RATE_HZ, path=PATH, commands=voice and voice.lesson())
 
 
 while not (model := taught_model()):
-    print("Teach two words at least, and save.")
-words = model.monitor(unknown="a word that I do not know").watch(read)
+    print("Teach a word at least, and save.")
+words = model.monitor().watch(read)
 
 if voice:
     for voice.word in ("left", "on", "off"):

@@ -12,6 +12,7 @@ from chipfit.model import Model
 from chipfit.runtime.checks import size_of
 from chipfit_host import compiler
 from chipfit_host.build import linking
+from chipfit_host.build.appending import Buffers, should_append, with_appended
 from chipfit_host.build.bytecode import mpy_cross, with_machine_code
 from chipfit_host.build.forest_code import with_trees_as_code
 from chipfit_host.build.joining import joined
@@ -102,12 +103,18 @@ def module_of(blueprint: Blueprint, architecture: str, vectors: bool = False) ->
     offsets = {kernel: machine_code.offsets[name] for name, kernel in kernels.items()}
     linker = Linker(blueprint.programs, offsets, blueprint.lasting)
     linked, more_facts = blueprint.link(linker)
-    facts |= more_facts | _packed(linked, target.word_bytes) | {"_BUFFERS": linker.buffers()}
-    bytecode = mpy_cross(_source(blueprint.templates, facts, offsets), _FILE_NAME, has_lines=False)
-    code = [machine_code.code, entry.code]
+    facts |= more_facts | _packed(linked, target.word_bytes)
+    buffers, code = linker.buffers(), [machine_code.code, entry.code]
+
+    def code_with(given: Buffers | str) -> bytes:
+        known = facts | {"_BUFFERS": Source(given) if isinstance(given, str) else given}
+        source = _source(("appended", *blueprint.templates), known, offsets)
+        return with_machine_code(mpy_cross(source, _FILE_NAME, has_lines=False), code)
+
+    file = with_appended(buffers, code_with) if should_append(buffers) else code_with(buffers)
     # A module that has grown has dropped the working memory of its earlier programs.
     in_use = linker.buffers_for(linked[-facts["_N_PROGRAMS"] :])  # type: ignore
-    return with_machine_code(bytecode, code) + note_for(blueprint, target, in_use, bytecode, code)
+    return file + note_for(blueprint, target, in_use, file[sum(map(len, code)) :], code)
 
 
 def facts_of(model: Model) -> dict[str, object]:

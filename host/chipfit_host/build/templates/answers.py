@@ -152,14 +152,19 @@ def _values(answer: int, x: "Sample", out: array | None) -> array:
 
 def predict(x: "Sample") -> int | float | array:
     if _IS_CLASSIFIER:
-        return _answer(_PREDICT, x, None) - 1
+        # Going through `_answer` takes longer than a small model does.
+        code = _codes[_PREDICT] if _TAKES_FLAT else None
+        best = run(code, x) if code else 0
+        return (best if best > 0 else _answer(_PREDICT, x, None)) - 1
     else:
         values = _values(_SCORES, x, None)
         return values if len(values) > 1 else values[0]
 
 
 def classify(x: "Sample") -> str | None:
-    best = _answer(_CLASSIFY, x, None)
+    code = _codes[_CLASSIFY] if _TAKES_FLAT else None
+    best = run(code, x) if code else 0
+    best = best if best > 0 else _answer(_CLASSIFY, x, None)
     return classes[best - 1] if best <= len(classes) else None
 
 
