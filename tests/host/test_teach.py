@@ -353,7 +353,7 @@ def test_it_goes_on_from_chipfit_train(board_port, chipfit, kind):
     lines += ["learn virginica 6.6 3 5.6 2", "train"]
     lines += ["predict 12.2 8 1.1 5.1", "predict 7.2 3.2 6 2.3", "save"]
     transcript = chipfit("teach", "--port", board_port, input="\n".join(lines)).stdout
-    assert ("forget setosa, versicolor, virginica: learn some of each" in transcript) == (kind == "mlp")
+    assert "forget" not in transcript and "Error" not in transcript
     assert ("Trained and refined" in transcript) == (kind == "sefr")
     answers = [exchange.splitlines()[1] for exchange in transcript.split(PROMPT + "predict")[1:]]
     assert answers == ["setosa", "giant", "virginica"]
@@ -367,7 +367,8 @@ def test_out_and_from(chipfit, tmp_path):
     chipfit("teach", "--out", "m.cfit", input=lines)
     chipfit("teach", "--from", "m.cfit", "--out", "m.cfit", input="learn b 9.5\n")
     model = cf.load(str(tmp_path / "m.cfit"))
-    assert (model.count("a"), model.count("b"), model.classify([9])) == (3, 4, "b")
+    # It adapts, so the one new sample counts as much as the three old ones.
+    assert (model.count("a"), model.count("b"), model.classify([9])) == (3, 6, "b")
 
 
 def test_hidden_and_path_and_the_end_of_a_virtual_board(chipfit):

@@ -83,12 +83,13 @@ class Refinement:
             (_kernels.multiply, model.matrix, mixing, self._basis, classes, features, rank, 1, features),
         ]
 
-    def sums_of_all(self) -> array:
-        """Each class's summed scores over all that the model has learnt, not only this pass."""
+    def sums_of_all(self, of: array | None = None) -> array:
+        """Each class's summed scores over all that the model has learnt, or else `of` these earlier sums."""
         sums, rank = self._model.statistics, self._rank
         features, classes = sums.sizes
         scores = zeros(classes * rank)
-        execute((_kernels.multiply, scores, sums.sums, self._basis, classes, rank, features, features, 1))
+        sizes = (classes, rank, features, features, 1)
+        execute((_kernels.multiply, scores, of or sums.sums, self._basis) + sizes)
         return scores
 
     def _record_variances(self) -> tuple:
