@@ -25,7 +25,9 @@ def _model_file(name: str, help: str) -> OptionInfo:
 def model_options(
     model: Annotated[
         Kind | None,
-        typer.Option(help="What to train; auto finds the best.  [default: mlp, or cnn for images]"),
+        typer.Option(
+            help="What to train; auto finds the best.  [default: mlp; cnn for images; spotter for words]"
+        ),
     ] = None,
     features: Annotated[FrontEndKind, typer.Option(help="A signal's front end.")] = FrontEndKind.AUTO,
     backbone: Annotated[Path | None, _model_file("--backbone", "A network to use as the front end.")] = None,
@@ -47,7 +49,7 @@ def model_options(
     copies: Annotated[
         int | None,
         typer.Option(
-            metavar="N", min=0, max=100, help="Noisy copies of each sound. For words, 2 by default."
+            metavar="N", min=0, max=100, help="Noisy copies of each sound. For words, 2; none for a spotter."
         ),
     ] = None,
     hidden: Annotated[
@@ -97,14 +99,8 @@ def model_options(
         seed=seed,
         seconds=seconds,
         max_bytes=max_bytes,
-        max_instructions=None if max_ms is None else _instructions_within(max_ms),
+        max_ms=max_ms,
     )
-
-
-def _instructions_within(milliseconds: float) -> int:
-    from chipfit.searching.cost.estimate import CLOCK_MHZ, CYCLES_AN_INSTRUCTION
-
-    return max(int(milliseconds * 1000 * CLOCK_MHZ / CYCLES_AN_INSTRUCTION) - 2500, 1)
 
 
 chooses_model = option_group("request", model_options)

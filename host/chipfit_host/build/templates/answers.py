@@ -11,10 +11,11 @@ from array import array
 from uctypes import addressof
 
 from chipfit import TYPE_CHECKING
-from chipfit.runtime.checks import refusal
+from chipfit.memory import is_rtc_ram
+from chipfit.runtime.checks import expect, refusal
 from chipfit.runtime.native import link
 from chipfit.runtime.operations import WRONG_ARGUMENT
-from chipfit.runtime.samples import floats, signal
+from chipfit.runtime.samples import floats, is_sequence, signal
 from chipfit.signal.monitor import Monitor, signal_monitor
 from chipfit.signal.window import Window
 
@@ -38,6 +39,7 @@ rate_hz = None
 _MPY = 0
 _CHIP = ""
 _MISFIT = ""
+_USES_VECTORS = False
 _N_INPUTS = 0
 _N_OUTPUTS = 0
 _IS_CLASSIFIER = False
@@ -68,7 +70,6 @@ _CLASSIFY = 1
 _SCORES = 2
 _PROBABILITIES = 3
 _SETUP = 4
-_HEAR = 0
 
 if getattr(
     sys.implementation, "_mpy", 0
@@ -103,14 +104,19 @@ def _code(number: int) -> array:
 def _linked(number: int) -> array:
     if isinstance(_PROGRAMS[number], str):
         raise ValueError(_PROGRAMS[number])
-    code, words, places = array("l"), array("l", _WORDS), array(_TYPECODE, _PLACES)
-    for word in array(_TYPECODE, _PROGRAMS[number]):
+    words, places = array("l", _WORDS), array(_TYPECODE, _PLACES)
+    code = array("l", array(_TYPECODE, _PROGRAMS[number]))
+    for at in range(len(code)):
+        word = code[at]
         place = places[word]
         target = _targets[place]
         if place >= _FIRST_BUFFER:
             _targets[place] = target = bytearray(target) if isinstance(target, int) else target
             target = addressof(target)
-        code.append(words[word] + target)
+            if _USES_VECTORS:  # noqa: SIM102
+                if is_rtc_ram(target):
+                    raise MemoryError
+        code[at] = words[word] + target
     return code
 
 
@@ -123,6 +129,8 @@ def _answer(answer: int, x: "Sample", extra: array | int | None, weight: int = 1
             status = run(code, x, extra, weight)
     if status == WRONG_ARGUMENT:
         if _IS_PLAIN:
+            if _LEARNS:
+                expect(is_sequence(x), "values", "a sequence of numbers", x, TypeError)
             values = array("f", list(x))  # pyright: ignore[reportArgumentType]
             if len(values) != _N_INPUTS:
                 raise ValueError(f"expected {_N_INPUTS} values, got {len(values)}")
@@ -169,6 +177,9 @@ if _IS_SIGNAL:
         return Window(*_SHAPE + _CUTTING)
 
     def monitor(**options: float) -> Monitor:
+        return _monitor(options)
+
+    def _monitor(options: dict) -> Monitor:
         chosen = dict({"rate_hz": rate_hz, "unknown": _UNKNOWN}, **options)
         return signal_monitor(classify, classes or [], _SHAPE, _CUTTING, **chosen)  # type: ignore
 
