@@ -357,7 +357,7 @@ class Model:
         from chipfit.signal.window import Window
 
         expect(self.is_signal, "window()", "a model of a signal", self.input_shape)
-        return Window(*self.input_shape + (self.hop, self.trigger, self.trigger_db))
+        return Window(self.input_shape[0], self.input_shape[1], self.hop, self.trigger, self.trigger_db)
 
     def monitor(self, **options: "float | str | Window | None") -> "Monitor":
         """Turns readings into events."""
