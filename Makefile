@@ -10,7 +10,7 @@ BIN := .venv/bin
 STUBS := .venv/stubs
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo -n)
 
-.PHONY: demo flash build deploy test lint typecheck tools
+.PHONY: demo flash build deploy test lint typecheck tools screenshot
 
 demo: .venv/installed
 	$(BIN)/chipfit train firmware/examples/iris.csv
@@ -44,6 +44,10 @@ tools:
 	@$(call provide,qemu-xtensa,qemu-user)
 	@$(call provide,llvm-mc-22,llvm-22)
 	@$(call provide,valgrind,valgrind)
+	@$(call provide,chromium,chromium)
+
+screenshot: .venv/installed-dev tools
+	$(BIN)/python tests/studio/screenshot.py docs/studio.png
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,4 @@
-"""The outside programs that the tests of machine code need."""
+"""The outside programs that tests need."""
 
 import os
 import shutil
@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 _PACKAGES = {
+    "chromium": "chromium",
     "qemu-aarch64": "qemu-user",
     "qemu-xtensa": "qemu-user",
     "llvm-mc-22": "llvm-22",

@@ -172,10 +172,12 @@ class Console:
         count = keyboard.repeats(rest)
         samples = self.sensed() if count else iter((self._typed(rest),))
         for _ in range(count or 1):
-            values = self._flat(next(samples))
-            news = " (a new class)" if name not in lesson.classes() else ""
-            lesson.learn(name, values)
-            print(f"{name}: {counted(lesson.store.count(name), 'sample')}{news}")
+            self.keep(name, self._flat(next(samples)))
+
+    def keep(self, name: str, values: array) -> None:
+        news = " (a new class)" if name not in self.lesson.classes() else ""
+        self.lesson.learn(name, values)
+        print(f"{name}: {counted(self.lesson.store.count(name), 'sample')}{news}")
 
     def train(self) -> None:
         lesson = self.lesson

@@ -38,7 +38,7 @@ def name_classes(model: "Model", names: list[str]) -> None:
 
 def train(base: "Model", store: "Store", searches: bool, keeps_front_end: bool) -> "tuple[Model, int]":
     """The base trained on the samples, or what a search finds in its place; and how many it gets right."""
-    model, data, features = base, _dataset_of(store), base.features
+    model, data, features = base, dataset_of(store), base.features
     if store.n_features:
         base.set_front_end(None)
     if searches:
@@ -68,7 +68,7 @@ def _remembers(model: "Model") -> bool:
     return bool(model.learns_by_sample and model.decliner)
 
 
-def _dataset_of(store: "Store") -> "Dataset":
+def dataset_of(store: "Store") -> "Dataset":
     labels, places = zeros(len(store), "H"), {name: place for place, name in enumerate(store.names)}
     for row, name in store.labels():
         labels[row] = places.get(name, 0)

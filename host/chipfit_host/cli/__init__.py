@@ -15,6 +15,7 @@ COMMANDS = {
     "quantize": "quantize.quantize",
     "inspect": "inspect.inspect",
     "teach": "teach.teach",
+    "studio": "studio.studio",
     "run": "run.run",
     "repl": "run.repl",
     "record": "record.record",

@@ -1,12 +1,12 @@
-"""`chipfit teach`."""
+"""`chipfit teach`, and the options that it shares with `chipfit studio`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
 from chipfit_host.cli import overwriting
-from chipfit_host.cli.options import layer_sizes, on_board
+from chipfit_host.cli.options import layer_sizes, on_board, option_group
 from chipfit_host.cli.output import note, write_output
 from chipfit_host.cli.overwriting import Force, check_output
 from chipfit_host.cli.push import send
@@ -17,6 +17,7 @@ from chipfit_host.training.recipes import Kind, abilities_of, backbone_of
 
 if TYPE_CHECKING:
     from chipfit_host.device.link.link import Link
+    from chipfit_host.readers import ModelInputs
 
 _TRANSFER = "/chipfit-teach.cfit"
 
@@ -57,9 +58,42 @@ if lesson.is_trained():
 """
 
 
-@on_board
-def teach(
-    board: BoardOptions,
+class LessonOptions(NamedTuple):
+    kind: str | list[int] | None
+    """As `cf.teach` takes it."""
+    model_file: bytes | None
+    """The model to go on from, or the backbone."""
+    inputs: "ModelInputs | None"
+    """What that takes."""
+    is_backbone: bool
+    script: str
+    path: str
+    out: Path | None
+
+    def open(self, link: "Link") -> None:
+        """Leaves `lesson` and `read` among the board's variables."""
+        jobs.require_training(link)
+        send(link, {_TRANSFER: self.model_file} if self.model_file else {})
+        link.exec(_BEGIN)
+        if self.script:
+            link.exec(self.script, note)
+        what = {"kind": self.kind, "has_model": bool(self.model_file), "is_backbone": self.is_backbone}
+        link.exec(_OPEN.format(transfer=_TRANSFER, path=self.path, **what), note)
+
+    def begin(self, board: BoardOptions) -> None:
+        if board.inference_only:
+            raise ChipfitError("An inference-only build cannot be taught. Leave out --inference-only.")
+        if board.port is None and not self.out:
+            note("This virtual board and its files last until you leave. --out FILE keeps the model.")
+
+    def end(self, link: "Link", board: BoardOptions) -> None:
+        if self.out:
+            _fetch(link, self.out)
+        elif board.port is None and link.eval("len(lesson.store)"):
+            note("The virtual board is gone, and so is what you taught it. --out FILE keeps the model.")
+
+
+def lesson_options(
     model: Annotated[
         Kind | None,
         typer.Option(
@@ -94,44 +128,41 @@ def teach(
         typer.Option(metavar="FILE", dir_okay=False, help="At the end, fetch the model of all the samples."),
     ] = None,
     force: Force = False,
-) -> None:
-    """Teach a model on the board, a line at a time. Lines may be piped in."""
+) -> LessonOptions:
     kind = _kind(model, hidden)
     if start and (kind is not None or backbone):
         raise ChipfitError("--from names the model, so it does not go with --model, --hidden or --backbone.")
-    if board.inference_only:
-        raise ChipfitError("An inference-only build cannot be taught. Leave out --inference-only.")
     check_output(out, overwriting.MODEL, [], force)
+    inputs = None
     if sent := start or backbone:
-        from chipfit_host.readers.datafiles import load_model
+        from chipfit_host.readers.datafiles import inputs_of, load_model
 
-        loaded = load_model(sent)
+        inputs = inputs_of(loaded := load_model(sent))
         if backbone:
             backbone_of(loaded)
     try:
         script = setup.read_text(encoding="utf-8-sig") if setup else ""
     except UnicodeDecodeError:
         raise ChipfitError(f"{setup} is not a Python script in UTF-8.") from None
-    is_fleeting = board.port is None and not out
+    return LessonOptions(kind, sent and sent.read_bytes(), inputs, bool(backbone), script, path, out)
+
+
+opens_lesson = option_group("lesson", lesson_options)
+"""For a command with a parameter `lesson: LessonOptions`."""
+
+
+@on_board
+@opens_lesson
+def teach(board: BoardOptions, lesson: LessonOptions) -> None:
+    """Teach a model on the board, a line at a time. Lines may be piped in."""
+    lesson.begin(board)
     with open_board(board) as link:
-        jobs.require_training(link)
-        send(link, {_TRANSFER: sent.read_bytes()} if sent else {})
-        link.exec(_BEGIN)
-        if script:
-            link.exec(script, note)
-        what = {"kind": kind, "has_model": bool(sent), "is_backbone": bool(backbone)}
-        link.exec(_OPEN.format(transfer=_TRANSFER, path=path, **what), note)
-        if is_fleeting:
-            note("This virtual board and its files last until you leave. --out FILE keeps the model.")
+        lesson.open(link)
         link.terminal(_SERVE)
-        if out:
-            _fetch(link, out)
-        elif is_fleeting and link.eval("len(lesson.store)"):
-            note("The virtual board is gone, and so is what you taught it. --out FILE keeps the model.")
+        lesson.end(link, board)
 
 
 def _kind(model: Kind | None, hidden: str | None) -> str | list[int] | None:
-    """As `cf.teach` takes it."""
     if model and not abilities_of(model).can_classify:
         raise ChipfitError(f"The console teaches classes, which --model {model} does not learn.")
     if hidden is None:

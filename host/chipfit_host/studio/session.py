@@ -1,0 +1,390 @@
+"""Keeps a board's console open, runs the page's requests on it in turn, and holds what it last showed."""
+
+import ast
+import base64
+import secrets
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field
+from queue import SimpleQueue
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from chipfit.console import viewer
+from chipfit_host.device import jobs, onboard
+from chipfit_host.device.firmware import identify
+from chipfit_host.device.link.link import Link
+from chipfit_host.device.link.protocol import CTRL_C
+from chipfit_host.errors import BoardError, ChipfitError, LinkError
+from chipfit_host.studio.pictures import LIVE_POINTS, Picture, Values
+from chipfit_host.studio.recordings import Clip, Recordings
+
+Result = TypeVar("Result")
+_RECORDING = "/chipfit-studio.tmp"
+_RETRY_S = 1.0
+_BATCH_BYTES = 1 << 16
+_LOG_LINES = 200
+_CONNECTING, _RELEASED = "Connecting to the board.", "The studio has let go of the board."
+
+
+@dataclass(frozen=True)
+class State:
+    """The lesson, as the board's Viewer gives it."""
+
+    title: str = ""
+    shape: tuple[int, ...] | None = None
+    columns: list[str] | None = None
+    rate_hz: float | None = None
+    is_sound: bool = False
+    has_sensor: bool = False
+    trigger: float | None = None
+    trigger_db: float | None = None
+    classes: list[str] = field(default_factory=list)
+    """The trained model's."""
+    is_behind: bool = False
+
+
+class Verdict(NamedTuple):
+    """What the model made of a take, and the label that it then had."""
+
+    number: int
+    label: str
+    answer: str
+
+
+class Answer(NamedTuple):
+    name: str | None
+    shares: dict[str, float]
+    truth: str | None
+    """If it is of a recording."""
+
+
+class Stopped(ChipfitError):
+    pass
+
+
+class Session:
+    """All talk with the board is on the thread that calls `serve`. Other threads `ask`, and read."""
+
+    def __init__(
+        self, port: str, is_virtual: bool, open_lesson: Callable[[Link], None], recordings: Recordings | None
+    ) -> None:
+        self.port, self.is_virtual, self.recordings = port, is_virtual, recordings
+        self._open_lesson = open_lesson
+        self.trouble: str | None = _CONNECTING
+        self.sensor_trouble: str | None = None
+        self.warning: str | None = None
+        self.is_released = False
+        self.doing: str | None = None
+        self.state = State()
+        self.labels: list[str] = []
+        """Of take 1 and so on. That of a forgotten one is empty."""
+        self.verdicts: list[Verdict] = []
+        self.losses: list[float] = []
+        self.log: deque[str] = deque(maxlen=_LOG_LINES)
+        self.points: deque[Values] = deque(maxlen=LIVE_POINTS)
+        self.frame: Picture | None = None
+        self.answer: Answer | None = None
+        self.playing: str | None = None
+        self.pictures: dict[int, Picture] = {}
+        self.edition = secrets.token_hex(4)
+        """Changes whenever a take's number may have come to mean another take."""
+        # Sounds and images of which the board keeps only features, by the checksum of those.
+        self._witnessed: dict[int, Picture] = {}
+        self._bytes = bytearray()
+        self._jobs: SimpleQueue[tuple[Callable[[], object], Future]] = SimpleQueue()
+        self._lock, self._closing = threading.Lock(), threading.Event()
+        self._is_running = self._is_looking = self._must_stop = False
+
+    def connect(self) -> None:
+        self.link = link = Link(self.port, is_virtual=self.is_virtual)
+        try:
+            identify(link).require_supported()
+            self._open_lesson(link)
+            if self.recordings:
+                link.exec(onboard.source("recording"))
+            image_shape = self.recordings and self.recordings.image_shape
+            try:
+                link.exec("from chipfit.console.viewer import Viewer")
+            except BoardError as error:
+                if error.kind != "ImportError":
+                    raise
+                raise ChipfitError(
+                    "The board's chipfit is older than the studio: run `chipfit deploy`."
+                ) from None
+            link.exec(f"viewer = Viewer(lesson, read, {image_shape})")
+            self._forget_pictures()
+            self._catch_up()
+        except BaseException:
+            link.close()
+            raise
+        self.trouble = self.warning = None
+
+    def serve(self, finish: Callable[[Link], None]) -> None:
+        """From the first `connect` to `close`. A board that goes away is waited for."""
+        while not self._closing.is_set():
+            try:
+                if self.trouble and not self.is_released:
+                    self.connect()
+                    self.log.append(f"Connected again. The board has {sum(map(bool, self.labels)):,} takes.")
+                if not self.trouble:
+                    self._work()
+            except (ChipfitError, OSError) as error:
+                if not self.trouble:
+                    self.log.append(str(error))
+                self.trouble = str(error)
+            while not self._jobs.empty():
+                self._jobs.get()[1].set_exception(ChipfitError(self.trouble or _RELEASED))
+            self._closing.wait(_RETRY_S if self.trouble else 0)
+        if self.trouble:
+            self.connect()
+        with self.link:
+            if self.recordings:
+                self.link.exec(f"if {_RECORDING[1:]!r} in os.listdir('/'): os.remove({_RECORDING!r})")
+            finish(self.link)
+
+    def _work(self) -> None:
+        try:
+            while not (self._closing.is_set() or self.is_released):
+                self._must_stop = False
+                if self._jobs.empty():
+                    self._look()
+                else:
+                    self._do(*self._jobs.get())
+        except BaseException:
+            self.link.close()
+            raise
+        if self.is_released:
+            self.link.close()
+            self.trouble = _RELEASED
+
+    def _do(self, job: Callable[[], object], future: Future) -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(job())
+            except Exception as error:
+                future.set_exception(error)
+                if isinstance(error, LinkError):
+                    raise
+
+    def ask(self, job: Callable[[], Result]) -> Future[Result]:
+        """Has the board's thread run one of the methods below."""
+        self._jobs.put((job, future := Future[Result]()))
+        self._interrupt()
+        return future
+
+    def stop(self) -> None:
+        self._must_stop = True
+        self._interrupt()
+
+    def release(self, is_released: bool) -> None:
+        self.is_released = is_released
+        self.stop()
+
+    def close(self) -> None:
+        self._closing.set()
+        self.stop()
+
+    def mistakes(self) -> list[Verdict]:
+        """Those that have not been mended since."""
+        labels = self.labels
+        return [
+            x for x in self.verdicts if x.answer != x.label and labels[x.number - 1 : x.number] == [x.label]
+        ]
+
+    def command(self, line: str) -> str:
+        """Types a line at the console, and gives the last line of its answer."""
+        self._change(line, lambda: self._type(line))
+        if line.lower().split()[:1] in (["load"], ["reset"], ["undo"]):
+            self._forget_pictures()
+        return self.log[-1]
+
+    def record(self, label: str, count: int) -> None:
+        line = f"learn {quoted(label)}"
+
+        def replay(recordings: Recordings) -> None:
+            for _ in range(count):
+                # A recording may be too gentle for the trigger.
+                while not self._play(recordings.next_of(label), lambda: self._type(line)):
+                    pass
+
+        if recordings := self.recordings:
+            self._change(f"Recording {label}", lambda: replay(recordings))
+        else:
+            self._change(f"Recording {label}", lambda: self._type(f"{line} x{count}"))
+
+    def learn_the_rest(self) -> None:
+        def learn(recordings: Recordings) -> None:
+            for samples in recordings.rest(_BATCH_BYTES):
+                self.link.put(_RECORDING, samples.values.tobytes())
+                before, size = len(self.labels), samples.model_inputs.size
+                try:
+                    self._run(f"viewer.keep_file({_RECORDING!r}, {size}, {samples.labels!r})")
+                finally:
+                    for _ in self.labels[before:]:
+                        recordings.use_next()
+
+        if recordings := self.recordings:
+            self._change("Learning the recordings", lambda: learn(recordings))
+
+    def train(self) -> None:
+        """It saves too, so that a reset keeps the model."""
+        self.losses = []
+        self._change("Training", lambda: (self._type("train"), self._type("save")))
+
+    def model_file(self) -> bytes:
+        self.command("save")
+        return self.link.get(self.link.eval("lesson.store.path"))
+
+    def picture(self, number: int) -> Picture:
+        if not 0 < number <= len(self.labels):
+            raise ChipfitError(f"There is no take {number}.")
+        if number not in self.pictures:
+            checksum, form = self._run(f"viewer.take({number})")
+            kept = Picture.decode(self._take_bytes(), *form)
+            self.pictures[number] = self._witnessed.get(checksum, kept)
+        return self.pictures[number]
+
+    def _change(self, doing: str, action: Callable[[], object]) -> None:
+        self.doing = doing
+        try:
+            try:
+                action()
+            except LinkError:
+                raise
+            except Stopped:
+                self.log.append("Stopped.")
+            except ChipfitError as error:
+                self.log.append(f"Error: {error}")
+                self._catch_up()
+                raise
+            self._catch_up()
+        finally:
+            self.doing = None
+
+    def _type(self, line: str) -> None:
+        self.log.append("teach> " + line)
+        self._run(f"viewer.obey({line!r})")
+
+    def _catch_up(self) -> None:
+        facts = self._run("viewer.state()")
+        names, state = facts.pop("labels"), State(**facts)
+        labels = [names[index] for index in np.frombuffer(self._take_bytes(), "<u2")]
+        takes = [(number, label) for number, label in enumerate(labels, 1) if label]
+        if not (state.classes and takes):
+            self.verdicts, self.answer = [], self.answer if state.classes else None
+        elif not state.is_behind:
+            self._run("viewer.answers()")
+            best = np.frombuffer(self._take_bytes(), "<u2")
+            self.verdicts = [Verdict(*take, state.classes[at]) for take, at in zip(takes, best, strict=True)]
+        self.state, self.labels = state, labels
+
+    def _forget_pictures(self) -> None:
+        self.pictures, self.edition = {}, secrets.token_hex(4)
+
+    def _look(self) -> None:
+        self._is_looking = True
+        try:
+            if self.recordings:
+                self._play(self.recordings.next_idle(), lambda: self._run("viewer.look()"))
+            else:
+                self._run("viewer.look()")
+        except Stopped:
+            pass
+        except LinkError:
+            raise
+        except ChipfitError as error:
+            self.sensor_trouble = str(error)
+            self._closing.wait(_RETRY_S)
+        finally:
+            self._is_looking = False
+
+    def _play(self, clip: Clip, listen: Callable[[], object]) -> bool:
+        """False if the recording ended first."""
+        self.link.put(_RECORDING, clip.data)
+        self.link.exec(f"play{(_RECORDING, *clip[2:])}")
+        self.playing = clip.label
+        with suppress(EOFError):
+            listen()
+            return True
+        return False
+
+    def _run(self, expression: str):  # noqa: ANN202
+        self._bytes.clear()
+        try:
+            return self.link.eval(expression, self._hear)
+        except BoardError as error:
+            if error.kind == "KeyboardInterrupt":
+                raise Stopped from None
+            if error.kind == "EOFError" and self.recordings:
+                raise EOFError from None
+            if error.kind in ("ValueError", "TypeError"):
+                raise ChipfitError(f"{error.message[:1].upper()}{error.message[1:]}.") from None
+            with jobs.explained("do that", "Use a smaller model, or a board with PSRAM."):
+                raise
+        finally:
+            with self._lock:
+                self._is_running = False
+
+    def _interrupt(self) -> None:
+        """Stops the board's code, if it has started and should make way."""
+        with self._lock, suppress(OSError):
+            if self._is_running and (self._must_stop or (self._is_looking and not self._jobs.empty())):
+                self._is_running = False
+                self.link.transport.write(CTRL_C)
+
+    def _take_bytes(self) -> bytes:
+        data, self._bytes = bytes(self._bytes), bytearray()
+        return data
+
+    def _hear(self, line: str) -> None:
+        text, mark, message = line.partition(viewer.MARK)
+        if mark:
+            # A line may be cut short by Ctrl-C or a reset, or be lost on USB.
+            with suppress(ValueError, SyntaxError):
+                self._note(message[:1], message[1:])
+        elif text.startswith("Warning"):
+            self.warning = text
+        elif text.strip() and not self._is_looking:
+            self.log.append(text)
+
+    def _note(self, letter: str, body: str) -> None:
+        match letter:
+            case viewer.STARTED:
+                self._is_running = True
+                self._interrupt()
+            case viewer.BYTES:
+                self._bytes += base64.b64decode(body)
+            case viewer.POINT:
+                point = np.frombuffer(base64.b64decode(body), "<f4")
+                if len(point) > 2 and np.isfinite(point).all():
+                    self.points.append(point)
+                    self.sensor_trouble = None
+            case viewer.PICTURE:
+                self.frame = Picture.decode(self._take_bytes(), *ast.literal_eval(body))
+                self.sensor_trouble = None
+            case viewer.TAKE:
+                label, witnessed = ast.literal_eval(body)
+                if witnessed:
+                    self._witnessed[witnessed[0]] = Picture.decode(self._take_bytes(), *witnessed[1])
+                self.labels = [*self.labels, label]
+            case viewer.ANSWER:
+                name, shares = ast.literal_eval(body)
+                shares = [1 - shares[0], *shares] if len(shares) == 1 else shares
+                self.answer = Answer(name, dict(zip(self.state.classes, shares, strict=False)), self.playing)
+            case viewer.LOSS:
+                epoch, loss = ast.literal_eval(body)
+                self.losses = [*self.losses[: epoch - 1], loss]
+
+
+def quoted(label: str) -> str:
+    """As the console takes it."""
+    if '"' not in label:
+        return f'"{label}"'
+    if label.startswith('"') or " " in label or "," in label:
+        raise ChipfitError("A label with a double quote cannot begin with it, or have a space or a comma.")
+    return label
