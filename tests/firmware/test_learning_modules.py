@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from simulated_flash import FLASH
 
 from chipfit_host.errors import ChipfitError
 from module_twins import (
@@ -21,6 +20,7 @@ from module_twins import (
     training,
 )
 from scenarios import read_table
+from simulated_flash import FLASH
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 

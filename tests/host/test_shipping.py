@@ -11,12 +11,12 @@ from chipfit_host.device.board import BoardOptions, serve_virtual_board
 from chipfit_host.device.link.link import Link
 from chipfit_host.device.virtual import VirtualBoard
 from chipfit_host.errors import BoardError
-from command_kit import IRIS, output, read_csv, write_tones
+from command_kit import IRIS, facts, output, read_csv, refusal, write_tones
 
 PAGE = (Path(__file__).parents[2] / "docs/shipping.md").read_text(encoding="utf-8")
-(COMMANDS,) = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
+COMMANDS = "".join(re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL))
 # A program that is added to the page needs a test here.
-FIRST_ANSWER, MAIN, WAKING, REPLACING = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+FIRST_ANSWER, LEARNING, STEPS, MAIN, WAKING, REPLACING = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 RATE_HZ = 500
 
 
@@ -64,24 +64,52 @@ def gestures(tmp_path_factory):
     output("train", log, "--window", 48, "--rate", RATE_HZ, "--out", model)
     output("export", model, module, "--board", "virtual")
     rows = [(float(x), float(y)) for x, y, _ in read_csv(log)[1:]]
-    return model, module, rows[:96] + rows[-96:] + [(40 * x, 40 * y) for x, y in rows[:96]]
+    return model, module, rows[:240] + rows[-240:] + [(40 * x, 40 * y) for x, y in rows[:240]]
 
 
 def test_the_first_answer(bare):
     assert bare.exec(FIRST_ANSWER).split() == ["setosa"]
 
 
+def test_learning_and_then_training_in_steps(bare):
+    assert bare.exec(LEARNING).split() == ["giant", "setosa"]
+    bare.soft_reset()
+    bare.exec(
+        "import learner\nlearner.load('learnt.cfit')\nx = [12.2, 8, 1.1, 5.1]\nbefore = learner.scores(x)"
+    )
+    bare.exec(STEPS + "asyncio.run(train())")
+    assert bare.eval("(learner.classify(x), bytes(learner.scores(x)) != bytes(before))") == ("giant", True)
+
+
+def test_a_module_is_timed_and_another_chips_is_refused(folder, chipfit):
+    results = facts("bench", folder[0] / "learner.mpy")
+    assert 0 < results["predict_us"] < results["first_answer_us"] and results["ram_bytes"] > 10_000
+    chipfit("export", folder[0] / "iris.cfit", "other.mpy", "--vectors")
+    assert "is for an ESP32-S3" in chipfit.fails("bench", "other.mpy")
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        (["m.mpy", "--samples", 9], "go with --learning"),
+        (["m.onnx", "--learning"], "go with a module"),
+        (["m.mpy", "--vectors", "--board", "virtual"], "--vectors is for an ESP32-S3"),
+    ],
+)
+def test_options_that_do_not_go_together(folder, in_own_folder, options, advice):
+    assert advice in refusal("export", folder[0] / "iris.cfit", *options)
+
+
 def printed_by_main(link, program, readings):
-    link.exec(f"readings = iter({readings})")
-    stand_in(link, "sensor", read="lambda: next(readings)")
-    lines = link.exec(f"try:\n exec({program!r})\nexcept StopIteration:\n pass").split()
-    return [lines[0], lines[len(lines) // 2], lines[-1]]
+    link.exec(f"readings = {readings[::-1]}")
+    stand_in(link, "sensor", read="lambda: readings.pop()")
+    return link.exec(f"try:\n exec({program!r})\nexcept IndexError:\n pass").splitlines()
 
 
 def test_main_with_a_module(bare, gestures):
     _, module, readings = gestures
     bare.put(module.name, module.read_bytes())
-    assert printed_by_main(bare, MAIN, readings) == ["shake", "wave", "None"]
+    assert printed_by_main(bare, MAIN, readings)[-2:] == ["shake", "wave"]
 
 
 def test_main_with_a_file(with_chipfit, gestures):
@@ -89,7 +117,7 @@ def test_main_with_a_file(with_chipfit, gestures):
     with_chipfit.put(model.name, model.read_bytes())
     start = re.search(r"begin with `(.*?)` and `(.*?)`", PAGE).groups()
     program = re.sub(r"import gestures.*", "\n".join(start), MAIN)
-    assert printed_by_main(with_chipfit, program, readings) == ["shake", "wave", "None"]
+    assert printed_by_main(with_chipfit, program, readings)[-2:] == ["shake", "wave"]
 
 
 def test_waking(bare):

@@ -80,7 +80,7 @@ def parts(model: "Sequential", capacity: int) -> dict:
     found["begin"] = [(network.fill, x, len(x), 0.0) for x in moments]
     if bars := model.error_bars:
         # Its errors were those of the earlier weights.
-        found["begin"].append((network.fill, memoryview(bars.tallies)[1:], 1, 0.0))
+        found["begin"] = [(network.fill, memoryview(bars.tallies)[1:], 1, 0.0)] + found["begin"]
         found["widen"] = _widening(model, kept, bars)
     if model.classes and model.n_outputs > 1 and model.layers[place_of_head(model)].parameters:
         starting = record_last_output(model.layers[place_of_head(model)])

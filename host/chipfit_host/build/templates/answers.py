@@ -77,7 +77,7 @@ if getattr(
     raise ImportError(_MISFIT)
 
 kernels_address = locate() << 2
-_targets = [0, id(memoryview), id(list), id(tuple), id(float), kernels_address] + list(_BUFFERS)
+_targets: list = [0, id(memoryview), id(list), id(tuple), id(float), kernels_address] + list(_BUFFERS)
 _codes: list[array | None] = [None] * _N_PROGRAMS
 
 
