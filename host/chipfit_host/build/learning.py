@@ -80,6 +80,7 @@ def learning_blueprint(model: Model, spare_classes: int = 0, samples: int | None
     facts |= {f"_{name.upper()}": names.index(name) for name in names}
     facts |= {f"_{name.upper()}": len(first.state) + at for at, name in enumerate(first.named)}
     facts |= {"_LEARNS": True, "_CAN_GROW": bool(spare_classes), "_SPARE_CLASSES": spare_classes}
+    facts["_N_LASTING"] = len(first.state)
     facts |= {"_HAS_SETUP": bool(setup), "_ROWS": tuple(len(x.steps) - 1 for x in variants)}
     facts |= {
         "_TAKES_LABELS": model.can_classify,

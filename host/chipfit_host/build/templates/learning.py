@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 _SPARE_CLASSES = 0
+# The arrays that it learns into. Those after them in the table are parts of these, or working memory.
+_N_LASTING = 0
 # The places from here on are of working memory.
 _FIRST_PASSING = 0
 # The numbers of programs. The first is a table: the address, length and type code of each array.
@@ -102,7 +104,7 @@ def add_class(name: str) -> int:
 def _grow(name: str, added: int) -> int:
     old, new = _code(_ARRAYS), _linked(_ARRAYS + _N_PROGRAMS * added)
     starting = _linked(_ADD_CLASS + _N_PROGRAMS * added) if _ADD_CLASS else None
-    for at in range(0, len(new), 3):
+    for at in range(0, 3 * _N_LASTING, 3):
         if new[at] == old[at]:
             size = item_size(chr(new[at + 2]))
             end = bytearray_at(new[at] + size * old[at + 1], size * (new[at + 1] - old[at + 1]))
