@@ -3,6 +3,7 @@
 import pytest
 
 from board_kit import allocated, cf
+from chipfit_host.build.standalone import standalone_module
 from chipfit_host.errors import BoardError
 from onboard_tools import equipped
 
@@ -36,6 +37,18 @@ def test_a_large_file_is_checked_and_leaves_the_collector_as_it_was(compiled, la
     compiled.put("large.cfit", content[:50_000] + bytes([content[50_000] ^ 1]) + content[50_001:])
     with pytest.raises(BoardError, match="checksum is wrong"):
         compiled(scenario, X)
+
+
+def test_a_module_reads_its_weights_from_its_own_file_or_says_that_they_are_missing(board_named, large):
+    def scenario(name, x):
+        return list(__import__(name).scores(x))
+
+    board, content = board_named("ample"), standalone_module(cf.load(large[0]), "x64")
+    board.put("whole.mpy", content)
+    board.put("short.mpy", content[:60_000])
+    assert board(scenario, "whole", X) == pytest.approx(large[1], abs=1e-5)
+    with pytest.raises(BoardError, match=r"ImportError: .*short.mpy is cut short"):
+        board(scenario, "short", X)
 
 
 def test_no_array_of_floats_is_made_for_a_frame(compiled):
