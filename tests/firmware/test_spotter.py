@@ -142,6 +142,16 @@ def test_fit_a_file_and_learn_agree(heard):
     assert (limit, events) == (1.5, TAUGHT)
 
 
+def test_takes_that_are_given_twice_make_it_no_stricter():
+    model, takes = cf.Spotter(RATE), [array("h", clip("left", seed)) for seed in range(2)]
+    usual = []
+    for _ in range(2):
+        for take in takes:
+            model.learn(take, "left")
+        usual.append(model.usual[0])
+    assert usual[1] == pytest.approx(usual[0])
+
+
 def test_a_later_click_is_no_part_of_a_take():
     x = np.pad(clip("on", 0), (0, 4000))
     plain, clicked = cf.Spotter(RATE), cf.Spotter(RATE)

@@ -122,7 +122,8 @@ def _describe(
     peak = max(max(energy, background), max(0.6 * peak, _LEAST_PEAK))
     scale = 1.0 / peak
     for band in range(bands):
-        logs[band] = log(logs[band] * scale + _FLOOR)
+        # Measured from the floor, so that a faint frame's sums lose no digits.
+        logs[band] = log(logs[band] * scale * (1 / _FLOOR) + 1.0)
     cosine = bands
     squares = 1e-3
     for place in range(at + 1, at + SHAPE):

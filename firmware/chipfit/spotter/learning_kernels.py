@@ -17,6 +17,8 @@ _LONGEST_PAUSE = 12
 _WORST = 0.5
 _TYPICAL = 0.2
 _ALONE = 0.3
+# Closer takes are one recording given twice, which says nothing of how a word varies.
+_SAME = 0.01
 
 
 def trim(x: Floats, size: int, label: int, take: Ints, words: int, count: int) -> int | None:
@@ -88,13 +90,13 @@ def compare(
     spare = heir = -1
     least = 1e30
     for own in range(count if count > most else 0):
-        cost, closest = _two_best(costs, own, count, count, -1)
+        cost, closest = _two_best(costs, own, count, count, -1, 0.0)
         cost *= float(takes[members[2 * own] + WEIGHT])
         if cost < least:
             least, spare, heir = cost, own, closest
     total = 0.0
     for own in range(count):
-        cost, _ = _two_best(costs, own * count, 1, count, spare)
+        cost, _ = _two_best(costs, own * count, 1, count, spare, _SAME)
         total += cost if own != spare else 0.0
     if take[0] & 1 == 0:
         spreads[take[0] >> 1] = total / float(min(count, most))
@@ -113,14 +115,16 @@ def _cost(paths: Shorts, takes: Ints, frames: Bytes, members: Ints, own: int, ot
     return least
 
 
-def _two_best(costs: Floats, at: int, step: int, count: int, skipped: int) -> tuple[float, int]:
-    """The mean of the two least costs, or the only one; and the place of the least."""
+def _two_best(
+    costs: Floats, at: int, step: int, count: int, skipped: int, lowest: float
+) -> tuple[float, int]:
+    """The mean of the two least costs from `lowest` up, or the only one; and the place of the least."""
     least = second = NO_MATCH
     closest = 0
     for place in range(count):
         cost = costs[at]
         at += step
-        if place != skipped:
+        if place != skipped and cost >= lowest:
             closest = place if cost < least else closest
             second = min(second, max(least, cost))
             least = min(least, cost)
