@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from chipfit_host.build.learning import learning_blueprint
 from chipfit_host.errors import ChipfitError
 from module_twins import (
     DETECTORS,
@@ -78,6 +79,19 @@ def test_with_its_adapting_weight_it_gets_the_weights_of_adapt(twins, kind, coun
     twins.library.exec(f"model.adapt(cf.Dataset({rows}, {'targets=' * (kind == 'ridge')}{answers}))")
     found, expected = twins.both(f"[bytes(model.scores(x)) for x in {probes(kind)}]")
     assert weight > 1 and found == expected
+
+
+@pytest.mark.parametrize("is_trained", [False, True])
+def test_a_batch_that_is_split_into_passes_differs_only_by_rounding(twins, is_trained):
+    twins.compiled(make, "cf.CNN1D(2, 32, 3, hidden=8)", (2, 32), examples("summary", 30), is_trained)
+    assert learning_blueprint(twins.opened(twins.library, "shipped.cfit")).facts["_IS_SPLIT"]
+    twins.export()
+    twins.play(learning(examples("summary", 19, 30)))
+    twins.module.exec("model.train(3)")
+    rehearsing = "cf.module('network.learning.adapting').rehearse(model.model, model.data(), 3)"
+    twins.library.exec(rehearsing if is_trained else "model.train(3)")
+    found, expected = twins.both(f"[list(model.scores(x)) for x in {probes('summary')[:3]}]")
+    assert np.array(found) == pytest.approx(np.array(expected), abs=1e-3)
 
 
 def test_a_network_with_plenty_of_samples_is_fitted(twins):

@@ -44,10 +44,12 @@ class Keeping:
     def learn(self, x, y, weight=1):
         self.kept += [(self.model.sample(x), y)] * weight
 
-    def train(self, epochs=None):
+    def data(self):
         import chipfit as cf
 
         rows, answers = [x for x, _ in self.kept], [y for _, y in self.kept]
         given = {"labels": answers, "classes": self.classes} if self.classes else {"targets": answers}
-        data = cf.Dataset(rows, shape=self.input_shape, **given)
-        self.model.fit(data, epochs=epochs) if epochs else self.model.adapt(data)
+        return cf.Dataset(rows, shape=self.input_shape, **given)
+
+    def train(self, epochs=None):
+        self.model.fit(self.data(), epochs=epochs) if epochs else self.model.adapt(self.data())

@@ -22,7 +22,7 @@ KINDS = {
     "mlp": ("cf.MLP([4, 16, 8, 3])", (4,)),
     "regression": ("cf.MLP([4, 8, 2])", (4,)),
     "wide": ("cf.MLP([4, 64, 64, 3])", (4,)),
-    "cnn": ("cf.CNN1D(2, 32, 3, hidden=8)", (2, 32)),
+    "cnn": ("cf.CNN1D(2, 16, 3, (2,), (3,), 2, 4)", (2, 16)),
     "batch_norm": ("cf.Sequential([cf.Dense(4, 6), cf.BatchNorm1D(6), cf.ReLU(), cf.Dense(6, 3)])", (4,)),
     "frozen": ("frozen(cf.MLP([4, 8, 3]))", (4,)),
     "summary": ("cf.SEFR((f := cf.Features(2, 32)).n_features, 3, features=f)", (2, 32)),

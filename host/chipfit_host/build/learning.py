@@ -18,6 +18,7 @@ from functools import partial
 
 from chipfit import memory
 from chipfit.model import Model
+from chipfit.network.learning import planning
 from chipfit.runtime.checks import NOTES
 from chipfit.runtime.program import Given, core
 from chipfit.storage.writing import OPTIONAL_NOTES
@@ -31,6 +32,8 @@ from chipfit_host.targets import S3
 _CHANGING = ("stage", "refined", "left_out", "taught", "waiting")
 # The programs that are given a sample first.
 _OF_A_SAMPLE = ("learn", "refine")
+# A batch that would take more working memory is split into passes.
+_PASS_BYTES = 32 << 10
 
 
 @dataclass
@@ -126,12 +129,14 @@ def _planning_without_psram() -> Iterator[None]:
             if name.startswith("chipfit.") and "ROOM" in vars(module):
                 vars(module)["ROOM"] = room
 
-    usual = memory.ROOM
+    usual = memory.ROOM, planning._LEAST_PASS_BYTES, planning._MOST_PASS_BYTES
     set_room(memory.ROOM_WITHOUT_PSRAM)
+    planning._LEAST_PASS_BYTES = planning._MOST_PASS_BYTES = _PASS_BYTES
     try:
         yield
     finally:
-        set_room(usual)
+        room, planning._LEAST_PASS_BYTES, planning._MOST_PASS_BYTES = usual
+        set_room(room)
 
 
 def _variant(model: Model, samples: int, scratch: array | None, setup: Operations, grows: int) -> _Variant:
