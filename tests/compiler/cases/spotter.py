@@ -7,9 +7,9 @@ import chipfit as cf
 from chipfit.spotter import learning
 
 
-def _sound(length, loudness=900):
+def _sound(length, loudness=30, room=10):
     """A burst amid a buzz that is the same in every frame: taking away a random one would lose digits."""
-    buzz = [random.gauss(0, 10) for _ in range(32)]
+    buzz = [random.gauss(0, room) for _ in range(32)]
     return array(
         "h", [round(buzz[at % 32] + random.gauss(0, loudness) * (400 < at < 650)) for at in range(length)]
     )
@@ -19,7 +19,7 @@ def words(twin):
     model, most = cf.Spotter(2000), learning.MOST_TAKES
     learning.MOST_TAKES = 2
     try:
-        for take in range(5):
+        for take in range(8):
             model.learn(_sound(900), "ab"[take % 2])
     finally:
         learning.MOST_TAKES = most
@@ -27,6 +27,6 @@ def words(twin):
     model.classify(_sound(700, 0))
     model.decline_limit = 50
     monitor = model.monitor()
-    assert monitor.feed(_sound(1900))
+    assert monitor.feed(_sound(1900, room=0))
     model.decline_limit = 0.1
-    assert not monitor.feed(_sound(100))
+    assert not monitor.feed(_sound(100, room=0))
