@@ -4,7 +4,7 @@ from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.learning import matching
-from chipfit.memory import zeros
+from chipfit.memory import HAS_SMALL_HEAP, zeros
 from chipfit.runtime.checks import MOST_CLASSES, class_index, expect, refusal, size_of, whole
 from chipfit.runtime.program import Given, Program, execute, load_kernels, run
 from chipfit.spotter import model
@@ -101,7 +101,9 @@ class Spotter(model.Spotter):
                 if trimmed[1]:
                     memoryview(frames)[:], take[:] = x, trimmed
                     run(keeping.code)
-        self.frames = self.frames[: SHAPE * self.takes[1]]
+        if not HAS_SMALL_HEAP:
+            # Dropped takes leave room to spare, which only a copy gives back.
+            self.frames = self.frames[: SHAPE * self.takes[1]]
         matching.adopt(self, classes, data)
 
     def add_class(self, name: str) -> int:

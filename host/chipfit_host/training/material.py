@@ -115,7 +115,7 @@ def recipe_of(request: Request, material: Material) -> recipes.Recipe:
 
 def _recipe_of(request: Request, material: Material) -> recipes.Recipe:
     kind, samples = material.kind, material.split.training
-    hidden = recipes.HIDDEN if request.hidden is None else request.hidden
+    hidden = recipes.usual_hidden(kind) if request.hidden is None else request.hidden
     if material.backbone:
         front_end = recipes.backbone_of(material.backbone)
         return recipes.recipe_for(kind, samples, front_end, hidden, request.seed)._replace(

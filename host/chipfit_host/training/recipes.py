@@ -72,6 +72,10 @@ def abilities_of(kind: str) -> Abilities:
     return Abilities(*(getattr(chipfit.class_of(kind), name) for name in Abilities._fields))
 
 
+def usual_hidden(kind: str) -> tuple[int, ...]:
+    return HIDDEN if kind == AUTO else getattr(chipfit.class_of(kind), "usual_hidden", HIDDEN)
+
+
 def is_searched(kind: str) -> bool:
     return kind in (AUTO, *kind_names(searched=True))
 
@@ -134,6 +138,8 @@ def recipe_for(
             f"--model {kind} takes signals or images. Pass --channels N if each row is a signal, "
             "or --window N if each row is a reading."
         )
+    if abilities_of(kind).takes_readings and len(samples.shape) == 3 and kind != FOR_IMAGES:
+        raise ChipfitError(f"--model {kind} takes signals, not images. Use --model {FOR_IMAGES}.")
     if abilities_of(kind).takes_readings and len(hidden) != 1:
         raise ChipfitError(f"--model {kind} has one hidden layer. Give --hidden one size, such as 32.")
     inputs = samples.model_inputs
