@@ -212,12 +212,12 @@ def _add_copies(
 ) -> int:
     """Puts as many as fit after the training samples, and returns their number."""
     noise = wanted.within(spare_bytes)
-    if noise.count < wanted.count:
-        note(f"The board's flash has room for {noise.count:,} of the {wanted.count:,} noisy copies.")
-    if noise.count:
+    if noise.copies < wanted.copies:
+        note(f"The board's flash has room for {noise.copies:,} of the {wanted.copies:,} noisy copies.")
+    if noise.copies:
         tell(noise.describe())
         files[jobs.TRAINING] = datafiles.encode(noise.with_originals())
-    return noise.count
+    return noise.copies
 
 
 def _fit(

@@ -32,8 +32,8 @@ class Noise(NamedTuple):
     """What is to be added to some training samples."""
 
     samples: Samples
-    count: int
-    """Of all the copies."""
+    copies: int
+    """How many in all."""
     own: Floats | None
     """The user's background, at the samples' rate."""
     makes_up: bool
@@ -42,7 +42,7 @@ class Noise(NamedTuple):
 
     def within(self, free_bytes: int) -> "Noise":
         most = free_bytes // (_BYTES_A_VALUE * self.samples.model_inputs.size)
-        return self._replace(count=max(min(self.count, most), 0))
+        return self._replace(copies=max(min(self.copies, most), 0))
 
     def describe(self) -> str:
         backgrounds = " or ".join(
@@ -50,7 +50,7 @@ class Noise(NamedTuple):
         )
         shifted = "shifted and " * are_words(self.samples)
         return (
-            f"Adding {self.count:,} {'copy' if self.count == 1 else 'copies'} of the "
+            f"Adding {self.copies:,} {'copy' if self.copies == 1 else 'copies'} of the "
             f"{counted(len(self.samples), 'training sample')}, {shifted}mixed with "
             f"{backgrounds} at {_LEAST_SNR_DB} to {_MOST_SNR_DB} dB below the sound. --copies 0 adds none."
         )
@@ -58,9 +58,9 @@ class Noise(NamedTuple):
     def with_originals(self) -> Samples:
         """The samples, and then their copies."""
         samples, random = self.samples, np.random.default_rng(self.seed)
-        sources = np.resize(random.permutation(len(samples)), self.count)
+        sources = np.resize(random.permutation(len(samples)), self.copies)
         copies = [
-            self._copy(samples.values[source], place // len(samples) + source, random)
+            self._copy(samples.values[source], place // len(samples) + int(source), random)
             for place, source in enumerate(sources)
         ]
         joined = samples.take(np.concatenate([np.arange(len(samples)), sources]))
