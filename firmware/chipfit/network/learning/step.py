@@ -230,7 +230,7 @@ class Passes:
     def run(self, seed: int | None = None) -> tuple[float, float]:
         return self.step.run(self._cursor.blocks(seed), self._mapping, self._total)
 
-    def in_steps(self, seed: int | None = None) -> "Generator[None, None, tuple[float, float]]":
+    def in_steps(self, seed: int | None = None) -> "Generator[None, None, None]":
         """Yields after each step. `run` is not built on this, as each generator would be left as garbage."""
         step = self.step
         step.begin(self._total)
@@ -238,7 +238,6 @@ class Passes:
             for first in range(0, block[1], step.rows):
                 step.take(block, first, first + 1, self._mapping)
                 yield
-        return step.means()
 
 
 def is_small(model: "Sequential", batch: int) -> bool:

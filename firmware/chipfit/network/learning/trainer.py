@@ -16,6 +16,7 @@ from chipfit.runtime.checks import bad_setting, expect, real, whole
 if TYPE_CHECKING:
     from collections.abc import Callable, Generator
 
+    from chipfit.network.learning.options import BestWeights
     from chipfit.network.learning.single_step import SingleStep
     from chipfit.network.learning.user_batches import Answers, Batch
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 # On standardised inputs a cross-entropy starts near 1. Adam can blow it up without ever overflowing.
 DIVERGED_CROSS_ENTROPY = 1e4
 _SERIES = ("loss", "val_loss", "val_accuracy")
+_OPTIONS = "network.learning.options"
 _DECLINING = "declining.learning"
 _EVALUATION = "network.learning.evaluation"
 
@@ -185,67 +187,76 @@ class Trainer:
         self, config: Config, loss: str, train: tuple, val: tuple, history: History, pauses: bool
     ) -> "Steps":
         """`train` and `val` are each a dataset, and the mapping of its labels to the model's classes."""
-        model, has_val = self.model, val[0] is not None
-        batch = min(config.batch_size, len(train[0]))
-        best = training = evaluation = None
+        model, has_val, best = self.model, val[0] is not None, None
         if config.patience:
-            from chipfit.network.learning.options import BestWeights
-
-            best = BestWeights(model, config.patience)
+            best = module(_OPTIONS).BestWeights(model, config.patience)
             if config.balance and not has_val:
                 # Patience goes by the balanced loss, and only an evaluation gives that.
                 val = train
         is_bounded = loss in losses.OF_LOGITS and isinstance(model.layers[0], Standardize)
+        # The training's and any evaluation's. A generator's variables can outlast it, so none holds a Step.
+        passes: list[Passes] = []
         for epoch in range(1, config.epochs + 1):
             # Steps are recorded once, unless a callback freezes a layer or changes the optimiser.
-            if training is None or not training.step.is_for(model, self.optimizer):
+            if not (passes and passes[0].step.is_for(model, self.optimizer)):
                 # The old buffers go before the new ones come.
-                training = evaluation = None
-                try:
-                    with EarlyCollection():
-                        training, evaluation = self._record_steps(config, loss, train, val, batch)
-                except MemoryError:
-                    raise give_up_training(model, self.optimizer, batch) from None
+                passes.clear()
+                self._record_passes(passes, config, loss, train, val)
             self.epochs_done += 1
-            seed = self.epochs_done
-            latest, _ = (yield from training.in_steps(seed)) if pauses else training.run(seed)
-            history.add("loss", latest)
-            is_over = latest < config.until_loss
-            if is_bounded and latest > DIVERGED_CROSS_ENTROPY:
-                raise diverged()
-            if evaluation:
-                latest, accuracy = (yield from evaluation.in_steps()) if pauses else evaluation.run()
-                if has_val:
-                    history.add("val_loss", latest)
-                    if model.classes:
-                        history.add("val_accuracy", accuracy)
-            if config.lr_decay != 1:
-                self.optimizer.lr *= config.lr_decay
-            if best and best.has_stalled(latest):
-                is_over = True
-            if config.verbose and (epoch % config.print_every == 0 or epoch == config.epochs or is_over):
-                print(history)
-            if (config.on_epoch and config.on_epoch(epoch, history) is True) or is_over:
+            for at in range(len(passes)):
+                seed = None if at else self.epochs_done
+                if pauses:
+                    yield from passes[at].in_steps(seed)
+                else:
+                    passes[at].run(seed)
+                if seed and is_bounded and passes[0].step.means()[0] > DIVERGED_CROSS_ENTROPY:
+                    raise diverged()
+            if self._end_epoch(epoch, config, history, passes, has_val, best):
                 break
+        passes.clear()
         if best:
             best.restore()
 
-    def _record_steps(
-        self, config: Config, loss: str, train: tuple, val: tuple, batch: int
-    ) -> tuple[Passes, Passes | None]:
+    def _record_passes(
+        self, passes: list[Passes], config: Config, loss: str, train: tuple, val: tuple
+    ) -> None:
         """Allocates all that the epochs take."""
-        model, weights, val_weights = self.model, None, None
-        if config.balance:
-            from chipfit.network.learning.options import class_weights
+        model, batch = self.model, min(config.batch_size, len(train[0]))
+        weights = val_weights = None
+        try:
+            with EarlyCollection():
+                if config.balance:
+                    weights = module(_OPTIONS).class_weights(model, *train)
+                    val_weights = None if val[0] is None else module(_OPTIONS).class_weights(model, *val)
+                step = Step(model, loss, train[0], batch, self.optimizer, weights)
+                passes.append(Passes(step, *train))
+                if val[0] is not None:
+                    passes.append(
+                        Passes(Step(model, loss, val[0], step.rows, None, val_weights, step.pool), *val)
+                    )
+                step.prepare_update()
+        except MemoryError:
+            step = None
+            passes.clear()
+            raise give_up_training(model, self.optimizer, batch) from None
 
-            weights = class_weights(model, *train)
-            val_weights = None if val[0] is None else class_weights(model, *val)
-        step = Step(model, loss, train[0], batch, self.optimizer, weights)
-        training, evaluation = Passes(step, *train), None
-        if val[0] is not None:
-            evaluation = Passes(Step(model, loss, val[0], step.rows, None, val_weights, step.pool), *val)
-        step.prepare_update()
-        return training, evaluation
+    def _end_epoch(
+        self, epoch: int, config: Config, history: History, passes: list[Passes], has_val: bool,
+        best: "BestWeights | None",
+    ) -> bool:  # fmt: skip
+        """Gives whether it was the last."""
+        loss, (latest, accuracy) = passes[0].step.means()[0], passes[-1].step.means()
+        history.add("loss", loss)
+        if has_val:
+            history.add("val_loss", latest)
+            if self.model.classes:
+                history.add("val_accuracy", accuracy)
+        if config.lr_decay != 1:
+            self.optimizer.lr *= config.lr_decay
+        is_last = bool(best and best.has_stalled(latest)) or loss < config.until_loss
+        if config.verbose and (epoch % config.print_every == 0 or epoch == config.epochs or is_last):
+            print(history)
+        return bool(config.on_epoch and config.on_epoch(epoch, history) is True) or is_last
 
     def step(self, x: "Batch", y: "Answers") -> float:
         """One update on one batch: rows, or what `next_batch` gave. Returns the loss before it."""
