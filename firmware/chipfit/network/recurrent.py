@@ -17,6 +17,8 @@ else:
 
 # Training keeps every step in memory, and learns little from steps that lie far back.
 _MOST_STEPS = 24
+# So many units train without PSRAM, in either cell.
+_HIDDEN = 16
 _FILTERS, _KERNEL, _WIDEST_POOL = 8, 5, 8
 
 
@@ -24,9 +26,12 @@ class GRUNetwork(Sequential):
     """Convolutions and pooling first shorten a long signal."""
 
     takes_readings = True
+    usual_hidden = (_HIDDEN,)
     cell: type[RNN] = GRU
 
-    def __init__(self, channels: int, length: int, n_classes: int, hidden: int = 32, seed: int = 0) -> None:
+    def __init__(
+        self, channels: int, length: int, n_classes: int, hidden: int = _HIDDEN, seed: int = 0
+    ) -> None:
         shape = (channels, whole("length", length))
         layers: list[Layer] = [Standardize()]
         while length > _MOST_STEPS:
@@ -40,7 +45,7 @@ class GRUNetwork(Sequential):
 
     @classmethod
     def blank(cls, shape: tuple, n_outputs: int, features: "FrontEnd | None", **options: "Any") -> Sequential:
-        hidden = options.get("hidden", (32,))
+        hidden = options.get("hidden", cls.usual_hidden)
         expect(len(shape) == 2 and not features, "samples", "signals, with no front end", shape)
         expect(len(hidden) == 1, "hidden", "one size, for a recurrent network", hidden)
         return cls(shape[0], shape[1], n_outputs, hidden[0], options.get("seed", 0))
