@@ -46,7 +46,7 @@ def test_the_table_and_the_stub_are_up_to_date():
     assert all(callable(getattr(cf, name)) for name in PUBLIC)
     for kind in re.findall(r"=(\w+)", cf.TABLE):
         assert getattr(cf.class_of(kind), "kind", "dataset") == (
-            "network" if kind in ("mlp", "cnn") else kind
+            "network" if kind in ("mlp", "cnn", "gru", "lstm") else kind
         )
 
 
