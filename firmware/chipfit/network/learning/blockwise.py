@@ -21,13 +21,6 @@ _CACHED = 3072
 _SCRATCH = ("f", "gradient")
 
 
-def bytes_saved(parameters: "list[Parameter]", batch: int) -> int:
-    """By the gradients of Dense layers."""
-    dense = [x for x in parameters if len(x.shape) == 2 and not x.is_grad_used]
-    at_a_time = [_values_at_a_time(x, batch * x.shape[1]) for x in dense]
-    return 4 * (sum([x.size for x in dense]) - max(at_a_time + [0]))
-
-
 def _values_at_a_time(x: "Parameter", inputs: int) -> int:
     """Each time reads all the layer's `inputs`. If the cache cannot keep those, it does at least as many."""
     block = block_size(x)

@@ -6,7 +6,6 @@ from chipfit.engine.linking import tensors_in
 from chipfit.engine.tape import Tape, Tensor
 from chipfit.memory import ROOM, item_size, shortage
 from chipfit.network.learning.gradients import TrainingTape
-from chipfit.network.learning.optimizers import is_large
 
 if TYPE_CHECKING:
     from chipfit.network.learning.model import Sequential
@@ -38,13 +37,6 @@ def rows_in_a_pass(model: "Sequential", data: Dataset, batch: int, optimizer: "O
     if mixes_samples:
         return batch
     room = min(max(_room_left(model, optimizer) - _bytes_in_ram(data), _LEAST_PASS_BYTES), _MOST_PASS_BYTES)
-    parameters = model.trained_parameters()
-    if any(map(is_large, parameters)) and batch * row_bytes <= room + 4 * sum([x.size for x in parameters]):
-        from chipfit.network.learning.blockwise import bytes_saved
-
-        # Only a batch that is one pass can do without whole gradients.
-        if batch * row_bytes <= room + bytes_saved(parameters, batch):
-            return batch
     # A long row keeps the kernels busy by itself, so more of them would only take memory.
     rows = 1 if row_bytes > _LEAST_PASS_BYTES else min(room // row_bytes, batch)
     # Then every batch begins with a pass, and a streamed block need hold no more than one.
