@@ -84,6 +84,8 @@ class _Update:
         """Last rows first: the forward pass has just left those in the cache, and will want the first."""
         x, axis, steps, end = self.x, self.axis, [], len(pieces)
         (_, _, strides), a, b, _ = self.product.views
+        # A slice of an array would be a copy.
+        view: array = memoryview(scratch)  # type: ignore
         for first in range((x.size - 1) // self.count * self.count, -1, -self.count):
             gradient, row = holding(scratch), first // strides[axis]
             gradient.size = size = min(self.count, x.size - first)
@@ -94,6 +96,6 @@ class _Update:
             while left:
                 start -= 1
                 left -= pieces[start][0]
-            optimizer.add_update(steps, steps, x.buffer[first:], memoryview(scratch), size, pieces[start:end])
+            optimizer.add_update(steps, steps, x.buffer[first:], view, size, pieces[start:end])
             end = start
         return steps
