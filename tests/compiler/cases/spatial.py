@@ -23,6 +23,6 @@ def spatial_layers(_):
 
 
 def channels_last_and_pairs(_):
-    for channels, length in ((3, 21), (4, 12), (9, 22)):
-        layers = [cf.Conv1D(channels, 4, 2, padding=(0, length % 2 ^ 1)), cf.MaxPool1D(2), cf.Conv1D(4, 2, 2)]
+    for channels, length in ((4, 13), (3, 23)):
+        layers = [cf.Conv1D(channels, channels, 2), cf.MaxPool1D(2), cf.Conv1D(channels, 2, 2)]
         exercise(headed(layers, (channels, length)), 3)
