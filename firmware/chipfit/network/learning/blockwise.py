@@ -21,13 +21,6 @@ _CACHED = 3072
 _SCRATCH = ("f", "gradient")
 
 
-def bytes_saved(parameters: "list[Parameter]", batch: int) -> int:
-    """By the gradients of Dense layers."""
-    dense = [x for x in parameters if len(x.shape) == 2 and not x.is_grad_used]
-    at_a_time = [_values_at_a_time(x, batch * x.shape[1]) for x in dense]
-    return 4 * (sum([x.size for x in dense]) - max(at_a_time + [0]))
-
-
 def _values_at_a_time(x: "Parameter", inputs: int) -> int:
     """Each time reads all the layer's `inputs`. If the cache cannot keep those, it does at least as many."""
     block = block_size(x)
@@ -91,6 +84,8 @@ class _Update:
         """Last rows first: the forward pass has just left those in the cache, and will want the first."""
         x, axis, steps, end = self.x, self.axis, [], len(pieces)
         (_, _, strides), a, b, _ = self.product.views
+        # A slice of an array would be a copy.
+        view: array = memoryview(scratch)  # type: ignore
         for first in range((x.size - 1) // self.count * self.count, -1, -self.count):
             gradient, row = holding(scratch), first // strides[axis]
             gradient.size = size = min(self.count, x.size - first)
@@ -101,6 +96,6 @@ class _Update:
             while left:
                 start -= 1
                 left -= pieces[start][0]
-            optimizer.add_update(steps, steps, x.buffer[first:], memoryview(scratch), size, pieces[start:end])
+            optimizer.add_update(steps, steps, x.buffer[first:], view, size, pieces[start:end])
             end = start
         return steps
