@@ -17,8 +17,10 @@ def main(out, width="1280"):
             person.press("Learn 48 recordings at once")
             person.sees("16 takes", person.group("shake"))
             # A slip, for the model to find.
+            person.types("forget 1")
+            person.sees("Forgot sample 1")
             person.types("relabel 40 circle")
-            person.sees("17 takes", person.group("circle"))
+            person.sees("Moved sample 40")
             person.press("Train")
             person.sees("Saved model.cfit")
             person.sees_pictures()

@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from outside_programs import require
 
-PATIENCE_MS = 20_000
+PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
 
 

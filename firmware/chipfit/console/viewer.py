@@ -116,13 +116,20 @@ class Viewer(Console):
         return checksum, ("features",) + _send_thinned(values, (len(values),), (_MOST_READINGS,))
 
     def answers(self) -> None:
-        """Sends the index of the model's class for each sample that is not forgotten."""
+        """Sends the class of each sample that is not forgotten, and its probability in thousandths."""
         model, store = self.lesson.model, self.lesson.store
         features, data = model.features, dataset_of(store)
         try:
             if store.n_features:
                 model.set_front_end(None)
-            _send_shorts(array("H", model.predictions(data)))  # type: ignore
+            shares, found = zeros(model.n_outputs), zeros(2 * len(data), "H")
+            for place, (x, _) in enumerate(data.scaled_for(model).samples()):
+                model.answer("predict_proba", x, shares, True)
+                found[2 * place] = model.answer("predict", x, None, True) - 1
+                found[2 * place + 1] = int(
+                    1000 * (max(shares) if len(shares) > 1 else 0.5 + abs(shares[0] - 0.5))
+                )
+            _send_shorts(found)
         finally:
             if store.n_features:
                 model.set_front_end(features)

@@ -17,7 +17,7 @@ from chipfit_host.cli.output import note, say
 from chipfit_host.cli.teach import LessonOptions, opens_lesson
 from chipfit_host.device.board import BoardOptions, serve_virtual_board
 from chipfit_host.errors import ChipfitError
-from chipfit_host.training.recipes import FOR_IMAGES
+from chipfit_host.training.recipes import AUTO, FOR_IMAGES
 
 if TYPE_CHECKING:
     from chipfit_host.readers.sources import DataOptions
@@ -70,13 +70,13 @@ def studio(
     ):
         session = Session(port, not board.port, lesson.open, recordings)
         session.connect()
-        serving = threads.submit(session.serve, lambda link: lesson.end(link, board))
+        serving = threads.submit(session.serve, lambda link: lesson.end(link, board), bool(lesson.out))
         try:
             with suppress(KeyboardInterrupt):
                 say(f"The studio is at {(address := server.address_of(listener))}  Ctrl-C ends it.")
                 if browser:
                     threads.submit(webbrowser.open, address)
-                server.serve(session, listener, architecture)
+                server.serve(session, listener, architecture, serving)
         finally:
             session.close()
         serving.result()
@@ -100,11 +100,13 @@ def _example(options: "DataOptions", lesson: LessonOptions) -> "Recordings":
 
 
 def _shaped_for(recordings: "Recordings", lesson: LessonOptions) -> LessonOptions:
-    """A window tells the console the shape of a signal, and a blank network that of an image."""
+    """A window tells the console the shape of a signal, and a blank model that of an image."""
     from chipfit import class_of
     from chipfit_host.exchange.internals import file_of
 
-    if recordings.image_shape and lesson.kind in (None, FOR_IMAGES):
-        blank = class_of(FOR_IMAGES).blank(recordings.image_shape, 2, None)
+    kind = FOR_IMAGES if lesson.kind is None else lesson.kind
+    if (shape := recordings.image_shape) and isinstance(kind, str) and kind != AUTO:
+        blank = class_of(kind).blank(shape, 2, None)
+        blank.reading = {"medium": "images", "image_shape": list(shape)}
         return lesson._replace(kind=None, model_file=file_of(blank))
     return lesson._replace(script=recordings.setup())

@@ -83,7 +83,7 @@ class Page:
             legend.classes(replace="flex gap-x-3 flex-1 text-sm")
         with whole, ui.element().classes("grid gap-4 grid-cols-1 sm:grid-cols-[minmax(0,1fr)_190px]"):
             with ui.element().classes("flex flex-col flex-nowrap gap-1"):
-                self._plot = ui.html(sanitize=False).classes("h-32").props("role=img aria-label=Signal")
+                self._plot = ui.html(sanitize=False).classes("h-28").props("role=img aria-label=Signal")
                 self._level = ui.html(sanitize=False).classes("h-9").props("role=img aria-label=Trigger")
                 self._caption = hint().classes("text-xs")
                 view.follow(
@@ -94,7 +94,9 @@ class Page:
     def _legend(self) -> None:
         state, points = self._session.state, self._session.points
         count = len(points[-1]) - 2 if points and not state.is_sound else 0
-        names = state.columns if state.columns and len(state.columns) == count else range(1, count + 1)
+        recordings = self._session.recordings
+        columns = state.columns or (recordings and recordings.to_learn.model_inputs.columns)
+        names = columns if columns and len(columns) == count else range(1, count + 1)
         for name, colour in zip(names if count > 1 else (), pictures.COLOURS, strict=False):
             ui.label(f"━ {name}").style(f"color: {colour}")
 

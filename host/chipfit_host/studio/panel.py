@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from nicegui import ui
@@ -10,7 +11,7 @@ from chipfit_host.errors import ChipfitError
 from chipfit_host.studio.session import Session
 
 Result = TypeVar("Result")
-_TICK_S = 0.08
+_TICK_S, _HIDDEN_TICK_S = 0.08, 5
 
 
 class View:
@@ -68,9 +69,12 @@ class View:
         with self.root:
             ui.notify(text, color=colour)
 
-    def _tick(self) -> None:
+    async def _tick(self) -> None:
         for check in self._followers:
             check()
+        # A slow or hidden tab gets fewer frames, rather than falling behind.
+        with suppress(TimeoutError):
+            await ui.run_javascript("new Promise(requestAnimationFrame)", timeout=_HIDDEN_TICK_S)
 
 
 def card(title: str) -> tuple[ui.card, ui.row]:

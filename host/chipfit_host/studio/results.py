@@ -12,11 +12,12 @@ from chipfit_host.errors import ChipfitError
 from chipfit_host.plural import counted
 from chipfit_host.readers.datafiles import load_model
 from chipfit_host.studio import pictures
-from chipfit_host.studio.panel import View, card, hint
+from chipfit_host.studio.panel import View, card, hint, named
 from chipfit_host.studio.session import Verdict
 from chipfit_host.studio.takes import Takes, tiles
 
-_MOST_MISTAKES, _MOST_CLASSES = 12, 30
+_MOST_MISTAKES, _MOST_DOUBTS, _MOST_CLASSES = 12, 4, 30
+_SURE = 0.95
 
 
 class Results:
@@ -52,16 +53,25 @@ class Results:
             )
             hint("It learnt from these, so try new ones too.").classes("-mt-3")
             ui.html(_confusion(verdicts), sanitize=False).classes("overflow-x-auto")
-        if mistakes := session.mistakes():
-            more = f", the first {_MOST_MISTAKES}" * (len(mistakes) > _MOST_MISTAKES)
-            hint(f"Takes that it gets wrong{more}")
-            with tiles().props("role=group aria-label=Mistakes"):
-                for verdict in mistakes[:_MOST_MISTAKES]:
-                    self._takes.tile(verdict.number, verdict.answer)
+        unmended = session.unmended()
+        self._show("Takes that it gets wrong", [x for x in unmended if x.answer != x.label], _MOST_MISTAKES)
+        # A network can learn a wrong label by heart, and is then less sure of it.
+        doubts = [x for x in unmended if x.answer == x.label and x.probability < _SURE]
+        self._show(
+            "Takes that it is least sure of", sorted(doubts, key=lambda x: x.probability), _MOST_DOUBTS
+        )
         with ui.row().classes("gap-2"):
             view.button("model.cfit", lambda: self._download("model.cfit"), "download").props("outline")
             module = view.button("my_model.mpy", lambda: self._download("my_model.mpy"), "download")
             module.props("outline").tooltip("One module that needs no chipfit")
+
+    def _show(self, title: str, verdicts: list[Verdict], most: int) -> None:
+        if verdicts:
+            hint(title).classes("-mb-2")
+            with tiles().props("role=group") as group:
+                for verdict in verdicts[:most]:
+                    self._takes.tile(verdict.number, verdict, shows_probability=True)
+            named(group, title)
 
     async def _download(self, name: str) -> None:
         view = self._view
@@ -84,22 +94,25 @@ def _module(model_file: bytes, architecture: str) -> bytes:
 
 def _confusion(verdicts: list[Verdict]) -> str:
     """A row for each label and a column for each answer. Of very many classes, the most confused."""
-    counts, totals = Counter(x[1:] for x in verdicts), Counter(x.label for x in verdicts)
+    counts, totals = Counter((x.label, x.answer) for x in verdicts), Counter(x.label for x in verdicts)
     names = list(totals | Counter(x.answer for x in verdicts))
     if len(names) > _MOST_CLASSES:
-        confused = Counter(name for x in verdicts if x.label != x.answer for name in x[1:])
+        confused = Counter(name for x in verdicts if x.label != x.answer for name in (x.label, x.answer))
         names = [name for name, _ in confused.most_common(_MOST_CLASSES)]
 
-    def head(name: str, align: str) -> str:
-        return f'<th class="font-normal px-1 max-w-24 truncate {align}" title="{escape(name)}">{escape(name)}</th>'
+    def head(name: str, scope: str) -> str:
+        align = "text-left" * (scope == "row")
+        return f'<th scope="{scope}" class="font-normal px-1 max-w-24 truncate {align}" title="{escape(name)}">{escape(name)}</th>'
 
     def cell(label: str, answer: str) -> str:
         count = counts[label, answer]
         colour = "5 150 105" if label == answer else "220 38 38"
         fill = f"rgb({colour} / {0.15 + 0.3 * count / totals[label]:.2f})" if count else "#f8fafc"
-        return f'<td class="border-2 border-white p-1" style="background: {fill}">{count or "·"}</td>'
+        return (
+            f'<td class="border-2 border-white p-1 min-w-12" style="background: {fill}">{count or "·"}</td>'
+        )
 
-    top = '<td class="text-left text-xs text-slate-500">taught ↓ answer →</td>'
-    rows = [top + "".join(head(name, "") for name in names)]
-    rows += [head(label, "text-left") + "".join(cell(label, name) for name in names) for label in names]
+    top = '<td class="w-0 whitespace-nowrap pr-2 text-left text-xs text-slate-500">taught ↓ answer →</td>'
+    rows = [top + "".join(head(name, "col") for name in names)]
+    rows += [head(label, "row") + "".join(cell(label, name) for name in names) for label in names]
     return f'<table class="w-full text-center"><tr>{"</tr><tr>".join(rows)}</tr></table>' if names else ""

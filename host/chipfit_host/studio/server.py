@@ -3,10 +3,11 @@
 import asyncio
 import math
 import socket
+from concurrent.futures import Future
 
 import uvicorn
 from fastapi import FastAPI, HTTPException, Response
-from nicegui import ui
+from nicegui import binding, ui
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -56,8 +57,8 @@ def address_of(listener: socket.socket) -> str:
     return f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
 
 
-def serve(session: Session, listener: socket.socket, architecture: str) -> None:
-    """Until Ctrl-C. `architecture` is that of the modules to download."""
+def serve(session: Session, listener: socket.socket, architecture: str, serving: Future) -> None:
+    """Until Ctrl-C, or the end of `serving` the board. `architecture` is that of the modules to download."""
     app = FastAPI(openapi_url=None)
 
     async def picture_of(number: int) -> Picture:
@@ -86,6 +87,8 @@ def serve(session: Session, listener: socket.socket, architecture: str) -> None:
     def page() -> None:
         Page(session, architecture)
 
+    # It would warn of a busy computer.
+    binding.MAX_PROPAGATION_TIME = math.inf
     ui.run_with(app, title="chipfit studio", favicon="🌱", show_welcome_message=False, reconnect_timeout=10)
     config = uvicorn.Config(
         OwnOriginOnly(app, listener.getsockname()[1]),
@@ -93,4 +96,6 @@ def serve(session: Session, listener: socket.socket, architecture: str) -> None:
         headers=[("X-Frame-Options", "DENY")],
         timeout_graceful_shutdown=1,
     )
-    uvicorn.Server(config).run([listener])
+    server = uvicorn.Server(config)
+    serving.add_done_callback(lambda _: setattr(server, "should_exit", True))
+    server.run([listener])

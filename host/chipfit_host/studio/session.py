@@ -54,6 +54,7 @@ class Verdict(NamedTuple):
     number: int
     label: str
     answer: str
+    probability: float
 
 
 class Answer(NamedTuple):
@@ -124,8 +125,8 @@ class Session:
             raise
         self.trouble = self.warning = None
 
-    def serve(self, finish: Callable[[Link], None]) -> None:
-        """From the first `connect` to `close`. A board that goes away is waited for."""
+    def serve(self, finish: Callable[[Link], None], must_finish: bool) -> None:
+        """From the first `connect` to `close`. A board that goes away is waited for, though not at the end."""
         while not self._closing.is_set():
             try:
                 if self.trouble and not self.is_released:
@@ -140,6 +141,8 @@ class Session:
             while not self._jobs.empty():
                 self._jobs.get()[1].set_exception(ChipfitError(self.trouble or _RELEASED))
             self._closing.wait(_RETRY_S if self.trouble else 0)
+        if self.trouble and not must_finish:
+            return
         if self.trouble:
             self.connect()
         with self.link:
@@ -189,12 +192,10 @@ class Session:
         self._closing.set()
         self.stop()
 
-    def mistakes(self) -> list[Verdict]:
-        """Those that have not been mended since."""
+    def unmended(self) -> list[Verdict]:
+        """Those of the takes that still have the same label."""
         labels = self.labels
-        return [
-            x for x in self.verdicts if x.answer != x.label and labels[x.number - 1 : x.number] == [x.label]
-        ]
+        return [x for x in self.verdicts if labels[x.number - 1 : x.number] == [x.label]]
 
     def command(self, line: str) -> str:
         """Types a line at the console, and gives the last line of its answer."""
@@ -279,8 +280,11 @@ class Session:
             self.verdicts, self.answer = [], self.answer if state.classes else None
         elif not state.is_behind:
             self._run("viewer.answers()")
-            best = np.frombuffer(self._take_bytes(), "<u2")
-            self.verdicts = [Verdict(*take, state.classes[at]) for take, at in zip(takes, best, strict=True)]
+            found = np.frombuffer(self._take_bytes(), "<u2").reshape(-1, 2).tolist()
+            self.verdicts = [
+                Verdict(*take, state.classes[best], thousandths / 1000)
+                for take, (best, thousandths) in zip(takes, found, strict=True)
+            ]
         self.state, self.labels = state, labels
 
     def _forget_pictures(self) -> None:

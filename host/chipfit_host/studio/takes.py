@@ -6,7 +6,7 @@ from nicegui import ui
 
 from chipfit_host.plural import counted
 from chipfit_host.studio.panel import View, card, hint, named
-from chipfit_host.studio.session import quoted
+from chipfit_host.studio.session import Verdict, quoted
 
 _TAKES_A_PAGE, _CLASSES_A_PAGE = 16, 8
 _VALUES_SHOWN = 12
@@ -48,17 +48,17 @@ class Takes:
                     name.on("keydown.enter", lambda: self._record_new(name))
                     named(view.button("Record", lambda: self._record_new(name), "add"), "Record a new class")
 
-    def tile(self, number: int, caption: str = "") -> None:
-        """A caption marks it as wrong."""
-        frame = "border-2 border-red-500" if caption else "border border-slate-200"
-        with ui.element("button").classes(
-            f"relative rounded-md overflow-hidden cursor-pointer {frame}"
-        ) as tile:
+    def tile(self, number: int, verdict: Verdict | None, shows_probability: bool = False) -> None:
+        frame, text = "border-slate-200", str(number)
+        if verdict and verdict.answer != verdict.label:
+            frame, text = "border-red-500 ring-1 ring-red-500", f"{number} → {verdict.answer}"
+        elif verdict and shows_probability:
+            text = f"{number} · {verdict.probability:.0%}"
+        look = f"relative rounded-md overflow-hidden cursor-pointer hover:shadow-md border {frame}"
+        with ui.element("button").classes(look).on("click", lambda: self._open(number)) as tile:
             self._picture(number).classes("block w-full h-14")
-            text = f"{number} → {caption}" if caption else str(number)
-            ui.label(text).classes("absolute left-0 top-0 max-w-full truncate px-1 text-[10px] bg-white/80")
+            ui.label(text).classes("absolute right-0 top-0 max-w-full truncate px-1 text-[10px] bg-white/80")
         named(tile, f"Take {number}")
-        tile.classes("hover:shadow-md").on("click", lambda: self._open(number))
 
     def _picture(self, number: int) -> ui.element:
         image = ui.element("img").props(f'src="{self._address(number)}/picture" alt=""')
@@ -82,18 +82,19 @@ class Takes:
                 else "Type learn LABEL VALUES below."
             )
             hint("Nothing has been taught yet. " + how)
-        wrong = {verdict.number: verdict.answer for verdict in session.mistakes()}
+        verdicts = {verdict.number: verdict for verdict in session.unmended()}
         for name in self._paged("", list(takes), _CLASSES_A_PAGE):
             with ui.column().classes("w-full gap-1 items-stretch").props("role=group") as group:
                 with ui.row().classes("items-center gap-x-2 gap-y-0"):
                     ui.label(name).classes("font-medium break-all whitespace-pre-wrap")
                     hint(counted(len(takes[name]), "take"))
                     ui.space()
-                    shown = self._paged(name, takes[name][::-1], _TAKES_A_PAGE)
-                    self._controls(name, bool(shown))
-                with tiles():
+                    self._controls(name, bool(takes[name]))
+                grid = tiles().classes("sm:grid-cols-8")
+                shown = self._paged(name, takes[name][::-1], _TAKES_A_PAGE)
+                with grid:
                     for number in shown:
-                        self.tile(number, wrong.get(number, ""))
+                        self.tile(number, verdicts.get(number))
             named(group, name)
 
     def _paged(self, key: str, items: list, size: int) -> list:
@@ -103,7 +104,7 @@ class Takes:
             pager = ui.pagination(
                 1, pages, value=page, on_change=lambda to: self._pages.update({key: to.value})
             )
-            pager.props("input dense size=sm color=blue-grey-6")
+            pager.props("input dense size=sm color=blue-grey-6").classes("self-end")
         return items[(page - 1) * size : page * size]
 
     def _controls(self, name: str, has_takes: bool) -> None:
@@ -116,7 +117,7 @@ class Takes:
                 button = view.button("", act, icon).props("flat round dense size=sm color=blue-grey-4")
                 named(button.tooltip(title), title)
         if self._session.state.has_sensor:
-            view.button("Record", lambda: self._record(name), "fiber_manual_record").props("size=sm")
+            view.button("Record", lambda: self._record(name)).props("dense padding='0 10px'")
 
     async def _record(self, name: str) -> None:
         count = self._count.value
@@ -176,4 +177,4 @@ class Takes:
 
 
 def tiles() -> ui.element:
-    return ui.element().classes("grid gap-1.5 grid-cols-[repeat(auto-fill,minmax(76px,1fr))]")
+    return ui.element().classes("grid gap-1.5 grid-cols-4")
