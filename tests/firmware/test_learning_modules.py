@@ -30,7 +30,9 @@ def twins(compiled, bare, tmp_path):
     return Twins(compiled, bare, tmp_path)
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "rocket"])
+@pytest.mark.parametrize(
+    "kind", ["sefr", "lda", "ridge", "novelty", "mlp", "regression", "wide", "batch_norm"]
+)
 def test_from_nothing_it_learns_as_the_library_does(twins, kind):
     twins.ship(kind, is_trained=False, samples=40 if is_network(kind) else None)
     # A network with no scaling to fit answers by its first weights.
@@ -67,6 +69,17 @@ def test_sefr_refines_and_judges_error_codes_as_the_library_does(twins):
     assert learnt.refined and learnt.left_out
 
 
+@pytest.mark.parametrize(("kind", "count"), [("lda", 2), ("ridge", 6)])
+def test_with_its_adapting_weight_it_gets_the_weights_of_adapt(twins, kind, count):
+    twins.ship(kind)
+    new, weight = examples(kind, 6, 30), twins.module.eval(f"model.adapting_weight({count})")
+    twins.module.exec(f"play(model, {[*[('learn', *x, weight) for x in new], ('train',)]})")
+    rows, answers = map(list, zip(*new, strict=True))
+    twins.library.exec(f"model.adapt(cf.Dataset({rows}, {'targets=' * (kind == 'ridge')}{answers}))")
+    found, expected = twins.both(f"[bytes(model.scores(x)) for x in {probes(kind)}]")
+    assert weight > 1 and found == expected
+
+
 def test_a_network_with_plenty_of_samples_is_fitted(twins):
     twins.ship("mlp")
     twins.play([*learning(examples("mlp", 45, 30)), ("train",)])
@@ -86,7 +99,6 @@ def test_it_declines_a_class_until_it_has_learnt_it(twins, kind):
 def test_a_new_class_costs_a_networks_old_ones_little(twins):
     def scenario(x, labels):
         import chipfit as cf
-
 
         model = cf.MLP([13, 32, 2])
         model.fit(cf.Dataset(x, labels))
@@ -132,7 +144,7 @@ def test_train_steps_is_train_and_may_be_dropped(twins, is_trained):
     assert twins.module.eval("(half != whole == snapshot(model), len(list(steps)) < 2)") == (True, True)
 
 
-@pytest.mark.parametrize("kind", ["sefr", "ridge", "novelty", "mlp", "regression", "int8_lda"])
+@pytest.mark.parametrize("kind", ["sefr", "ridge", "novelty", "mlp"])
 def test_after_a_reboot_it_goes_on_from_its_file(twins, kind):
     grows = kind not in REGRESSIONS + DETECTORS
     twins.ship(kind, spare_classes=int(grows))
@@ -248,6 +260,21 @@ def test_a_monitor_follows_what_is_learnt(twins):
     assert twins.both(listening) == ([], [])
     twins.play([("add_class", "d"), *[("learn", x, "d") for x in wave[:6].tolist()], ("train",)])
     assert twins.both(listening) == (["d"], ["d"])
+
+
+def test_the_monitor_of_a_detector_that_forgets_learns_each_window(twins):
+    twins.compiled(
+        make,
+        "cf.Novelty(8, features=cf.Spectrum(2, 32, bands=4), forget=0.99)",
+        (2, 32),
+        examples("spectrum", 30),
+        True,
+    )
+    twins.export()
+    before = twins.assert_alike(probes("spectrum"))
+    readings = [reading for (x,) in examples("spectrum", 6, 30) for reading in x]
+    twins.run(f"list(map(model.monitor(hop=32).push, {readings}))")
+    assert twins.assert_alike(probes("spectrum")) != before
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,15 @@
 """Keeps a take, and measures how closely each word's takes match one another."""
 
-from chipfit.kernels.language import Bytes, Floats, Ints, Shorts, exp, int32, log
+from chipfit.kernels.language import Bytes, Floats, Ints, Shorts, exp, int32, log, sqrt
 from chipfit.runtime.operations import WRONG_ARGUMENT
-from chipfit.spotter.frame_kernels import ENERGY, SHAPE, WIDTH
+from chipfit.spotter.frame_kernels import ENERGY, SHAPE, STANDS_OUT, WIDTH
 from chipfit.spotter.warping import FRAMES, LEARNT, LENGTH, NO_MATCH, WEIGHT, advance, clear, pack
 
 _SILENT = 1
 _FULL = 2
-# A frame is part of the take if it is within e^5.5 of the loudest, and three times the quietest.
-# But one within e^2 of the loudest always is, so that a steady sound is kept whole.
+# A frame is part of the take if it is within e^5.5 of the loudest, and stands out from the quietest; or in
+# much noise, is halfway between those two in decibels. A steady sound is kept whole.
 _FAINTEST = 0.004086771
-_ABOVE_NOISE = 3.0
-_SURELY_SOUND = 0.1353353
 _SHORTEST = 4
 # What comes after more quiet frames than this is another sound.
 _LONGEST_PAUSE = 12
@@ -19,6 +17,8 @@ _LONGEST_PAUSE = 12
 _WORST = 0.5
 _TYPICAL = 0.2
 _ALONE = 0.3
+# Closer takes are one recording given twice, which says nothing of how a word varies.
+_SAME = 0.01
 
 
 def trim(x: Floats, size: int, label: int, take: Ints, words: int, count: int) -> int | None:
@@ -28,7 +28,7 @@ def trim(x: Floats, size: int, label: int, take: Ints, words: int, count: int) -
     quietest = 1.0
     for frame in range(count):
         quietest = min(quietest, x[frame * WIDTH + ENERGY])
-    least = max(_FAINTEST, min(quietest * _ABOVE_NOISE, _SURELY_SOUND))
+    least = max(_FAINTEST, min(quietest * STANDS_OUT, sqrt(quietest)) if quietest * STANDS_OUT < 1.0 else 0.0)
     first = end = start = 0
     last = -_LONGEST_PAUSE - 2
     loudest = 0.0
@@ -90,13 +90,13 @@ def compare(
     spare = heir = -1
     least = 1e30
     for own in range(count if count > most else 0):
-        cost, closest = _two_best(costs, own, count, count, -1)
+        cost, closest = _two_best(costs, own, count, count, -1, 0.0)
         cost *= float(takes[members[2 * own] + WEIGHT])
         if cost < least:
             least, spare, heir = cost, own, closest
     total = 0.0
     for own in range(count):
-        cost, _ = _two_best(costs, own * count, 1, count, spare)
+        cost, _ = _two_best(costs, own * count, 1, count, spare, _SAME)
         total += cost if own != spare else 0.0
     if take[0] & 1 == 0:
         spreads[take[0] >> 1] = total / float(min(count, most))
@@ -115,14 +115,16 @@ def _cost(paths: Shorts, takes: Ints, frames: Bytes, members: Ints, own: int, ot
     return least
 
 
-def _two_best(costs: Floats, at: int, step: int, count: int, skipped: int) -> tuple[float, int]:
-    """The mean of the two least costs, or the only one; and the place of the least."""
+def _two_best(
+    costs: Floats, at: int, step: int, count: int, skipped: int, lowest: float
+) -> tuple[float, int]:
+    """The mean of the two least costs from `lowest` up, or the only one; and the place of the least."""
     least = second = NO_MATCH
     closest = 0
     for place in range(count):
         cost = costs[at]
         at += step
-        if place != skipped:
+        if place != skipped and cost >= lowest:
             closest = place if cost < least else closest
             second = min(second, max(least, cost))
             least = min(least, cost)
