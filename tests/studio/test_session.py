@@ -25,7 +25,7 @@ MICROPHONE = """
 import math, time
 from array import array
 rate_hz, step = 16000, 0
-hush, tone = [array("h", [int(level * math.sin(t * math.pi / 8)) for t in range(256)]) for level in (20, 9000)]
+hush, tone = [array("h", [int(level * math.sin(t / 2.546)) for t in range(256)]) for level in (20, 9000)]
 def read():
     global step
     step += 1

@@ -170,7 +170,7 @@ class Viewer(Console):
     def _send_sample(self, values: array) -> tuple:
         shape = self._shape() or (len(values),)
         if self._is_sound():
-            heard = shape[1] // max(int((self._rate_hz() or 0) // _HEARD_HZ), 1)
+            heard = shape[-1] // max(int((self._rate_hz() or 0) // _HEARD_HZ), 1)
             return ("sound",) + _send_thinned(values, shape, (1, heard + 1))
         kind, most = (
             ("row", (_MOST_READINGS,)),
@@ -214,7 +214,7 @@ def _send_point(values: "Sequence[float]", window: "Window | None") -> None:
 
 
 def _send_thinned(values: array, shape: tuple, most: tuple) -> tuple:
-    """Sends evenly spaced values: a few as they are, else as bytes. Gives their shape, and the bytes' range."""
+    """Sends a few values as they are; of more, some as bytes. Gives their shape, and the bytes' range."""
     if len(values) <= _MOST_EXACT:
         for at in range(0, len(values), _CHUNK // 4):
             _send(BYTES, memoryview(values)[at : at + _CHUNK // 4])
@@ -241,7 +241,7 @@ def _send_shorts(numbers: array) -> None:
 
 
 def _send(letter: str, data: "array | bytearray | memoryview") -> None:
-    sys.stdout.write(MARK + letter + b2a_base64(data).decode())
+    sys.stdout.write(MARK + letter + b2a_base64(data).decode())  # type: ignore
 
 
 def _say(letter: str, value: object) -> None:

@@ -111,7 +111,7 @@ class Page:
         elif latest := list(session.points):
             points = np.array([point for point in latest if len(point) == len(latest[-1])])
             self._plot.set_content(pictures.live_signal(points, state.is_sound))
-            caption = f"From {points[:, 2:].min():.4g} to {points[:, 2:].max():.4g}."
+            caption = pictures.span_of(points[:, 2:])
             if trigger:
                 self._level.set_content(pictures.live_level(points, trigger))
                 cause = (
@@ -151,7 +151,9 @@ class Page:
         with whole:
             # Reversed, it keeps its end in sight.
             with ui.element().classes("h-28 overflow-auto flex flex-col-reverse flex-nowrap"):
-                log = ui.label().classes("font-mono text-xs whitespace-pre-wrap break-all").props("role=log")
+                log = (
+                    ui.label().classes("font-mono text-xs whitespace-pre-wrap break-words").props("role=log")
+                )
             field = ui.input(placeholder="A command, or help").props("outlined dense aria-label=Command")
             field.on("keydown.enter", enter)
         view.follow(lambda: list(session.log), show)

@@ -58,6 +58,11 @@ class Picture(NamedTuple):
         return file.getvalue()
 
 
+def span_of(values: Values) -> str:
+    low, high = (float(f"{value:.3g}") for value in (values.min(), values.max()))
+    return f"From {low:,g} to {high:,g}."
+
+
 def live_signal(points: Values, is_sound: bool) -> str:
     """A row of `points` is the trigger's level, whether a take is under way, and the values."""
     values = points[:, 2:].T
@@ -119,8 +124,8 @@ def _band(
 def _bars(shares: NDArray) -> str:
     step = _WIDTH / len(shares)
     return "".join(
-        f'<rect x="{(at + 0.15) * step:.1f}" width="{0.7 * step:.1f}" y="{_HEIGHT * (0.9 - 0.8 * share):.0f}" '
-        f'height="{_HEIGHT}" fill="{COLOURS[at if len(shares) <= len(COLOURS) else 0]}"/>'
+        f'<rect x="{(at + 0.15) * step:.1f}" y="{_HEIGHT * (0.9 - 0.8 * share):.0f}" height="{_HEIGHT}" '
+        f'width="{0.7 * step:.1f}" fill="{COLOURS[at if len(shares) <= len(COLOURS) else 0]}"/>'
         for at, share in enumerate(shares)
     )
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from chipfit_host.errors import ChipfitError
 from chipfit_host.readers import Samples, hold_out
@@ -15,6 +16,7 @@ from chipfit_host.readers.options import Medium
 _BLOCK_S, _LONGEST_S, _REST_S = 0.02, 2.0, 0.5
 # How often a row or an image is given, and the time from one to the next.
 _REPEATS, _REPEAT_MS = 20, 50
+_PARTS = 64
 
 
 class Clip(NamedTuple):
@@ -90,13 +92,18 @@ def _clip(sample: Samples) -> Clip:
     block = max(round(_BLOCK_S * rate_hz), 2)
     if sample.trigger or sample.trigger_db:
         # The trigger needs some rest first, and a window that starts late needs more to end with.
-        rest = readings[: max(length // 64, 1)] if is_sound else readings[-1:]
+        rest = _quietest(readings) if is_sound else readings[-1:]
         before = np.resize(rest, (math.ceil(_REST_S * rate_hz), readings.shape[1]))
         readings = np.concatenate([before, readings, np.resize(rest, readings.shape)])
     readings = np.pad(readings, ((0, -len(readings) % block), (0, 0)), "edge")
     typecode = "h" if is_sound and (readings == readings.astype("h")).all() else "f"
     data = readings.astype(typecode).tobytes()
     return Clip(label, data, typecode, block * readings.shape[1], round(1000 * block / rate_hz))
+
+
+def _quietest(sound: NDArray[np.float32]) -> NDArray[np.float32]:
+    """A short part of it, other than the silence that pads it."""
+    return min(np.array_split(sound, _PARTS), key=lambda part: part.std() or math.inf)
 
 
 def write_example(folder: Path) -> None:

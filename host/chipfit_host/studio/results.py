@@ -18,6 +18,8 @@ from chipfit_host.studio.takes import Takes, tiles
 
 _MOST_MISTAKES, _MOST_DOUBTS, _MOST_CLASSES = 12, 4, 30
 _SURE = 0.95
+# More classes than this have their names upright.
+_MOST_ACROSS = 5
 
 
 class Results:
@@ -101,18 +103,26 @@ def _confusion(verdicts: list[Verdict]) -> str:
         names = [name for name, _ in confused.most_common(_MOST_CLASSES)]
 
     def head(name: str, scope: str) -> str:
-        align = "text-left" * (scope == "row")
-        return f'<th scope="{scope}" class="font-normal px-1 max-w-24 truncate {align}" title="{escape(name)}">{escape(name)}</th>'
+        align = (
+            "text-left"
+            if scope == "row"
+            else "[writing-mode:sideways-lr] max-h-24" * (len(names) > _MOST_ACROSS)
+        )
+        look, text = f"font-normal px-1 max-w-24 truncate {align}", escape(name)
+        return f'<th scope="{scope}" class="{look}" title="{text}">{text}</th>'
 
     def cell(label: str, answer: str) -> str:
         count = counts[label, answer]
         colour = "5 150 105" if label == answer else "220 38 38"
         fill = f"rgb({colour} / {0.15 + 0.3 * count / totals[label]:.2f})" if count else "#f8fafc"
-        return (
-            f'<td class="border-2 border-white p-1 min-w-12" style="background: {fill}">{count or "·"}</td>'
-        )
+        return f'<td class="border-2 border-white p-1" style="background: {fill}">{count or "·"}</td>'
 
-    top = '<td class="w-0 whitespace-nowrap pr-2 text-left text-xs text-slate-500">taught ↓ answer →</td>'
+    top = '<td class="w-20 text-left text-xs text-slate-500">answer&nbsp;→ taught&nbsp;↓</td>'
     rows = [top + "".join(head(name, "col") for name in names)]
     rows += [head(label, "row") + "".join(cell(label, name) for name in names) for label in names]
-    return f'<table class="w-full text-center"><tr>{"</tr><tr>".join(rows)}</tr></table>' if names else ""
+    layout = "table-fixed" * (len(names) <= 2 * _MOST_ACROSS)
+    return (
+        f'<table class="w-full text-center {layout}"><tr>{"</tr><tr>".join(rows)}</tr></table>'
+        if names
+        else ""
+    )

@@ -126,7 +126,7 @@ class Session:
         self.trouble = self.warning = None
 
     def serve(self, finish: Callable[[Link], None], must_finish: bool) -> None:
-        """From the first `connect` to `close`. A board that goes away is waited for, though not at the end."""
+        """From the first `connect` until `close`. It waits for a board that goes away."""
         while not self._closing.is_set():
             try:
                 if self.trouble and not self.is_released:

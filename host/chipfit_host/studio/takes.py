@@ -6,9 +6,10 @@ from nicegui import ui
 
 from chipfit_host.plural import counted
 from chipfit_host.studio.panel import View, card, hint, named
+from chipfit_host.studio.pictures import span_of
 from chipfit_host.studio.session import Verdict, quoted
 
-_TAKES_A_PAGE, _CLASSES_A_PAGE = 16, 8
+_TAKES_A_PAGE, _CLASSES_A_PAGE = 16, 12
 _VALUES_SHOWN = 12
 
 
@@ -101,8 +102,10 @@ class Takes:
         pages = -(-len(items) // size)
         page = max(min(self._pages.get(key, 1), pages), 1)
         if pages > 1:
+            if not key:
+                hint(f"{len(items)} classes, {size} a page").classes("self-end -mb-3")
             pager = ui.pagination(
-                1, pages, value=page, on_change=lambda to: self._pages.update({key: to.value})
+                1, pages, value=page, on_change=lambda to: self._pages.update({key: to.value or 1})
             )
             pager.props("input dense size=sm color=blue-grey-6").classes("self-end")
         return items[(page - 1) * size : page * size]
@@ -156,13 +159,11 @@ class Takes:
             if picture and picture.kind == "sound":
                 ui.audio(f"{self._address(number)}/sound", autoplay=True).classes("w-full")
             elif picture and picture.kind == "features":
-                hint(
-                    "The board keeps only the features of this take, which was recorded in an earlier session."
-                )
+                hint("This take is from an earlier session, and the board keeps only its features.")
             elif picture and picture.kind == "row" and len(picture.values) <= _VALUES_SHOWN:
                 hint(", ".join(f"{value:g}" for value in picture.values))
             elif picture:
-                hint(f"From {picture.values.min():.3g} to {picture.values.max():.3g}.")
+                hint(span_of(picture.values))
             with ui.row().classes("items-center"):
                 others = [name for name in dict.fromkeys(session.labels) if name and name != label]
                 ui.select(

@@ -12,7 +12,7 @@ def play(path: str, typecode: str, block_values: int, pause_ms: int) -> None:
 
 def read() -> array:
     file, block, pause_ms = _playing
-    time.sleep_ms(pause_ms)
+    time.sleep(pause_ms / 1000)
     if not file.readinto(block):
         raise EOFError
     return block
