@@ -1,0 +1,26 @@
+"""From a stream of probabilities to events."""
+
+from chipfit.kernels.language import Floats
+
+
+def announce(
+    latest: Floats, recent: Floats, waits: Floats, limit: Floats, outputs: int, smoothing: int, rest: int
+) -> int | None:
+    """Ends the program with a class plus one, if the mean of its `recent` probabilities passes the limit.
+
+    The class must then be below the limit for `rest` steps before it counts again. A lone output is class 1.
+    """
+    heard = 0
+    best = limit[0] * float(smoothing)
+    for output in range(outputs):
+        total = 0.0
+        for step in range(smoothing):
+            total += recent[step * outputs + output]
+        if latest[output] < limit[0]:
+            waits[output] = max(waits[output] - 1.0, 0.0)
+        if total > best and waits[output] == 0.0:
+            heard = output + 1
+            best = total
+    if heard:
+        waits[heard - 1] = float(rest)
+        return heard if outputs > 1 else 2

@@ -1,0 +1,114 @@
+"""The variables of a .tflite file. A streaming network keeps the last steps of a result in each."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import tflite
+
+from chipfit_host.exchange.importing.graph import Node
+from chipfit_host.exchange.importing.limits import MOST_OPERATORS, check_count
+from chipfit_host.exchange.importing.meanings import moved
+from chipfit_host.exchange.importing.tflite_file import TfliteGraph
+from chipfit_host.exchange.importing.tflite_reader import Operand, Operator, indices, needed
+
+_WITHOUT_RESULTS = ("CALL_ONCE", "ASSIGN_VARIABLE")
+_OTHER_STATE = "state but the last steps of a result, to which each call appends its own"
+# Of the operators that only pick values.
+_PICKING = ("Identity", "Index", "Reshape")
+
+
+class StatefulGraph(TfliteGraph):
+    """Reading a variable, appending a result and storing the end of that again become one History node."""
+
+    def __init__(self, source: Path) -> None:
+        # By a tensor's name, the variable that it stands for; and by a variable's, what it holds.
+        self._handles: dict[str, tuple] = {}
+        self._held: dict[tuple, Operand] = {}
+        # For each that is read before it is assigned: the node that gives it, and its values at first.
+        self._recalled: dict[tuple, tuple[Node, np.ndarray]] = {}
+        super().__init__(source)
+
+    def _read_graph(self) -> None:
+        if self._where not in self._operators:
+            check_count("operators", count := self._graph.OperatorsLength(), MOST_OPERATORS)
+            operators = list(map(self._operator, range(count)))
+            for operator in operators:
+                if operator.kind in _WITHOUT_RESULTS:
+                    operator.outputs = [-2]
+            self._operators[self._where] = needed(operators, [-2, *indices(self._graph.OutputsAsNumpy())])
+        super()._read_graph()
+        if not self._where:
+            for variable, (node, start) in self._recalled.items():
+                self._keep_history(node, start, self._held[variable])
+
+    def _read(self, operator: Operator) -> None:
+        match operator.kind:
+            case "CALL_ONCE":
+                self._call(operator, operator.options(tflite.CallOnceOptions).InitSubgraphIndex(), [])
+            case "VAR_HANDLE":
+                options = operator.options(tflite.VarHandleOptions)
+                self._handles[self._name(operator.outputs[0])] = options.Container(), options.SharedName()
+            case "ASSIGN_VARIABLE":
+                self._held[self._handles[self._name(operator.inputs[0])]] = self._operand(operator, 1)
+            case "READ_VARIABLE":
+                self._recall(operator, self._handles[self._name(operator.inputs[0])], operator.outputs[0])
+            case _:
+                super()._read(operator)
+
+    def _recall(self, operator: Operator, variable: tuple, index: int) -> None:
+        held = self._held.get(variable, np.zeros(()))
+        if variable not in self._recalled and not isinstance(held, str):
+            self._allowance.take(shape := self._shape(index))
+            self._held[variable] = self._add(operator.title, "State", [], shape=shape)
+            self._recalled[variable] = self.nodes[-1], held
+        self._give(operator, index, self._held[variable])
+        self._note_grid(index, operator.title)
+
+    def _keep_history(self, state: Node, start: np.ndarray, stored: Operand) -> None:
+        """The values are followed by their numbers, to see that only the oldest are dropped."""
+        old = np.arange(math.prod(state.attributes["shape"])).reshape(state.attributes["shape"])
+        numbers, joint, places = {state.output: old}, None, np.zeros(0)
+        for node in self.nodes:
+            if not any(name in numbers for name in node.inputs):
+                continue
+            if node.operator in _PICKING:
+                numbers[node.output] = moved(self, node, numbers[node.inputs[0]])
+            elif joint is None:
+                joint, places = node, self._appended(state, node, numbers, old)
+                window = numbers[node.output]
+                numbers = {name: x for name, x in numbers.items() if x is window}
+        axis = joint.attributes["axis"] if joint else 0
+        if not (joint and isinstance(stored, str) and _is_end_of(numbers.get(stored), places, axis)):
+            raise state.refusal(_OTHER_STATE)
+        if np.ptp(start):
+            raise state.refusal("state that starts from several different values")
+        window = numbers[joint.output]
+        joint.operator, joint.inputs = "History", joint.inputs[1:]
+        joint.attributes = {"length": window.shape[axis], "axis": axis % window.ndim - window.ndim}
+        joint.attributes["start"] = float(start.flat[0])
+
+    def _appended(self, state: Node, node: Node, numbers: dict[str, np.ndarray], old: np.ndarray) -> np.ndarray:
+        """Numbers the result of a Concat of the state and something new. Gives all the old and the new."""
+        is_pair = node.operator == "Concat" and len(self.flowing(node)) == len(node.inputs) == 2
+        if not is_pair or node.inputs[1] in numbers or node.inputs[1] not in self._worked_out:
+            raise state.refusal(_OTHER_STATE)
+        axis, shape = node.attributes["axis"], self._worked_out[node.inputs[1]]
+        if not _is_end_of(numbers[node.inputs[0]], old, axis):
+            raise state.refusal(_OTHER_STATE)
+        self._allowance.take(shape)
+        new = old.size + np.arange(math.prod(shape)).reshape(shape)
+        numbers[node.output] = np.concatenate([numbers[node.inputs[0]], new], axis)
+        return np.concatenate([old, new], axis)
+
+    def _drop_unused(self) -> None:
+        super()._drop_unused()
+        for node in self.nodes:
+            if node.operator == "State":
+                raise node.refusal(_OTHER_STATE)
+
+
+def _is_end_of(part: np.ndarray | None, whole: np.ndarray, axis: int) -> bool:
+    if part is None or part.ndim != whole.ndim:
+        return False
+    return np.array_equal(part, np.take(whole, range(whole.shape[axis])[-part.shape[axis] :], axis))
