@@ -78,7 +78,8 @@ def record(layers: "Sequence[Layer]", tape: Tape, x: Tensor) -> Tensor:
     """Int8 layers and float ones, each given only what it takes."""
     for layer in layers:
         is_int8 = isinstance(layer, Int8Layer)
-        takes = layer.takes if is_int8 else x.typecode if type(layer) in (Flatten, Reshape) else "f"
+        takes_any = type(layer) in (Flatten, Reshape) or hasattr(layer, "takes_bytes")
+        takes = layer.takes if is_int8 else x.typecode if takes_any else "f"
         expect(x.typecode == takes, type(layer).__name__, "values of type " + takes, x.typecode)
         x = layer.record(tape, x) if is_int8 else layer.forward(tape, x)
     return x

@@ -20,12 +20,18 @@ class History(Layer):
     forgetting: tuple = ()
 
     def __init__(self, length: int, axis: int, start: float) -> None:
-        self.settings = (whole("length", length), whole("axis", axis, -3, -1), real("start", start, -1e30, 1e30))
+        self.settings = (
+            whole("length", length),
+            whole("axis", axis, -3, -1),
+            real("start", start, -1e30, 1e30),
+        )
 
     def forward(self, tape: Tape, x: Tensor) -> Tensor:
         length, axis, start = self.settings
         axis = whole("axis", axis + len(x.shape), 1)
-        y = Tensor(x.shape[:axis] + (whole("length", length, x.shape[axis]),) + x.shape[axis + 1 :], x.typecode)
+        y = Tensor(
+            x.shape[:axis] + (whole("length", length, x.shape[axis]),) + x.shape[axis + 1 :], x.typecode
+        )
         if x.typecode == "b":
             y.grid = scale, zero = x.base.grid  # type: ignore
             append, reset = kernels.append_bytes, kernels.reset_bytes

@@ -99,7 +99,9 @@ class Detector(Streaming):
         elif self.output_activation:
             scoring.append((module("layers.activations").kernels.sigmoid, scores, scores, count))
         scoring.append((history.append_floats, recent, scores, 1, len(recent) - count, count))
-        scoring.append((_kernels.announce, scores, recent, waits, self._limit, count, self.smoothing, self.rest))
+        scoring.append(
+            (_kernels.announce, scores, recent, waits, self._limit, count, self.smoothing, self.rest)
+        )
         return hearing + scoring, forgetting + [_clearing(recent), _clearing(waits)]
 
     def monitor(  # pyright: ignore[reportIncompatibleMethodOverride]

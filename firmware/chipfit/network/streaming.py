@@ -24,7 +24,8 @@ class Streaming(Model):
     def __init__(self, network: "Sequential") -> None:
         self.network = network
         self.histories = [layer for layer in network.members if isinstance(layer, History)]
-        super().__init__(network.shape, network.n_outputs, network.features, network.is_signal)
+        is_signal = network.is_signal or (network.channels_last and len(network.shape) == 2)
+        super().__init__(network.shape, network.n_outputs, network.features, is_signal)
         self.channels_last, self.output_activation = network.channels_last, network.output_activation
 
     def title(self) -> str:

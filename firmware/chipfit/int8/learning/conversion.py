@@ -86,6 +86,11 @@ def _convert(layers: "Sequence[Layer]", flow: Flow, plan: Plan) -> None:
                 is_done = (_residual if name == "Residual" else _weighted)(run, flow.grid, grid, flow, plan)
             if is_done:
                 del waiting[: len(run) - 1]
+        elif flow.grid and hasattr(layer, "takes_bytes"):
+            flow.hold(1, flow.shape)
+            flow.layers.append(layer)
+            flow.follow(layer)
+            flow.held, is_done = flow.shape, True
         elif flow.grid and name:
             is_done = _unweighted(layer, flow.grid, flow, plan)
         if not is_done:

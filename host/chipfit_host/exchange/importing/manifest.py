@@ -1,31 +1,27 @@
 """The JSON file that comes with a microWakeWord model."""
 
 import json
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange.importing.limits import check_count
+from chipfit_host.exchange.importing.sound import Sound
 
 _MOST_BYTES = 1 << 16
 # The first version has no field for it.
 _FIRST_STEP_MS = 20
 
 
-@dataclass
-class Manifest:
-    model: Path
-    wake_word: str
-    limit: float
-    smoothing: int
-    step_ms: float
-
-
 def is_manifest(source: Path) -> bool:
     return source.suffix.lower() == ".json"
 
 
-def read_manifest(source: Path) -> Manifest:
+def read_manifest(
+    source: Path, sound: Sound | None, classes: list[str] | None
+) -> tuple[Path, Sound, list[str]]:
+    """Its model's file, how that listens, and its classes unless they are given."""
+    if sound:
+        raise ChipfitError("a manifest says itself how its model listens. Leave out --sound.")
     check_count("bytes", source.stat().st_size, _MOST_BYTES)
     try:
         fields = json.loads(source.read_bytes())
@@ -41,13 +37,13 @@ def read_manifest(source: Path) -> Manifest:
         raise ChipfitError(f"its model is {name!r:.200}. Put that file at {model}.")
     if not isinstance(wake_word := fields.get("wake_word"), str) or not wake_word.strip():
         raise ChipfitError("it names no wake_word.")
-    return Manifest(
-        model,
-        wake_word,
-        _field(micro, "probability_cutoff", float, 0, 1),
-        int(_field(micro, "sliding_window_size" if version > 1 else "sliding_window_average_size", int, 1, 1000)),
-        _field(micro, "feature_step_size", float, 1, 30) if version > 1 else _FIRST_STEP_MS,
+    limit = _field(micro, "probability_cutoff", float, 0, 1)
+    smoothing = _field(
+        micro, "sliding_window_size" if version > 1 else "sliding_window_average_size", int, 1, 1000
     )
+    step_ms = _field(micro, "feature_step_size", float, 1, 30) if version > 1 else _FIRST_STEP_MS
+    sound = Sound("micro", step_ms=step_ms, limit=limit, smoothing=int(smoothing))
+    return model, sound, classes or ["background", wake_word]
 
 
 def _field(fields: dict[str, object], name: str, kind: type[float], low: int, high: int) -> float:

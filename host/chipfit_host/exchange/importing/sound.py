@@ -14,7 +14,10 @@ from chipfit_host.exchange.importing.graph import Graph
 from chipfit_host.plural import counted
 
 # Each front end, and the features of a frame in TensorFlow's and MLPerf's examples.
-_FRONT_ENDS: dict[str, tuple[type[MelFrames], int]] = {"micro": (Microfrontend, 40), "mfcc": (KeywordMFCC, 10)}
+_FRONT_ENDS: dict[str, tuple[type[MelFrames], int]] = {
+    "micro": (Microfrontend, 40),
+    "mfcc": (KeywordMFCC, 10),
+}
 # For a network that takes clips: how often it runs on a stream, and how many runs are averaged.
 _CLIP_HOP_MS, _CLIP_SMOOTHING, _CLIP_REST = 100, 3, 3
 # As in ESPHome, a wake word counts again after so many frames below the limit.
@@ -60,7 +63,9 @@ def put_front_end(graph: Graph, sound: Sound) -> None:
     if not is_streaming:
         length = _roundest(length, step, rate_hz)
     if length > LONGEST:
-        raise ChipfitError(f"its {frames:,} frames take {length:,} readings, and chipfit's limit is {LONGEST:,}.")
+        raise ChipfitError(
+            f"its {frames:,} frames take {length:,} readings, and chipfit's limit is {LONGEST:,}."
+        )
     graph.features = kind(length, rate_hz, frame_length, step, width)
     graph.take_flat()
     graph.remark = (
@@ -78,7 +83,9 @@ def _spectrogram_shape(graph: Graph, kind: str, usual_width: int) -> tuple[int, 
     if len(sizes) != 2 and len([n for n in shape if n > 1]) == 1 and size % usual_width == 0:
         sizes = [size // usual_width, usual_width]
     if len(sizes) != 2 or math.prod(sizes) != size or sizes[1] > (40 if kind == "mfcc" else 128):
-        raise ChipfitError(f"--sound {kind} gives frames by features, which does not fit its input of {shape}.")
+        raise ChipfitError(
+            f"--sound {kind} gives frames by features, which does not fit its input of {shape}."
+        )
     return sizes[0], sizes[1]
 
 
@@ -88,12 +95,14 @@ def _roundest(least: int, step: int, rate_hz: int) -> int:
     return next((least + -least % unit for unit in units if -least % unit < step), least)
 
 
-def listening(network: Sequential, graph: Graph, sound: Sound | None) -> Model:
-    """The model that keeps its network's state, and listens with it. `network` has its classes."""
+def listening(network: Model, graph: Graph, sound: Sound | None) -> Model:
+    """The model that keeps a network's state or listens with it, if one is needed."""
     ear, is_streaming = network.features, has_state(graph)
+    if not isinstance(network, Sequential) or not (sound or is_streaming):
+        return network
     if not sound or not isinstance(ear, MelFrames):
         model = Streaming(network)
-        model.hop = network.input_shape[1] if network.is_signal else None
+        model.hop = model.input_shape[1] if model.is_signal else None
         model.columns = network.columns
         graph.remark = f"{graph.remark}\nIt keeps state from each sample to the next.".strip()
     elif not network.classes and is_streaming:

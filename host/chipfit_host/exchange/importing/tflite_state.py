@@ -7,12 +7,10 @@ import numpy as np
 import tflite
 
 from chipfit_host.exchange.importing.graph import Node
-from chipfit_host.exchange.importing.limits import MOST_OPERATORS, check_count
 from chipfit_host.exchange.importing.meanings import moved
 from chipfit_host.exchange.importing.tflite_file import TfliteGraph
-from chipfit_host.exchange.importing.tflite_reader import Operand, Operator, indices, needed
+from chipfit_host.exchange.importing.tflite_reader import Operand, Operator
 
-_WITHOUT_RESULTS = ("CALL_ONCE", "ASSIGN_VARIABLE")
 _OTHER_STATE = "state but the last steps of a result, to which each call appends its own"
 # Of the operators that only pick values.
 _PICKING = ("Identity", "Index", "Reshape")
@@ -30,13 +28,6 @@ class StatefulGraph(TfliteGraph):
         super().__init__(source)
 
     def _read_graph(self) -> None:
-        if self._where not in self._operators:
-            check_count("operators", count := self._graph.OperatorsLength(), MOST_OPERATORS)
-            operators = list(map(self._operator, range(count)))
-            for operator in operators:
-                if operator.kind in _WITHOUT_RESULTS:
-                    operator.outputs = [-2]
-            self._operators[self._where] = needed(operators, [-2, *indices(self._graph.OutputsAsNumpy())])
         super()._read_graph()
         if not self._where:
             for variable, (node, start) in self._recalled.items():
@@ -76,10 +67,10 @@ class StatefulGraph(TfliteGraph):
                 numbers[node.output] = moved(self, node, numbers[node.inputs[0]])
             elif joint is None:
                 joint, places = node, self._appended(state, node, numbers, old)
-                window = numbers[node.output]
-                numbers = {name: x for name, x in numbers.items() if x is window}
+                numbers = {node.output: numbers[node.output]}
         axis = joint.attributes["axis"] if joint else 0
-        if not (joint and isinstance(stored, str) and _is_end_of(numbers.get(stored), places, axis)):
+        kept = numbers.get(stored) if isinstance(stored, str) else None
+        if not joint or kept is None or kept.shape != old.shape or not _is_end_of(kept, places, axis):
             raise state.refusal(_OTHER_STATE)
         if np.ptp(start):
             raise state.refusal("state that starts from several different values")
@@ -88,7 +79,9 @@ class StatefulGraph(TfliteGraph):
         joint.attributes = {"length": window.shape[axis], "axis": axis % window.ndim - window.ndim}
         joint.attributes["start"] = float(start.flat[0])
 
-    def _appended(self, state: Node, node: Node, numbers: dict[str, np.ndarray], old: np.ndarray) -> np.ndarray:
+    def _appended(
+        self, state: Node, node: Node, numbers: dict[str, np.ndarray], old: np.ndarray
+    ) -> np.ndarray:
         """Numbers the result of a Concat of the state and something new. Gives all the old and the new."""
         is_pair = node.operator == "Concat" and len(self.flowing(node)) == len(node.inputs) == 2
         if not is_pair or node.inputs[1] in numbers or node.inputs[1] not in self._worked_out:
@@ -108,7 +101,7 @@ class StatefulGraph(TfliteGraph):
                 raise node.refusal(_OTHER_STATE)
 
 
-def _is_end_of(part: np.ndarray | None, whole: np.ndarray, axis: int) -> bool:
-    if part is None or part.ndim != whole.ndim:
+def _is_end_of(part: np.ndarray, whole: np.ndarray, axis: int) -> bool:
+    if part.ndim != whole.ndim:
         return False
     return np.array_equal(part, np.take(whole, range(whole.shape[axis])[-part.shape[axis] :], axis))
