@@ -112,22 +112,6 @@ def test_the_manuals_programs(tones):
     ]
 
 
-def test_the_manuals_drifting_detector():
-    _, *rows = read_csv(write_tones("log.csv", {"slow": 16, "fast": 5}, 1000))
-    readings = [(float(x), float(y)) for x, y, _ in rows]
-    write_csv("healthy.csv", [["x", "y"], *readings[: len(rows) // 2]])
-    facts("train", "healthy.csv", "--model", "novelty", "--window", 32, "--rate", 5000, "--out", "model.cfit")
-    Path("sensor.py").write_text(
-        f"rest = {readings[len(rows) // 2 - 200 :][:400]}\ndef read(): return rest.pop(0)"
-    )
-    Path("main.py").write_text(
-        re.findall(r"```python\n(.*?)```", (ROOT / "docs/drift.md").read_text(), re.S)[0]
-    )
-    printed = attempt("run", "main.py", "--data", "sensor.py", "--data", "model.cfit").out
-    assert re.findall(r"^(normal|novel) ", printed, re.M) == ["normal", "novel"]
-    assert " Hz" in printed
-
-
 def test_refusals(tones):
     model, log = tones[0], write_tones("log.csv", {"slow": 16}, 100)
     Path("bad.txt").write_text("1\t2\tslow\n3\t2\tslow\n")

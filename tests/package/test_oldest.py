@@ -1,6 +1,6 @@
 """The firmware uses nothing that MicroPython gained after 1.23, the oldest that it supports.
 
-The list is from the history of py/ and extmod/. docs/reliability.md says how to test on that version.
+The list is from the history of py/ and extmod/. docs/testing.md says how to test on that version.
 """
 
 import ast
