@@ -37,7 +37,7 @@ def draw_machine(path):
         np.savetxt(f"{folder}/normal.csv", scenes.motor(["healthy"], 30000), "%.4f", ",")
         np.savetxt(f"{folder}/trial.csv", scenes.motor(["healthy", "loose", "healthy"], 2000), "%.4f", ",")
         for command in (
-            f"train normal.csv --model novelty --features spectrum --window 128 --rate {RATE_HZ} --out m.cfit",
+            "train normal.csv --model novelty --features spectrum --window 128 --rate 100 --out m.cfit",
             "predict m.cfit trial.csv --live --plot trial.png",
         ):
             subprocess.run(

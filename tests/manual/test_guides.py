@@ -10,7 +10,6 @@ import pytest
 import serial
 
 import scenes
-import word_kit
 from chipfit_host.device.link.link import Link
 
 ROOT = Path(__file__).parents[2]
