@@ -96,8 +96,9 @@ def test_a_later_kind_answers_alike(compiled, bare, tmp_path, kind):
 
 
 def test_every_kind_in_the_table_is_among_those():
+    """The Spotter has test_spotter_modules.py."""
     kinds = set(re.findall(r"=(\w+)", TABLE))
-    assert kinds - {*MODELS, *LATER_KINDS} == {"dataset", "network", "summary"}
+    assert kinds - {*MODELS, *LATER_KINDS} == {"dataset", "network", "summary", "spotter"}
 
 
 def test_on_other_firmware_it_says_what_it_is_for(bare):
