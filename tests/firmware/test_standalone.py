@@ -23,6 +23,8 @@ LATER_KINDS = {
     "rocket": ("cf.MLP([84, 3], features=cf.MiniRocket(2, 32, 84))", (2, 32)),
     "int8": ("cf.CNN1D(2, 32, 3, hidden=8)", (2, 32)),
     "backbone": ("cf.LDA(6, 3, features=cf.MLP([4, 6, 2], standardize=False).backbone())", (4,)),
+    "gru": ("cf.class_of('gru').blank((2, 8), 3, None)", (2, 8)),
+    "lstm": ("cf.class_of('lstm').blank((2, 8), 3, None)", (2, 8)),
     "wide": ("cf.MLP([300, 3])", (300,)),
     "attention": (
         "cf.Sequential([cf.Reshape(2, 6), cf.Attention(6, 2), cf.Flatten(), cf.Dense(12, 3)], 12)",

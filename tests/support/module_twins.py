@@ -24,6 +24,7 @@ KINDS = {
     "wide": ("cf.MLP([4, 64, 64, 3])", (4,)),
     "cnn": ("cf.CNN1D(2, 16, 3, (2,), (3,), 2, 4)", (2, 16)),
     "batch_norm": ("cf.Sequential([cf.Dense(4, 6), cf.BatchNorm1D(6), cf.ReLU(), cf.Dense(6, 3)])", (4,)),
+    "gru": ("cf.Sequential(cf.class_of('gru').blank((2, 4), 3, None, hidden=(4,)).layers, (2, 4))", (2, 4)),
     "frozen": ("frozen(cf.MLP([4, 8, 3]))", (4,)),
     "summary": ("cf.SEFR((f := cf.Features(2, 32)).n_features, 3, features=f)", (2, 32)),
     "spectrum": ("cf.Novelty(8, features=cf.Spectrum(2, 32, bands=4))", (2, 32)),
