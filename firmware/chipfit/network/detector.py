@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, module
+from chipfit import TYPE_CHECKING
 from chipfit.layers.history import kernels as history
 from chipfit.memory import EarlyCollection, zeros
 from chipfit.network.streaming import Streaming, network_in
@@ -97,7 +97,7 @@ class Detector(Streaming):
         if self.output_activation == "softmax":
             scoring.append((core.softmax, scores, scores, 1, count, 1.0))
         elif self.output_activation:
-            scoring.append((module("layers.activations").kernels.sigmoid, scores, scores, count))
+            scoring.append((_kernels.squash, scores, count))
         scoring.append((history.append_floats, recent, scores, 1, len(recent) - count, count))
         scoring.append(
             (_kernels.announce, scores, recent, waits, self._limit, count, self.smoothing, self.rest)

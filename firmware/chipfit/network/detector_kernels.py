@@ -1,6 +1,12 @@
 """From a stream of probabilities to events."""
 
-from chipfit.kernels.language import Floats
+from chipfit.kernels.language import Floats, exp
+
+
+def squash(scores: Floats, count: int) -> None:
+    """The layers' own sigmoid comes with more code than a board without PSRAM has room for here."""
+    for i in range(count):
+        scores[i] = 1.0 / (1.0 + exp(-scores[i]))
 
 
 def announce(

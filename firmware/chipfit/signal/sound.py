@@ -6,9 +6,9 @@ from chipfit.memory import zeros
 from chipfit.runtime.checks import whole
 from chipfit.runtime.program import Given, execute, load_kernels
 from chipfit.signal.front_end import FrontEnd
-from chipfit.signal.spectrum import LONGEST, half_padded
 
 _kernels = load_kernels("signal.sound_kernels")
+LONGEST = 1 << 16
 _MFCC_BANDS = 40
 
 
@@ -27,7 +27,7 @@ class MelFrames(FrontEnd):
         self.frame_length = whole("frame_length", frame_length, 64, 4096)
         self.step, self.width = whole("step", step, 1, frame_length), whole("width", width, 1, 128)
         self.frames = (whole("length", length, frame_length, LONGEST) - frame_length) // step + 1
-        self.half = half_padded(frame_length)
+        self.half = 1 << len(bin(frame_length - 1)) - 3
         super().__init__((1, length), self.frames * width, (length, rate_hz, frame_length, step, width))
 
     def length_of(self, frames: int) -> int:
@@ -39,11 +39,9 @@ class MelFrames(FrontEnd):
         if "mel" not in self.tables:
             turns, places, taper = zeros(3 * half), zeros(half, "i"), zeros(frame_length)
             bands, weights = zeros(2 * self.n_bands, "i"), zeros(2 * half + self.n_bands)
-            period = frame_length if self.is_micro else frame_length & -2
             hertz = (self.rate_hz / (2 * half), self.lowest_hz, self.highest_hz)
             execute(
-                (load_kernels("signal.spectrum_kernels").prepare, turns, places, half),
-                (_kernels.raised_cosine, taper, frame_length, period, self.is_micro),
+                (_kernels.prepare_frames, turns, places, taper, half, frame_length, self.is_micro),
                 (_kernels.mel_triangles, bands, weights, self.n_bands, half) + hertz,
             )
             self.tables["mel"] = (turns, places, taper, bands, weights)

@@ -3,7 +3,7 @@
 from chipfit.kernels.common import _FLOATS, load_floats, not_finite
 from chipfit.kernels.language import Floats, Ints, Numbers, each, exp, int32, log, sqrt
 from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
-from chipfit.signal.spectrum_kernels import _WEIGHTED, _sine, _sum_bands, _transform, _untangle
+from chipfit.signal.spectrum_kernels import _WEIGHTED, _sine, _sum_bands, _transform, _untangle, prepare
 
 # Mels go with the log of the frequency plus this.
 _MEL_HZ = 700.0
@@ -17,7 +17,10 @@ _STRENGTH, _OFFSET = 0.95, 80.0
 _LOG_STEPS, _FEATURE_STEP = 64.0, 10 / 256
 
 
-def raised_cosine(taper: Floats, length: int, period: int, is_micro: int) -> None:
+def prepare_frames(turns: Floats, places: Ints, taper: Floats, half: int, length: int, is_micro: int) -> None:
+    """The FFT's tables, and a Hann taper. That of the MFCC is periodic only if its length is even."""
+    prepare(turns, places, half)
+    period = length if is_micro else length & -2
     for i in range(length):
         sine = _sine((0.5 * float(i) + 0.25 * float(is_micro)) / float(period))
         taper[i] = float(round(sine * sine * _TAPER_STEPS)) / _TAPER_STEPS if is_micro else sine * sine

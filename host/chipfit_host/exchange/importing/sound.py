@@ -7,8 +7,7 @@ from chipfit.model import Model
 from chipfit.network.detector import Detector
 from chipfit.network.model import Sequential
 from chipfit.network.streaming import Streaming
-from chipfit.signal.sound import KeywordMFCC, MelFrames, Microfrontend
-from chipfit.signal.spectrum import LONGEST
+from chipfit.signal.sound import LONGEST, KeywordMFCC, MelFrames, Microfrontend
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange.importing.graph import Graph
 from chipfit_host.plural import counted

@@ -8,6 +8,7 @@ import tflite
 
 from chipfit_host.exchange.importing.graph import Node
 from chipfit_host.exchange.importing.meanings import moved
+from chipfit_host.exchange.importing.mixed_kernels import as_one
 from chipfit_host.exchange.importing.tflite_file import TfliteGraph
 from chipfit_host.exchange.importing.tflite_reader import Operand, Operator
 
@@ -46,6 +47,19 @@ class StatefulGraph(TfliteGraph):
                 self._recall(operator, self._handles[self._name(operator.inputs[0])], operator.outputs[0])
             case _:
                 super()._read(operator)
+                if operator.kind == "CONCATENATION" and self._recalled:
+                    self._merge_kernels(operator)
+
+    def _merge_kernels(self, operator: Operator) -> None:
+        """Takes the place of the Concat that has just been read."""
+        concat, result = self.nodes[-2:]
+        is_of_channels = concat.attributes.get("axis") in (-1, 3) and result.output in self.grids
+        if is_of_channels and (one := as_one(self, concat.inputs, self._worked_out)):
+            del self.nodes[-2:]
+            x = self._transposed(operator, one.source, [0, 3, 1, 2])
+            y = self._apply(operator, "Conv", x, one.weights, one.bias, group=len(one.bias))
+            self.weight_scales[self.nodes[-1].inputs[1]] = one.scales
+            self._give(operator, operator.outputs[0], self._transposed(operator, y, [0, 2, 3, 1]))
 
     def _recall(self, operator: Operator, variable: tuple, index: int) -> None:
         held = self._held.get(variable, np.zeros(()))
