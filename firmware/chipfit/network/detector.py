@@ -37,7 +37,7 @@ class Detector(Streaming):
         expect(isinstance(ear, needed), "features", needed.__name__, type(ear).__name__)
         self.stride = whole("stride", stride, ear.frames if self.histories else 1, ear.frames)
         self.smoothing, self.rest = whole("smoothing", smoothing, 1, 1000), whole("rest", rest, 1, 100_000)
-        self._usual_limit, self._limit = real("limit", limit, 0, 1), array("f", (limit,))
+        self._usual_limit, self._limit = real("limit", limit, 0, 1e30), array("f", (limit,))
         self.rate_hz = ear.rate_hz
         # Operations that take a step's readings, where they leave its features, and those that start anew.
         self._stepping: tuple[list, array, list] | None = None
@@ -52,7 +52,7 @@ class Detector(Streaming):
 
     @decline_limit.setter
     def decline_limit(self, limit: float | None) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
-        self._limit[0] = self._usual_limit if limit is None else real("decline_limit", limit, 0, 1)
+        self._limit[0] = self._usual_limit if limit is None else real("decline_limit", limit, 0, 1e30)
 
     def record_input(self) -> tuple[list, tuple]:
         if not self.histories:

@@ -18,7 +18,7 @@ _FRONT_ENDS: dict[str, tuple[type[MelFrames], int]] = {
     "mfcc": (KeywordMFCC, 10),
 }
 # For a network that takes clips: how often it runs on a stream, and how many runs are averaged.
-_CLIP_HOP_MS, _CLIP_SMOOTHING, _CLIP_REST = 100, 3, 3
+_CLIP_HOP_MS, _CLIP_SMOOTHING, _CLIP_REST = 200, 2, 2
 # As in ESPHome, a wake word counts again after so many frames below the limit.
 _REST_FRAMES = 100
 _SMOOTHING, _LIMIT = 5, 0.8
