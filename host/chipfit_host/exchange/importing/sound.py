@@ -7,8 +7,7 @@ from chipfit.model import Model
 from chipfit.network.detector import Detector
 from chipfit.network.model import Sequential
 from chipfit.network.streaming import Streaming
-from chipfit.signal.sound import KeywordMFCC, MelFrames, Microfrontend
-from chipfit.signal.spectrum import LONGEST
+from chipfit.signal.sound import LONGEST, KeywordMFCC, MelFrames, Microfrontend
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange.importing.graph import Graph
 from chipfit_host.plural import counted
@@ -19,7 +18,7 @@ _FRONT_ENDS: dict[str, tuple[type[MelFrames], int]] = {
     "mfcc": (KeywordMFCC, 10),
 }
 # For a network that takes clips: how often it runs on a stream, and how many runs are averaged.
-_CLIP_HOP_MS, _CLIP_SMOOTHING, _CLIP_REST = 100, 3, 3
+_CLIP_HOP_MS, _CLIP_SMOOTHING, _CLIP_REST = 200, 2, 2
 # As in ESPHome, a wake word counts again after so many frames below the limit.
 _REST_FRAMES = 100
 _SMOOTHING, _LIMIT = 5, 0.8
