@@ -10,6 +10,7 @@ import pytest
 import serial
 
 import scenes
+import word_kit
 from chipfit_host.device.link.link import Link
 
 ROOT = Path(__file__).parents[2]
@@ -103,3 +104,10 @@ def test_a_machine(reader):
     lines = reader.follow("machine.md", healthy, trial, trial)
     assert [line.split()[0] for line in lines] == ["normal", "novel", "normal"]
     assert " Hz" in lines[1]
+
+
+def test_words(reader):
+    reader.connect("i2s_microphone", rate_hz=word_kit.RATE, kind="h", size=256)
+    lesson, _ = word_kit.stream(["on"] * 5 + ["off"] * 5, seed=0, gap_s=1.5)
+    said, _ = word_kit.stream(["on", "knock", "off", "on"], seed=1)
+    assert reader.follow("words.md", *map(word_kit.counts, (lesson, said))) == ["True", "False", "True"]
