@@ -214,7 +214,8 @@ def _calls(views: tuple, axes: list[tuple], depth: tuple, rectify: int) -> list[
     if floats > 6144 and rows[_SIZE] > 2 and not HAS_SMALL_HEAP:
         from chipfit.engine.blocks import in_blocks
 
-        return in_blocks(call, (rows, columns, depth), axes, operands)
+        if not any([view[0].is_uncut for view in views]):
+            return in_blocks(call, (rows, columns, depth), axes, operands)
     return [call]
 
 

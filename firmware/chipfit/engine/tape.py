@@ -18,6 +18,8 @@ class Tensor:
     # Whether it holds a part for each sample of the batch, and whether it depends on a trained parameter.
     is_batched = True
     learns = False
+    # Its products are not cut into blocks, since their number would grow with a sequence's length.
+    is_uncut = False
 
     def __init__(self, shape: tuple, typecode: str = "f", base: "Tensor | None" = None) -> None:
         self.shape = shape

@@ -34,6 +34,7 @@ class Recurrence(Operation):
         self.states = Tensor((samples, steps, hidden)) if keeps_gates or layer.sequence else self.last
         self.gates = x.like() if keeps_gates else x
         self.extras = Tensor(self.states.shape) if keeps_gates and layer.n_gates > 1 else self.gates
+        x.is_uncut = True
         self.y = self.states if layer.sequence else self.last
         self.form = (self.last.count(hidden), steps, hidden, layer.n_gates) + layer.options
 
@@ -47,7 +48,8 @@ class Recurrence(Operation):
         layer, dx = self.layer, self.gates.like()
         (_, weight, _, bias), hidden = layer.parameters, layer.hidden
         d_extras = self.extras.like() if isinstance(layer, GRU) else dx
-        kernel = load_kernels("layers.learning_recurrent_kernels").recur_gradient
+        dx.is_uncut = d_extras.is_uncut = True
+        kernel = tape.recurrent_kernels.recur_gradient
         room = tuple([_room(size) for size in (bias.size,) + (hidden,) * 4])
         tensors = (dx, d_extras, dy, self.states, self.gates, self.extras, weight) + room
         tape.emit(*(kernel,) + tensors + self.form + (int(layer.sequence),))

@@ -43,6 +43,10 @@ class TrainingTape(Tape):
         """For operations that layers define. A network of only Dense and ReLU never loads them."""
         return load_kernels("layers.learning_kernels")
 
+    @property
+    def recurrent_kernels(self) -> "ModuleType":
+        return load_kernels("layers.learning_recurrent_kernels")
+
     def apply(self, operation: Operation) -> Tensor:
         if isinstance(operation, Product):
             _, a, b, start = operation.views
