@@ -12,7 +12,6 @@ from binascii import b2a_base64, crc32
 
 from chipfit import TYPE_CHECKING, module
 from chipfit.console import history
-from chipfit.console.lesson import Lesson
 from chipfit.console.teach import Console
 from chipfit.console.training import dataset_of
 from chipfit.memory import EarlyCollection, zeros
@@ -31,19 +30,22 @@ STARTED, BYTES, POINT, PICTURE, TAKE, ANSWER, LOSS = "sbpftal"
 SLOWEST_SOUND_HZ = 4000
 # A line fits a UART's queue of 128 bytes, and lines take half of its speed, so no reading has to wait.
 _MOST_CHANNELS, _LEAST_GAP_MS, _BYTES_A_MS = 16, 8, 5
+# Above this, showing a reading could make the next one late, so those of a take are not shown.
+_FASTEST_SHOWN_HZ = 1000
 _CHUNK = 90
 _MOST_EXACT, _MOST_SIDE, _MOST_READINGS, _HEARD_HZ = 64, 32, 128, 8000
 _ANSWER_GAP_MS, _UNPACED_GAP_MS = 200, 20
 
 
 class Viewer(Console):
-    def __init__(self, lesson: Lesson, read: "Read | None", image_shape: tuple | None = None) -> None:
-        """`image_shape` is for a model that takes its images flat."""
-        super().__init__(lesson, read and self._tapped)
-        self._untapped, self._image_shape = read, image_shape
-        self._shown_at = time.ticks_ms()
-        if read:
-            self.window()
+    def __init__(self, console: Console, image_shape: tuple | None = None) -> None:
+        """Takes over the console's window, which needs its large block of memory before this module loads.
+
+        `image_shape` is for a model that takes its images flat.
+        """
+        super().__init__(console.lesson, console.read and self._tapped)
+        self._own_window, self._untapped, self._image_shape = console._own_window, console.read, image_shape
+        self._shown_at, self._point = time.ticks_ms(), zeros(2)
 
     def state(self) -> dict:
         """The bytes that it sends are each row's index among the `labels`."""
@@ -68,9 +70,13 @@ class Viewer(Console):
     def obey(self, line: str) -> None:
         self._start()
         model = self.lesson.model
-        if model and model.learns_by_epoch and line in ("train", "save"):
-            _report_losses()
-        with EarlyCollection():
+        if line in ("train", "save"):
+            if model and model.learns_by_epoch:
+                _report_losses()
+            with EarlyCollection():
+                self.run(line)
+        else:
+            self._has_no_time = (self._rate_hz() or 0) > _FASTEST_SHOWN_HZ
             self.run(line)
 
     def keep(self, name: str, values: array) -> None:
@@ -138,6 +144,7 @@ class Viewer(Console):
         """Tells the computer that Ctrl-C now stops this code, and nothing before it."""
         self._window = self.window() if self.read else None
         self._is_image, self._is_wave = len(self._shape() or ()) == 3, self._is_sound()
+        self._has_no_time = False
         _say(STARTED, None)
 
     def _shape(self) -> tuple | None:
@@ -181,36 +188,44 @@ class Viewer(Console):
 
     def _tapped(self) -> "Reading":
         """The sensor's reading, untouched. Some are shown on their way."""
-        reading, window = self._untapped(), self._window  # type: ignore
-        waited = time.ticks_diff(now := time.ticks_ms(), self._shown_at)
-        if self._is_image or 0 <= waited < _LEAST_GAP_MS:
-            return reading
-        values = (reading,) if isinstance(reading, (int, float)) else reading
-        channels = window.shape[0] if window else len(values)
-        shown = min(channels, _MOST_CHANNELS)
-        if not (lines := abs(waited) // max(_LEAST_GAP_MS, (16 + 6 * shown) // _BYTES_A_MS)):
-            return reading
-        self._shown_at = now
-        if self._is_wave and window:
-            _send_point((min(values), max(values)), window)
-            return reading
-        count = len(values) // channels if window and is_block(reading, window) else 1
-        for at in range(0, count * channels, -(-count // lines) * channels or 1):
-            _send_point(values[at : at + shown], window)
+        reading = self._untapped()  # type: ignore
+        waited_ms = abs(time.ticks_diff(time.ticks_ms(), self._shown_at))
+        if waited_ms >= _LEAST_GAP_MS and not self._is_image:
+            self._show_reading(reading, waited_ms)
         return reading
 
+    def _show_reading(self, reading: "Reading", waited_ms: int) -> None:
+        window, values = self._window, (reading,) if isinstance(reading, (int, float)) else reading
+        channels = window.shape[0] if window else len(values)
+        shown = min(channels, _MOST_CHANNELS)
+        count = len(values) // channels if window and is_block(reading, window) else 1
+        lines = waited_ms // max(_LEAST_GAP_MS, (16 + 6 * shown) // _BYTES_A_MS)
+        # What is no reading at all is left for the console to refuse.
+        if not lines or len(values) < shown or (self._has_no_time and count == 1):
+            return
+        self._shown_at = time.ticks_ms()
+        if self._is_wave:
+            self._send_point((min(values), max(values)), 0, 2)
+            return
+        for at in range(0, count, -(-count // lines)):
+            self._send_point(values, at * channels, shown)
 
-def _send_point(values: "Sequence[float]", window: "Window | None") -> None:
-    """They follow the level that the trigger goes by, and whether a sample is being taken."""
-    level = is_taking = 0
-    # The layout is that of signal/window_kernels.py. A method of Window would cost every job its memory.
-    if window and (window.trigger or window.trigger_db) and window._state[4]:
-        levels, is_taking = window._rule[0], window._state[1] > 0
-        if window.trigger:
-            level = sum([abs(value - rest) for value, rest in zip(values, levels)])
-        else:
-            level = 10 * math.log10(max(levels[2] / max(levels[0], levels[3], 1e-9), 1))
-    _send(POINT, array("f", [level, int(is_taking)] + list(values)))
+    def _send_point(self, values: "Sequence[float]", start: int, count: int) -> None:
+        """Before the values come the level that a trigger goes by, and whether a window is filling."""
+        window, point = self._window, self._point
+        if len(point) != count + 2:
+            point = self._point = zeros(count + 2)
+        for at in range(count):
+            point[at + 2] = values[start + at]
+        # The layout is that of signal/window_kernels.py. A method of Window would cost every job memory.
+        if window and (window.trigger or window.trigger_db) and window._state[4]:
+            levels, level = window._rule[0], 0
+            for at in range(count if window.trigger else 0):
+                level += abs(values[start + at] - levels[at])
+            if window.trigger_db:
+                level = 10 * math.log10(max(levels[2] / max(levels[0], levels[3], 1e-9), 1))
+            point[0], point[1] = level, window._state[1] > 0
+        _send(POINT, point)
 
 
 def _send_thinned(values: array, shape: tuple, most: tuple) -> tuple:
@@ -241,7 +256,9 @@ def _send_shorts(numbers: array) -> None:
 
 
 def _send(letter: str, data: "array | bytearray | memoryview") -> None:
-    sys.stdout.write(MARK + letter + b2a_base64(data).decode())  # type: ignore
+    sys.stdout.write(MARK)
+    sys.stdout.write(letter)
+    sys.stdout.write(b2a_base64(data))  # type: ignore
 
 
 def _say(letter: str, value: object) -> None:

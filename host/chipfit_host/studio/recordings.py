@@ -40,10 +40,13 @@ class Recordings:
         self.title, self.classes = title, samples.classes
         self.to_learn, self.unseen = hold_out(samples)
         self._labels = np.array(self.to_learn.labels)
-        self._unused = dict.fromkeys(range(len(self.to_learn)))
+        self.rewind()
         self._turns = itertools.count()
         self._idle = self.unseen if len(self.unseen) else self.to_learn
         self._idle_order = np.random.default_rng(0).permutation(len(self._idle))
+
+    def rewind(self) -> None:
+        self._unused = dict.fromkeys(range(len(self.to_learn)))
 
     @property
     def image_shape(self) -> tuple[int, ...] | None:

@@ -54,7 +54,8 @@ def listen(port: int) -> socket.socket:
 
 
 def address_of(listener: socket.socket) -> str:
-    return f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
+    host, port = listener.getsockname()
+    return f"http://{host}:{port}/"
 
 
 def serve(session: Session, listener: socket.socket, architecture: str, serving: Future) -> None:

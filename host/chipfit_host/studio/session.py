@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import SimpleQueue
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -65,7 +65,11 @@ class Answer(NamedTuple):
 
 
 class Stopped(ChipfitError):
-    pass
+    """By Ctrl-C."""
+
+
+class RecordingEnded(ChipfitError):
+    """Before the board had the sample that it waited for."""
 
 
 class Session:
@@ -108,6 +112,7 @@ class Session:
             self._open_lesson(link)
             if self.recordings:
                 link.exec(onboard.source("recording"))
+            link.exec("console = Console(lesson, read); read and console.window()")
             image_shape = self.recordings and self.recordings.image_shape
             try:
                 link.exec("from chipfit.console.viewer import Viewer")
@@ -117,8 +122,8 @@ class Session:
                 raise ChipfitError(
                     "The board's chipfit is older than the studio: run `chipfit deploy`."
                 ) from None
-            link.exec(f"viewer = Viewer(lesson, read, {image_shape})")
-            self._forget_pictures()
+            link.exec(f"viewer = Viewer(console, {image_shape}); del console")
+            self._keep_pictures(0)
             self._catch_up()
         except BaseException:
             link.close()
@@ -139,7 +144,8 @@ class Session:
                     self.log.append(str(error))
                 self.trouble = str(error)
             while not self._jobs.empty():
-                self._jobs.get()[1].set_exception(ChipfitError(self.trouble or _RELEASED))
+                if (future := self._jobs.get()[1]).set_running_or_notify_cancel():
+                    future.set_exception(ChipfitError(self.trouble or _RELEASED))
             self._closing.wait(_RETRY_S if self.trouble else 0)
         if self.trouble and not must_finish:
             return
@@ -200,8 +206,8 @@ class Session:
     def command(self, line: str) -> str:
         """Types a line at the console, and gives the last line of its answer."""
         self._change(line, lambda: self._type(line))
-        if line.lower().split()[:1] in (["load"], ["reset"], ["undo"]):
-            self._forget_pictures()
+        if line.strip().lower().startswith("load"):
+            self._keep_pictures(0)
         return self.log[-1]
 
     def record(self, label: str, count: int) -> None:
@@ -275,20 +281,33 @@ class Session:
         facts = self._run("viewer.state()")
         names, state = facts.pop("labels"), State(**facts)
         labels = [names[index] for index in np.frombuffer(self._take_bytes(), "<u2")]
-        takes = [(number, label) for number, label in enumerate(labels, 1) if label]
-        if not (state.classes and takes):
-            self.verdicts, self.answer = [], self.answer if state.classes else None
+        if len(labels) < len(self.labels):
+            self._keep_pictures(len(labels))
+            if self.recordings and not labels:
+                self.recordings.rewind()
+        if not state.classes:
+            self.verdicts, self.answer = [], None
         elif not state.is_behind:
-            self._run("viewer.answers()")
-            found = np.frombuffer(self._take_bytes(), "<u2").reshape(-1, 2).tolist()
-            self.verdicts = [
-                Verdict(*take, state.classes[best], thousandths / 1000)
-                for take, (best, thousandths) in zip(takes, found, strict=True)
-            ]
+            self.verdicts = self._judge(labels, state.classes) if any(labels) else []
         self.state, self.labels = state, labels
 
-    def _forget_pictures(self) -> None:
-        self.pictures, self.edition = {}, secrets.token_hex(4)
+    def _judge(self, labels: list[str], classes: list[str]) -> list[Verdict]:
+        try:
+            self._run("viewer.answers()")
+        except jobs.TooLittleMemory as error:
+            self.log.append(f"There is no table of its answers. {error}")
+            return []
+        takes = [(number, label) for number, label in enumerate(labels, 1) if label]
+        found = np.frombuffer(self._take_bytes(), "<u2").reshape(-1, 2).tolist()
+        return [
+            Verdict(*take, classes[best], thousandths / 1000)
+            for take, (best, thousandths) in zip(takes, found, strict=True)
+        ]
+
+    def _keep_pictures(self, count: int) -> None:
+        """Of the first so many takes only."""
+        self.pictures = {number: picture for number, picture in self.pictures.items() if number <= count}
+        self.edition = secrets.token_hex(4)
 
     def _look(self) -> None:
         self._is_looking = True
@@ -312,12 +331,12 @@ class Session:
         self.link.put(_RECORDING, clip.data)
         self.link.exec(f"play{(_RECORDING, *clip[2:])}")
         self.playing = clip.label
-        with suppress(EOFError):
+        with suppress(RecordingEnded):
             listen()
             return True
         return False
 
-    def _run(self, expression: str):  # noqa: ANN202
+    def _run(self, expression: str) -> Any:
         self._bytes.clear()
         try:
             return self.link.eval(expression, self._hear)
@@ -325,7 +344,7 @@ class Session:
             if error.kind == "KeyboardInterrupt":
                 raise Stopped from None
             if error.kind == "EOFError" and self.recordings:
-                raise EOFError from None
+                raise RecordingEnded("The recording ended first. Use the Record buttons.") from None
             if error.kind in ("ValueError", "TypeError"):
                 raise ChipfitError(f"{error.message[:1].upper()}{error.message[1:]}.") from None
             with jobs.explained("do that", "Use a smaller model, or a board with PSRAM."):
