@@ -97,7 +97,8 @@ def _clip(sample: Samples) -> Clip:
         # The trigger needs some rest first, and a window that starts late needs more to end with.
         rest = _quietest(readings) if is_sound else readings[-1:]
         before = np.resize(rest, (math.ceil(_REST_S * rate_hz), readings.shape[1]))
-        readings = np.concatenate([before, readings, np.resize(rest, readings.shape)])
+        after = np.resize(readings[-len(rest) :], readings.shape)
+        readings = np.concatenate([before, readings, after])
     readings = np.pad(readings, ((0, -len(readings) % block), (0, 0)), "edge")
     typecode = "h" if is_sound and (readings == readings.astype("h")).all() else "f"
     data = readings.astype(typecode).tobytes()
