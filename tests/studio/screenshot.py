@@ -1,8 +1,11 @@
 """Makes the README's picture of the studio: python tests/studio/screenshot.py OUT.png [WIDTH]"""
 
+import io
 import subprocess
 import sys
 from pathlib import Path
+
+from PIL import Image
 
 sys.path.append(str(Path(__file__).parents[1] / "support"))
 
@@ -25,7 +28,8 @@ def main(out, width="1280"):
             person.sees("Saved model.cfit")
             person.sees_pictures()
             person.page.wait_for_timeout(5000)
-            person.page.screenshot(path=out, full_page=True)
+            picture = Image.open(io.BytesIO(person.page.screenshot(full_page=True)))
+            picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3).save(out, optimize=True)
         finally:
             studio.terminate()
 
