@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import chipfit
 from chipfit.kinds import kind_names
+from chipfit.network.detector import Detector
 from chipfit.network.model import Sequential
+from chipfit.network.streaming import Streaming
 from chipfit.signal.spectrum import LONGEST
 from chipfit_host.errors import ChipfitError
 
@@ -118,6 +120,11 @@ def front_end_for(name: str | None, samples: "Samples") -> "FrontEnd":
 
 
 def require_network(model: "Model") -> Sequential:
+    if isinstance(model, Detector) and not model.histories:
+        model.network.rate_hz, model.network.reading = model.rate_hz, model.reading
+        return model.network
+    if isinstance(model, Streaming):
+        raise ChipfitError("A network that keeps state cannot be a backbone.")
     if not isinstance(model, Sequential):
         raise ChipfitError(f"--backbone takes a network, not a model of the kind {model.kind}.")
     return model

@@ -111,6 +111,17 @@ class Work:
         stages = len(bin(half)) - 3
         return frames * n_bands, (half * (5 * stages + 35) + PLAIN * length) / n_bands + HARD
 
+    def mel_rows(self, *numbers: int) -> "Amount":
+        values, each = self.band_powers(*numbers)
+        length, half, n_bands, is_micro = numbers[-4:]
+        return values, each + (2 * PLAIN * length + (not is_micro) * half * HARD / 2) / n_bands
+
+    def even_out(self, frames: int, bands: int, half: int) -> "Amount":
+        return frames * bands, 4 * HARD
+
+    def normalized_cepstra(self, frames: int, bands: int, coefficients: int) -> "Amount":
+        return frames * bands, HARD + PLAIN * coefficients
+
     def cepstra(self, frames: int, bands: int, slots: int, coefficients: int) -> "Amount":
         """As if no silence were trimmed."""
         return frames * bands, HARD
