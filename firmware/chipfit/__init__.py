@@ -34,6 +34,7 @@ TABLE = """
  Raw =raw : signal.raw
  Features =summary Spectrum =spectrum : signal.spectrum
  MFCC =mfcc : signal.mfcc
+ Microfrontend =micro KeywordMFCC =keyword_mfcc : signal.sound
  MiniRocket =rocket : signal.rocket_learning signal.rocket
  Flatten Reshape ChannelsFirst ChannelsLast : layers.reshaping
  LeakyReLU ReLU6 HardSwish Sigmoid Tanh GELU ELU SiLU Softmax Dropout : layers.activations
@@ -47,6 +48,8 @@ TABLE = """
  Int8Network =int8 : int8.model
  quantize : int8.learning.quantize
  Backbone =backbone : network.backbone
+ Streaming =streaming : network.streaming
+ Detector =detector : network.detector
  calibrate : declining.learning_intervals
  train_step : network.learning.two_layer
  cross_entropy cross_entropy_backward binary_ce binary_ce_backward : network.learning.loop

@@ -19,6 +19,8 @@ from chipfit.signal.raw import Raw as Raw
 from chipfit.signal.spectrum import Features as Features
 from chipfit.signal.spectrum import Spectrum as Spectrum
 from chipfit.signal.mfcc import MFCC as MFCC
+from chipfit.signal.sound import Microfrontend as Microfrontend
+from chipfit.signal.sound import KeywordMFCC as KeywordMFCC
 from chipfit.signal.rocket_learning import MiniRocket as MiniRocket
 from chipfit.layers.reshaping import Flatten as Flatten
 from chipfit.layers.reshaping import Reshape as Reshape
@@ -57,6 +59,8 @@ from chipfit.layers.joining import Slice as Slice
 from chipfit.int8.model import Int8Network as Int8Network
 from chipfit.int8.learning.quantize import quantize as quantize
 from chipfit.network.backbone import Backbone as Backbone
+from chipfit.network.streaming import Streaming as Streaming
+from chipfit.network.detector import Detector as Detector
 from chipfit.declining.learning_intervals import calibrate as calibrate
 from chipfit.network.learning.two_layer import train_step as train_step
 from chipfit.network.learning.loop import cross_entropy as cross_entropy

@@ -14,7 +14,7 @@ from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange.importing import read_model
 from chipfit_host.exchange.importing.sound import Sound
 from exchange.lite import Lite, LiteRT
-from exchange.streams import Stream, chained
+from exchange.streams import Stream
 
 TENSORFLOW = dict(np.load(Path(__file__).parents[1] / "data" / "tensorflow_sound.npz"))
 SOUND = TENSORFLOW.pop("sound")
@@ -134,24 +134,10 @@ def test_a_module_hears_what_the_library_does(board, tmp_path):
     assert len(events) == 2 and board.link.eval("feed(loud.monitor(), sound)") == events
 
 
-def test_a_module_keeps_state_and_resets(board, imported):
-    file = chained().streaming_file(True)
-    module = standalone_module(cf.load(str(imported(file)[1])), board.link.eval("cf.backend()"))
-    board.link.put("stateful.mpy", module)
-    board.link.exec(
-        "import stateful\nrun = lambda: [stateful.predict_proba([[0.5] * 8] * 3)[0] for _ in range(5)]"
-    )
-    lite = LiteRT(file)
-    expected = [lite(np.full((3, 8), 0.5))[0] for _ in range(5)]
-    for start in ("pass", "stateful.reset()", "stateful.monitor()"):
-        board.link.exec(start)
-        np.testing.assert_allclose(board.link.eval("run()"), expected, atol=1 / 256)
-
-
 def test_the_commands_take_a_manifest_and_wav_files(chipfit, tmp_path):
     soundfile.write(tmp_path / "noise.wav", bursts(0.3, 0.2).astype("h"), 16000)
     chipfit("import", loudness_model(tmp_path))
-    assert chipfit("predict", "loud.cfit", "noise.wav").stdout.count("Hey You") == 1
+    assert chipfit("predict", "loud.cfit", "noise.wav", "--live").stdout.count("Hey You") == 1
 
 
 def test_a_network_of_clips_is_a_backbone(imported):

@@ -224,6 +224,16 @@ def backbone():
     return behind(random.choice((cnn1d, int8_signal))().backbone())
 
 
+@builder
+def microfrontend():
+    return behind(cf.Microfrontend(size(480, 8000), 16000, 480, size(160, 320), size(20, 40)))
+
+
+@builder
+def keyword_mfcc():
+    return behind(cf.KeywordMFCC(size(480, 8000), 16000, 480, size(160, 320), size(8, 13)))
+
+
 def built(name, seed):
     """Made with machine code, which trains far sooner than Python does."""
     random.seed(f"{name} {seed}")

@@ -3,7 +3,7 @@
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.layers.history import kernels as history
+from chipfit.layers.delay import kernels as delay
 from chipfit.memory import EarlyCollection, zeros
 from chipfit.network.streaming import Streaming, network_in
 from chipfit.runtime.checks import expect, real, whole
@@ -33,9 +33,9 @@ class Detector(Streaming):
     def __init__(self, network: "Sequential", limit: float, smoothing: int, stride: int, rest: int) -> None:
         super().__init__(network)
         ear = self.features
-        needed = Microfrontend if self.histories else MelFrames
+        needed = Microfrontend if self.delay_lines else MelFrames
         expect(isinstance(ear, needed), "features", needed.__name__, type(ear).__name__)
-        self.stride = whole("stride", stride, ear.frames if self.histories else 1, ear.frames)
+        self.stride = whole("stride", stride, ear.frames if self.delay_lines else 1, ear.frames)
         self.smoothing, self.rest = whole("smoothing", smoothing, 1, 1000), whole("rest", rest, 1, 100_000)
         self._usual_limit, self._limit = real("limit", limit, 0, 1e30), array("f", (limit,))
         self.rate_hz = ear.rate_hz
@@ -55,7 +55,7 @@ class Detector(Streaming):
         self._limit[0] = self._usual_limit if limit is None else real("decline_limit", limit, 0, 1e30)
 
     def record_input(self) -> tuple[list, tuple]:
-        if not self.histories:
+        if not self.delay_lines:
             return super().record_input()
         self._stepping = hearing, y, _ = self._stepping or self._record_step()
         return list(hearing), (y, len(y))
@@ -83,14 +83,14 @@ class Detector(Streaming):
         forget what was heard. They have a state of their own.
         """
         hearing, y, forgetting = self._record_step()
-        own = [layer.forgetting for layer in self.histories]
+        own = [layer.forgetting for layer in self.delay_lines]
         try:
-            for layer in self.histories:
+            for layer in self.delay_lines:
                 layer.forgetting = ()
             scoring, scores = self.record_scores((y, len(y)))
-            forgetting += [layer.forgetting for layer in self.histories]
+            forgetting += [layer.forgetting for layer in self.delay_lines]
         finally:
-            for layer, operation in zip(self.histories, own):
+            for layer, operation in zip(self.delay_lines, own):
                 layer.forgetting = operation
         count = self.n_outputs
         recent, waits = zeros(self.smoothing * count), zeros(count)
@@ -98,7 +98,7 @@ class Detector(Streaming):
             scoring.append((core.softmax, scores, scores, 1, count, 1.0))
         elif self.output_activation:
             scoring.append((_kernels.squash, scores, count))
-        scoring.append((history.append_floats, recent, scores, 1, len(recent) - count, count))
+        scoring.append((delay.append_floats, recent, scores, 1, len(recent) - count, count))
         scoring.append(
             (_kernels.announce, scores, recent, waits, self._limit, count, self.smoothing, self.rest)
         )
@@ -119,7 +119,7 @@ class Detector(Streaming):
             return Listener(lambda: hearing, *self.stream_cutting() + (rate_hz or self.rate_hz,))  # type: ignore
 
     def backbone(self) -> "FrontEnd":
-        expect(not self.histories, "backbone", "a network without state", "a streaming one")
+        expect(not self.delay_lines, "backbone", "a network without state", "a streaming one")
         return self.network.backbone()
 
     def stored(self) -> dict:
@@ -134,8 +134,8 @@ class Detector(Streaming):
 
 
 def _appending(rows: array, latest: array) -> tuple:
-    return history.append_floats, rows, latest, 1, len(rows) - len(latest), len(latest)
+    return delay.append_floats, rows, latest, 1, len(rows) - len(latest), len(latest)
 
 
 def _clearing(values: array) -> tuple:
-    return history.reset_floats, values, len(values), 0.0
+    return delay.reset_floats, values, len(values), 0.0

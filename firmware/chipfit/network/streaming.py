@@ -3,7 +3,7 @@
 from array import array
 
 from chipfit import TYPE_CHECKING, class_of
-from chipfit.layers.history import History
+from chipfit.layers.delay import DelayLine
 from chipfit.model import Model
 from chipfit.runtime.checks import expect
 from chipfit.runtime.program import execute
@@ -23,7 +23,7 @@ class Streaming(Model):
 
     def __init__(self, network: "Sequential") -> None:
         self.network = network
-        self.histories = [layer for layer in network.members if isinstance(layer, History)]
+        self.delay_lines = [layer for layer in network.members if isinstance(layer, DelayLine)]
         is_signal = network.is_signal or (network.channels_last and len(network.shape) == 2)
         super().__init__(network.shape, network.n_outputs, network.features, is_signal)
         self.channels_last, self.output_activation = network.channels_last, network.output_activation
@@ -41,7 +41,7 @@ class Streaming(Model):
         return self.network.record_scores(x)
 
     def record_reset(self) -> list:
-        return [layer.forgetting for layer in self.histories]
+        return [layer.forgetting for layer in self.delay_lines]
 
     def reset(self) -> None:
         """Forgets the stream so far."""
@@ -69,6 +69,6 @@ class Streaming(Model):
 
 
 def network_in(stored: dict) -> "Sequential":
-    fields = dict(stored["network"], own_layers=stored["own_layers"] + (History,))
+    fields = dict(stored["network"], own_layers=stored["own_layers"] + (DelayLine,))
     expect(fields["kind"] in ("network", "int8"), "network", "a network", fields["kind"])
     return class_of(fields["kind"]).from_fields(fields)

@@ -15,6 +15,7 @@ from chipfit_host.cli.module_options import Learning, ModuleForm, Samples, Spare
 from chipfit_host.cli.options import Json
 from chipfit_host.cli.output import report, write_output
 from chipfit_host.cli.overwriting import Force, check_output
+from chipfit_host.cli.sound_options import FrameMs, Rate, SoundKind, StepMs, sound_of
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange import require_onnx
 from chipfit_host.plural import counted
@@ -90,9 +91,20 @@ def _export_onnx(source: Path, out: Path, force: bool) -> tuple["Model", str]:
 
 def import_(
     source: Annotated[
-        Path, typer.Argument(exists=True, dir_okay=False, metavar="IN", help="A .tflite or .onnx model.")
+        Path,
+        typer.Argument(
+            exists=True,
+            dir_okay=False,
+            metavar="IN",
+            help="A .tflite or .onnx model, or a microWakeWord .json.",
+        ),
     ],
-    out: Annotated[Path, typer.Argument(dir_okay=False, metavar="OUT", help="The .cfit file to write.")],
+    out: Annotated[
+        Path | None,
+        typer.Argument(
+            dir_okay=False, metavar="[OUT]", help="The .cfit to write: by default of IN's name, here."
+        ),
+    ] = None,
     classes: Annotated[
         str | None, typer.Option(metavar="A,B,...", help="The classes' names, in the order of the outputs.")
     ] = None,
@@ -105,10 +117,15 @@ def import_(
     pixels: Annotated[
         str | None, typer.Option(metavar="BLACK,WHITE", help="What an image network takes, such as -1,1.")
     ] = None,
+    sound: SoundKind = None,
+    rate: Rate = None,
+    frame_ms: FrameMs = None,
+    step_ms: StepMs = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Make a model from a .tflite or ONNX file, ready to run, or to learn from, on a board."""
+    out = out or Path(f"{source.stem}.cfit")
     check_output(out, overwriting.MODEL, [source], force)
     if classes is not None and regression:
         raise ChipfitError("A regression has no classes: give --classes or --regression, not both.")
@@ -116,7 +133,10 @@ def import_(
     from chipfit_host.exchange.importing import read_model
     from chipfit_host.exchange.internals import file_of
 
-    model = read_model(source, classes=_names(classes), columns=_names(columns), regression=regression)
+    hearing = sound_of(sound, rate, frame_ms, step_ms)
+    model = read_model(
+        source, classes=_names(classes), columns=_names(columns), regression=regression, sound=hearing
+    )
     if span:
         model.reading = (model.reading or {}) | {"pixels": span}
     write_output(out, file_of(model))
@@ -131,8 +151,9 @@ def import_(
             "\nThe file does not say what values it takes for black and white. If it is for images, import "
             "it again with the range that it was trained on, such as --pixels 0,1 or -1,1 or 0,255."
         )
-    layers = [type(layer).__name__ for layer in getattr(model, "layers", ())]
-    facts = {"int8": model.kind == "int8", "channels_last": model.channels_last, "pixels": taken or None}
+    network = getattr(model, "network", model)
+    layers = [type(layer).__name__ for layer in getattr(network, "layers", ())]
+    facts = {"int8": network.kind == "int8", "channels_last": model.channels_last, "pixels": taken or None}
     report(as_json, text, **_facts(model, out), **facts, layers=layers)
 
 

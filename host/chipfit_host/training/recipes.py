@@ -120,7 +120,7 @@ def front_end_for(name: str | None, samples: "Samples") -> "FrontEnd":
 
 
 def require_network(model: "Model") -> Sequential:
-    if isinstance(model, Detector) and not model.histories:
+    if isinstance(model, Detector) and not model.delay_lines:
         model.network.rate_hz, model.network.reading = model.rate_hz, model.reading
         return model.network
     if isinstance(model, Streaming):

@@ -6,7 +6,7 @@ from itertools import product
 
 import chipfit as cf
 from chipfit.int8.learning.conversion import Plan, converted
-from chipfit.layers.history import History
+from chipfit.layers.delay import DelayLine
 
 
 def _sound(length, typecode):
@@ -22,7 +22,7 @@ def front_ends(_):
 
 def detectors(_):
     for is_int8 in (False, True):
-        layers = [cf.Reshape(2, 3), History(5, -2, 0.0), cf.Flatten(), cf.Dense(15, 1)]
+        layers = [cf.Reshape(2, 3), DelayLine(5, -2, 0.0), cf.Flatten(), cf.Dense(15, 1)]
         network = cf.Sequential(layers, features=cf.Microfrontend(96, 16000, 64, 32, 3))
         if is_int8:
             plan = Plan()

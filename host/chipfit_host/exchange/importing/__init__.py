@@ -16,18 +16,29 @@ from chipfit_host.exchange.importing.chain import Chain
 from chipfit_host.exchange.importing.graph import MALFORMED, Graph
 from chipfit_host.exchange.importing.head import Head
 from chipfit_host.exchange.importing.limits import MOST_BYTES, check_count
+from chipfit_host.exchange.importing.manifest import is_manifest, read_manifest
+from chipfit_host.exchange.importing.sound import Sound, has_state, listening, put_front_end
 from chipfit_host.exchange.importing.walk import read_layers
 from chipfit_host.exchange.internals import NOTES, converted
 
 
 def read_model(
-    source: Path, classes: list[str] | None = None, columns: list[str] | None = None, regression: bool = False
+    source: Path,
+    classes: list[str] | None = None,
+    columns: list[str] | None = None,
+    regression: bool = False,
+    sound: Sound | None = None,
 ) -> Model:
     """The model in a file. The options override what the file says."""
     try:
         # What overflows is refused once it reaches a layer.
         with np.errstate(all="ignore"):
-            graph = _read_graph(source)
+            file = source
+            if is_manifest(source):
+                file, sound, classes = read_manifest(source, sound, classes)
+            graph = _read_graph(file)
+            if sound:
+                put_front_end(graph, sound)
             notes = graph.notes or {}
             regression = regression or (not classes and notes.get("regression", False))
             if graph.ensembles():
@@ -44,6 +55,7 @@ def read_model(
                 model.classes = None
             else:
                 _name_classes(model, graph, head, classes)
+            model = listening(model, graph, sound)
             model.remark = graph.remark
             return model
     except ChipfitError as error:
@@ -59,9 +71,9 @@ def _read_graph(source: Path) -> Graph:
     with source.open("rb") as file:
         is_tflite = file.read(8)[4:] == b"TFL3"
     if is_tflite:
-        from chipfit_host.exchange.importing.tflite_file import TfliteGraph
+        from chipfit_host.exchange.importing.tflite_state import StatefulGraph
 
-        return TfliteGraph(source)
+        return StatefulGraph(source)
     if source.suffix.lower() == ".tflite":
         raise ChipfitError("it is not a .tflite file.")
     require_onnx()
@@ -76,7 +88,7 @@ def _model_of(chain: Chain) -> Sequential:
     check_count("outputs", chain.sample_size, MOST_CLASSES)
     check_count("layers", len(chain.steps), MOST_LAYERS)
     model = cf.Sequential(chain.layers(), chain.input_shape, features=chain.graph.features)
-    if chain.channels_last and len(model.shape) == 2 and not model.is_signal:
+    if chain.channels_last and len(model.shape) == 2 and not (model.is_signal or has_state(chain.graph)):
         raise ChipfitError("chipfit has no Transpose of a signal, except for a convolution or pooling.")
     notes = dict(chain.graph.notes or {})
     model.channels_last = bool(notes.get("channels_last", chain.channels_last))

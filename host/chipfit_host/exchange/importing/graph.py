@@ -160,6 +160,14 @@ class Graph:
         )
         self.remark = f"A sample is its inputs one after another, each flat: {listed}."
 
+    def take_flat(self) -> None:
+        """Puts a flat input before the file's own."""
+        shape, nodes, self.nodes = self.shapes[self.input], self.nodes, []
+        self._add("input", "Reshape", ["the features", shape], self.input)
+        self.input = "the features"
+        self._take_input(self.input, [shape[0], math.prod(shape[1:])], ())
+        self.nodes += nodes
+
     def _drop_unused(self) -> None:
         wanted, needed = set(self.outputs), []
         for node in reversed(self.nodes):

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 import chipfit as cf
+from chipfit.layers.delay import DelayLine
 from chipfit_host.exchange.importing import spatial
 from chipfit_host.exchange.importing.branches import TANH_GELU
 from chipfit_host.exchange.importing.chain import Chain
@@ -147,6 +148,7 @@ READERS: dict[str, Callable[[Chain, Node], None]] = {
     "Conv": spatial.conv,
     **dict.fromkeys(("MaxPool", "AveragePool"), spatial.pool),
     **dict.fromkeys(("GlobalAveragePool", "GlobalMaxPool", "ReduceMean", "ReduceMax"), spatial.reduce),
+    "DelayLine": lambda chain, node: chain.add(node, DelayLine(**node.attributes)),
     "Pad": spatial.pad,
     "Transpose": _transpose,
 }

@@ -37,7 +37,7 @@ class Sound:
 
 
 def has_state(graph: Graph) -> bool:
-    return any(node.operator == "History" for node in graph.nodes)
+    return any(node.operator == "DelayLine" for node in graph.nodes)
 
 
 def put_front_end(graph: Graph, sound: Sound) -> None:

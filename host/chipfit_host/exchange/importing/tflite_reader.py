@@ -31,6 +31,7 @@ _CONSTANT_TYPES = ("FLOAT32", "FLOAT16", "INT8", "INT32", "INT64")
 # ever adds fields at the end, and a file that sets a later one is refused.
 _KNOWN_FIELDS = {
     "AddOptions": 2,
+    "CallOnceOptions": 1,
     "ConcatenationOptions": 2,
     "Conv2DOptions": 7,
     "DepthwiseConv2DOptions": 7,
@@ -49,6 +50,7 @@ _KNOWN_FIELDS = {
     "SubOptions": 2,
     "UnidirectionalSequenceLSTMOptions": 5,
     "UnpackOptions": 2,
+    "VarHandleOptions": 2,
     "WhileOptions": 2,
 }
 # What may be done to constants. A loop counts and compares with these.
@@ -279,7 +281,7 @@ def _needed(operators: list[Operator], outputs: list[int]) -> list[Operator]:
     """The file gives the shape of every result, so what only computes a shape is not."""
     wanted, needed = set(outputs), []
     for operator in reversed(operators):
-        if wanted.intersection(operator.outputs):
+        if wanted.intersection(operator.outputs) or operator.kind in ("CALL_ONCE", "ASSIGN_VARIABLE"):
             wanted.update(operator.inputs[:1] if operator.kind in RESHAPING else operator.inputs)
             needed.append(operator)
     return needed[::-1]

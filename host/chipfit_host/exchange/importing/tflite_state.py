@@ -18,7 +18,7 @@ _PICKING = ("Identity", "Index", "Reshape")
 
 
 class StatefulGraph(TfliteGraph):
-    """Reading a variable, appending a result and storing the end of that again become one History node."""
+    """Reading a variable, appending a result and storing the end of that again become one DelayLine node."""
 
     def __init__(self, source: Path) -> None:
         # By a tensor's name, the variable that it stands for; and by a variable's, what it holds.
@@ -32,7 +32,7 @@ class StatefulGraph(TfliteGraph):
         super()._read_graph()
         if not self._where:
             for variable, (node, start) in self._recalled.items():
-                self._keep_history(node, start, self._held[variable])
+                self._make_delay_line(node, start, self._held[variable])
 
     def _read(self, operator: Operator) -> None:
         match operator.kind:
@@ -70,7 +70,7 @@ class StatefulGraph(TfliteGraph):
         self._give(operator, index, self._held[variable])
         self._note_grid(index, operator.title)
 
-    def _keep_history(self, state: Node, start: np.ndarray, stored: Operand) -> None:
+    def _make_delay_line(self, state: Node, start: np.ndarray, stored: Operand) -> None:
         """The values are followed by their numbers, to see that only the oldest are dropped."""
         old = np.arange(math.prod(state.attributes["shape"])).reshape(state.attributes["shape"])
         numbers, joint, places = {state.output: old}, None, np.zeros(0)
@@ -89,7 +89,7 @@ class StatefulGraph(TfliteGraph):
         if np.ptp(start):
             raise state.refusal("state that starts from several different values")
         window = numbers[joint.output]
-        joint.operator, joint.inputs = "History", joint.inputs[1:]
+        joint.operator, joint.inputs = "DelayLine", joint.inputs[1:]
         joint.attributes = {"length": window.shape[axis], "axis": axis % window.ndim - window.ndim}
         joint.attributes["start"] = float(start.flat[0])
 

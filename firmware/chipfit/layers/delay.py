@@ -8,10 +8,10 @@ from chipfit.memory import zeros
 from chipfit.runtime.checks import real, size_of, whole
 from chipfit.runtime.program import execute, load_kernels
 
-kernels = load_kernels("layers.history_kernels")
+kernels = load_kernels("layers.delay_kernels")
 
 
-class History(Layer):
+class DelayLine(Layer):
     """The last `length` places along an axis of all that it has been given. Before that, all was `start`."""
 
     # In an int8 network it keeps the bytes as they are.
