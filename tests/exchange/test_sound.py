@@ -21,7 +21,8 @@ SOUND = TENSORFLOW.pop("sound")
 MICRO, MFCC = TENSORFLOW["micro_16000_480_160_40"], TENSORFLOW["mfcc_16000_480_320_10"]
 FEED = """
 def feed(monitor, sound, block=160):
-    return [(at + block, name) for at in range(0, len(sound), block) for name in monitor.feed(sound[at : at + block])]
+    starts = range(0, len(sound), block)
+    return [(at + block, name) for at in starts for name in monitor.feed(sound[at : at + block])]
 """
 
 

@@ -63,7 +63,7 @@ class MelFrames(FrontEnd):
 
 
 class Microfrontend(MelFrames):
-    """TensorFlow's audio microfrontend with its defaults, scaled as micro_speech and microWakeWord have it."""
+    """TensorFlow's audio microfrontend with its defaults, scaled as for micro_speech and microWakeWord."""
 
     kind = "micro"
     lowest_hz, highest_hz = 125.0, 7500.0

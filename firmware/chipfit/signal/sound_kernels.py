@@ -68,7 +68,7 @@ def mel_rows(
     taper: Floats, bands: Ints, weights: Floats, wanted_size: int, frames: int, step: int, length: int,
     half: int, n_bands: int, is_micro: int,
 ) -> int | None:  # fmt: skip
-    """The microfrontend's rows are of powers. The MFCC's are of magnitudes, and end with the highest reading."""
+    """The microfrontend's hold powers. The MFCC's hold magnitudes, and end with the highest reading."""
     if size != wanted_size:
         return WRONG_ARGUMENT
     at = start = 0

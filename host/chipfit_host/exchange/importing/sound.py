@@ -48,14 +48,12 @@ def put_front_end(graph: Graph, sound: Sound) -> None:
     if is_streaming and kind is not Microfrontend:
         raise ChipfitError("--sound mfcc scales a whole clip at once, but this model takes a stream.")
     if rate_hz < 2 * kind.highest_hz:
-        raise ChipfitError(
-            f"--sound {sound.kind} has bands up to {kind.highest_hz:g} Hz, so --rate must be at least twice that."
-        )
+        raise ChipfitError(f"for --sound {sound.kind}, --rate must be at least {2 * kind.highest_hz:g}.")
     frame_ms, step_ms = sound.frame_ms or 30, sound.step_ms or (10 if is_streaming else 20)
     frame_length, step = (int(ms * rate_hz / 1000) for ms in (frame_ms, step_ms))
     if not (64 <= frame_length <= 4096 and 1 <= step <= frame_length):
         raise ChipfitError(
-            f"a frame must have 64 to 4,096 readings, and a step no more. These have {frame_length:,} and {step:,}."
+            f"a frame must have 64 to 4,096 readings and a step no more, not {frame_length} and {step}."
         )
     frames, width = _spectrogram_shape(graph, sound.kind, usual_width)
     length = (frames - 1) * step + frame_length
