@@ -47,6 +47,7 @@ TABLE = """
  Int8Network =int8 : int8.model
  quantize : int8.learning.quantize
  Backbone =backbone : network.backbone
+ CellGrid =grid : network.grid
  calibrate : declining.learning_intervals
  train_step : network.learning.two_layer
  cross_entropy cross_entropy_backward binary_ce binary_ce_backward : network.learning.loop

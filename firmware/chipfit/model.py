@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from chipfit.data.dataset import Dataset
     from chipfit.declining.intervals import ErrorBars, Interval
     from chipfit.declining.model import Decliner
+    from chipfit.runtime.camera import Frame
     from chipfit.runtime.pixels import Scaling
     from chipfit.runtime.samples import Sample
     from chipfit.searching.trial import Task
@@ -354,10 +355,11 @@ class Model:
 
     def window(self) -> "Window":
         """A Window that cuts readings as this model's training windows were cut."""
-        from chipfit.signal.window import Window
+        return module("signal.window").window_for(self)
 
-        expect(self.is_signal, "window()", "a model of a signal", self.input_shape)
-        return Window(self.input_shape[0], self.input_shape[1], self.hop, self.trigger, self.trigger_db)
+    def frame(self, width: int, height: int, format: str) -> "Frame":
+        """A function from a camera's buffer to a sample."""
+        return module("runtime.camera").frame_for(self, width, height, format)
 
     def monitor(self, **options: "float | str | Window | None") -> "Monitor":
         """Turns readings into events."""

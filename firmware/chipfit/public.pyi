@@ -57,6 +57,7 @@ from chipfit.layers.joining import Slice as Slice
 from chipfit.int8.model import Int8Network as Int8Network
 from chipfit.int8.learning.quantize import quantize as quantize
 from chipfit.network.backbone import Backbone as Backbone
+from chipfit.network.grid import CellGrid as CellGrid
 from chipfit.declining.learning_intervals import calibrate as calibrate
 from chipfit.network.learning.two_layer import train_step as train_step
 from chipfit.network.learning.loop import cross_entropy as cross_entropy

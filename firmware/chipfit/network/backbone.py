@@ -8,6 +8,7 @@ from chipfit.runtime.program import core
 from chipfit.signal.front_end import FrontEnd
 
 if TYPE_CHECKING:
+    from chipfit.model import Model
     from chipfit.network.model import Sequential
 
 # A network that ends in pooling may have a convolution in place of its last Dense.
@@ -30,6 +31,13 @@ class Backbone(FrontEnd):
     def weight_bytes(self) -> int:
         int8_bytes = getattr(self.network, "weight_bytes", None)
         return int8_bytes() if int8_bytes else 4 * self.n_parameters
+
+    def serve(self, model: "Model") -> None:
+        """The model takes pictures as the network does."""
+        super().serve(model)
+        note = self.network.reading or {}
+        if taken := {name: note[name] for name in ("pixels", "crop") if name in note}:
+            model.reading = dict(model.reading or {}, **taken)
 
     def record(self, y: array) -> list[tuple]:
         operations, x = self.network.record_input()

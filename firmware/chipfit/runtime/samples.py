@@ -49,7 +49,7 @@ def floats(x: object, size: int | None = None) -> array:
     """A new array of the numbers in a sequence, or in its rows."""
     is_plain = type(x) in _PLAIN
     if not is_plain:
-        x = by_position(x)
+        x = x.flat() if hasattr(x, "full") else by_position(x)  # type: ignore
         expect(is_sequence(x), "values", "a sequence of numbers", x, TypeError)
     if TYPE_CHECKING:
         assert is_sequence(x)

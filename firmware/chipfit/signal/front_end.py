@@ -79,8 +79,6 @@ class FrontEnd:
         expect(model.input_shape == (self.n_features,), "inputs", self.n_features, model.input_shape)
         model.input_shape, model.is_signal = self.shape, self.is_signal
         model.channels_last, model.features = getattr(self, "channels_last", False), self
-        if self.network and self.network.byte_scaling:
-            model.reading = dict(model.reading or {}, pixels=self.network.reading["pixels"])  # type: ignore
 
     def scratch(self, *sizes: int) -> tuple[array, ...]:
         """Arrays to work in. Native programs share them, since nothing can interrupt one."""

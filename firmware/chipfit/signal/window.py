@@ -11,6 +11,8 @@ from chipfit.runtime.samples import copy_row
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Sequence
 
+    from chipfit.model import Model
+
 _kernels = load_kernels("signal.window_kernels")
 # The kernels' status for a value that 16 bits cannot hold, and their code for an array('f').
 _NEEDS_FLOATS = -4
@@ -154,3 +156,16 @@ class Window:
     def values(self) -> array:
         """A copy of the last full window, channel-major."""
         return array("f", self.full(self.shape))
+
+    def flat(self) -> array:
+        """A copy of the last full window, reading by reading."""
+        values = self.values()
+        ordered = zeros(len(values))
+        run(Program((core.transpose, values, len(values), ordered) + self.shape).code)
+        return ordered
+
+
+def window_for(model: "Model") -> Window:
+    advice = "a model of a signal (import a flat one with --columns)"
+    expect(model.is_signal, "window()", advice, model.input_shape)
+    return Window(model.input_shape[0], model.input_shape[1], model.hop, model.trigger, model.trigger_db)

@@ -90,7 +90,7 @@ def _export_onnx(source: Path, out: Path, force: bool) -> tuple["Model", str]:
 
 def import_(
     source: Annotated[
-        Path, typer.Argument(exists=True, dir_okay=False, metavar="IN", help="A .tflite or .onnx model.")
+        Path, typer.Argument(exists=True, dir_okay=False, metavar="IN", help="A .tflite, .onnx or C array.")
     ],
     out: Annotated[Path, typer.Argument(dir_okay=False, metavar="OUT", help="The .cfit file to write.")],
     classes: Annotated[
@@ -116,7 +116,7 @@ def import_(
     from chipfit_host.exchange.importing import read_model
     from chipfit_host.exchange.internals import file_of
 
-    model = read_model(source, classes=_names(classes), columns=_names(columns), regression=regression)
+    model = read_model(source, _names(classes), _names(columns), regression, takes_images=bool(span))
     if span:
         model.reading = (model.reading or {}) | {"pixels": span}
     write_output(out, file_of(model))
@@ -130,6 +130,10 @@ def import_(
         text += (
             "\nThe file does not say what values it takes for black and white. If it is for images, import "
             "it again with the range that it was trained on, such as --pixels 0,1 or -1,1 or 0,255."
+        )
+    if model.is_signal and model.channels_last and not model.features:
+        text += "\nIt takes a Window, or recordings, of {1} readings of {0} values.".format(
+            *model.input_shape
         )
     layers = [type(layer).__name__ for layer in getattr(model, "layers", ())]
     facts = {"int8": model.kind == "int8", "channels_last": model.channels_last, "pixels": taken or None}
@@ -152,6 +156,10 @@ def _span(text: str) -> list[float]:
 
 def _meaning(model: "Model") -> str:
     """What the outputs are taken for, since few files say."""
+    if grid := getattr(model, "grid", None):
+        return "It finds objects in a grid of {} by {} cells: use detect(). --classes names them.".format(
+            *grid
+        )
     if not model.classes:
         advice = " If it is a classifier, pass --classes." if model.naming.is_open else ""
         return f"It predicts {counted(model.n_outputs, 'amount')}.{advice}"

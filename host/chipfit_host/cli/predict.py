@@ -1,7 +1,8 @@
 """`chipfit predict` and `chipfit evaluate`."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -64,7 +65,7 @@ def predict(
     ] = None,
     plot: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", dir_okay=False, help="Draw a novelty detector's scores, or events."),
+        typer.Option(metavar="FILE", dir_okay=False, help="Draw novelty scores, objects or events."),
     ] = None,
     level: Level = None,
     explains: Annotated[
@@ -76,7 +77,7 @@ def predict(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Predict on the board, and print a CSV row for each sample, or with --live for each event."""
+    """Predict on the board, and print a CSV row for each sample, object found, or with --live event."""
     if is_live:
         from chipfit_host.cli import live
 
@@ -85,12 +86,13 @@ def predict(
         return live.predict(live.Live(model, data, options, hold, limit), board, out, plot, force, as_json)
     _refuse_options("goes", hold=hold, limit=limit)
     from chipfit_host.readers import sources
+    from chipfit_host.training import objects
     from chipfit_host.training.predictions import predictions_csv
 
     stored = datafiles.load_model(model)
-    if plot and stored.kind != "novelty":
+    if plot and stored.kind not in ("novelty", "grid"):
         raise ChipfitError(
-            "--plot draws a novelty detector's scores. For this model, `chipfit evaluate` plots."
+            "--plot draws a novelty detector's scores, or objects. For this model, `chipfit evaluate` plots."
         )
     if explains and stored.kind != "novelty":
         raise ChipfitError("--explain is for a novelty detector. Leave it out.")
@@ -98,10 +100,14 @@ def predict(
     inputs = datafiles.inputs_of(stored)
     samples = sources.read_for_model(data, inputs, options, labelled=False)
     names = inputs.target_columns if inputs.n_targets else None
-    kind = overwriting.predictions_headed(names or ["prediction"])
+    kind = overwriting.predictions_headed(
+        objects.COLUMNS if stored.kind == "grid" else names or ["prediction"]
+    )
     check_output(out, kind, [model, *samples.table.files], force)
     check_plot(plot, [model, *samples.table.files], force)
     note(sources.account_of(samples))
+    if stored.kind == "grid":
+        return _find_objects(board, model, samples, stored.classes or [], out, plot, as_json)
     predicted = _predict_on(board, model, samples, level, explains)
     write_plot(plot, None, predicted)
     places = samples.places
@@ -116,9 +122,7 @@ def predict(
         predicted.intervals,
         predicted.explanations,
     )
-    if out:
-        # With a byte-order mark, without which Excel misreads accents.
-        write_output(out, table.encode("utf-8-sig", "backslashreplace"))
+    _write_table(table, out, as_json)
     if out or as_json:
         text = f"Wrote {counted(len(samples), 'prediction')} to {out}."
         facts = {"predictions": predicted.predictions, "lines": [place.line for place in places]}
@@ -131,7 +135,31 @@ def predict(
         facts |= {"intervals": predicted.intervals} if level else {}
         facts |= {"explanations": predicted.explanations} if explains else {}
         report(as_json, text, backend=predicted.backend, **facts)
-    else:
+
+
+def _find_objects(
+    board: BoardOptions, model: Path, samples: "Samples", classes: list[str], out: Path | None,
+    plot: Path | None, as_json: bool,
+) -> None:  # fmt: skip
+    from chipfit_host.training import objects
+
+    with _holding(board, model, samples) as link:
+        found = _more_answers(link, "objects", 0, len(samples))
+    if plot:
+        write_output(plot, objects.draw_objects(plot, found, samples, classes))
+        if len(found) > objects.MOST_DRAWN:
+            note(f"{plot} shows the first {objects.MOST_DRAWN} pictures.")
+    _write_table(objects.objects_csv(found, samples.places), out, as_json)
+    if out or as_json:
+        text = f"Wrote {counted(sum(map(len, found)), 'object')} to {out}."
+        report(as_json, text, objects=found, files=[str(place.path) for place in samples.places])
+
+
+def _write_table(table: str, out: Path | None, as_json: bool) -> None:
+    if out:
+        # With a byte-order mark, without which Excel misreads accents.
+        write_output(out, table.encode("utf-8-sig", "backslashreplace"))
+    elif not as_json:
         # CSV is data, so it is UTF-8 whatever the locale.
         sys.stdout.buffer.write(table.encode(errors="backslashreplace"))
 
@@ -206,19 +234,26 @@ def _check_level(stored: "Stored", level: float | None) -> None:
 def _predict_on(
     board: BoardOptions, model: Path, samples: "Samples", level: float | None, explains: bool = False
 ) -> jobs.Predicted:
-    files = {jobs.MODEL: model.read_bytes(), jobs.TEST: datafiles.encode(samples, name_columns=False)}
-    with open_board(board) as link, jobs.scratch_folder(link):
-        jobs.require_flash(link, sum(map(len, files.values())))
-        send(link, files)
+    with _holding(board, model, samples) as link:
         predicted, count = predict_test(link, jobs.MODEL, len(samples), note), len(samples)
         if not (level or explains):
             return predicted
         what, setting = ("intervals", level) if level else ("explanations", _FEATURES_EXPLAINED)
-        with progress(f"Finding {what}") as show:
-            answers = jobs.more_answers(
-                link, what, setting, lambda done: show(done, count, f"{done}/{count}"), note
-            )
-        return predicted._replace(**{what: answers})
+        return predicted._replace(**{what: _more_answers(link, what, setting, count)})
+
+
+@contextmanager
+def _holding(board: BoardOptions, model: Path, samples: "Samples") -> "Iterator[Link]":
+    files = {jobs.MODEL: model.read_bytes(), jobs.TEST: datafiles.encode(samples, name_columns=False)}
+    with open_board(board) as link, jobs.scratch_folder(link):
+        jobs.require_flash(link, sum(map(len, files.values())))
+        send(link, files)
+        yield link
+
+
+def _more_answers(link: "Link", what: str, setting: float, count: int) -> list:
+    with progress(f"Finding {what}") as show:
+        return jobs.more_answers(link, what, setting, lambda done: show(done, count, f"{done}/{count}"), note)
 
 
 def predict_test(

@@ -231,7 +231,7 @@ def more_answers(
     on_answer: Callable[[int], None],
     on_notice: Callable[[str], None],
 ) -> list:
-    """MODEL's "intervals" at a level, or its "explanations" by so many features, for each sample of TEST."""
+    """For each sample of TEST: "intervals" at a level, "explanations" by so many features, or "objects"."""
     answers = []
 
     def on_json(text: str) -> None:

@@ -27,6 +27,7 @@ _REMEMBERED = {
     "medium": (str, False),
     "channels_last": (int, False),
     "pixels": (float, True),
+    "crop": (int, False),
     "image_shape": (int, True),
     "sensors": (str, True),
     "label_from": (str, False),

@@ -82,6 +82,7 @@ class ModelInputs:
     channels_last: bool = False  # the order of a flat sample; and of an image's shape, but not a signal's
     medium: str = Medium.TABLE
     pixels: Sequence[float] | None = None
+    crop: int = 0  # whether it takes the middle of a picture of other proportions, or the whole squeezed
     image_shape: Sequence[int] = ()  # for a model that takes its images flat
     sensors: Sequence[str] = ()
     label_from: str | None = None

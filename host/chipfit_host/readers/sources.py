@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import median_low
 
 from chipfit_host import readers
 from chipfit_host.errors import ChipfitError
@@ -74,8 +75,32 @@ def read_for_model(
     model = _with_hop(model, options)
     # The options may be meant for the text that the model is trained on, beside this test file.
     reading = ReadOptions() if lone_cfit(paths) else options.reading
-    table = readers.read_for_model(paths, model, reading, labelled=labelled, new_classes=new_classes)
-    return readers.samples_for_model(table, model)
+
+    def read_as(inputs: ModelInputs) -> "readers.Samples":
+        table = readers.read_for_model(paths, inputs, reading, labelled=labelled, new_classes=new_classes)
+        return readers.samples_for_model(table, inputs)
+
+    try:
+        return read_as(model)
+    except ChipfitError:
+        if not (shape := _shape_of_recordings(paths, model, reading)):
+            raise
+    # As a picture of one row, a sample is flat reading by reading.
+    return read_as(replace(model, shape=shape)).with_inputs(shape=(1, *shape[::-1]), channels_last=True)
+
+
+def _shape_of_recordings(
+    paths: Sequence[Path], model: ModelInputs, reading: ReadOptions
+) -> tuple[int, int] | None:
+    """(channels, length), if the usual recording holds just as many values as a flat model takes."""
+    if len(model.shape) != 1 or model.columns or lone_cfit(paths):
+        return None
+    try:
+        table = readers.read_table(paths, reading, labelled=False)
+    except ChipfitError:
+        return None
+    shape = len(table.features), median_low(map(len, table.recordings))
+    return shape if shape[1] > 1 and shape[0] * shape[1] == model.size else None
 
 
 def read_with_faults(

@@ -79,7 +79,7 @@ def draw(
         for place, panel in enumerate(panels, 1):
             panel(figure.add_subplot(rows, columns, place))
 
-    return _image(path, _inches(rows, columns), fill)
+    return drawn(path, _inches(rows, columns), fill)
 
 
 def draw_events(
@@ -102,10 +102,10 @@ def draw_events(
         if trade and score:
             _trade(trade, score, limit_name, axes["found"], axes["alarms"])
 
-    return _image(path, (14, 6), fill)
+    return drawn(path, (14, 6), fill)
 
 
-def _image(path: Path, inches: tuple[float, float], fill: "Callable[[Figure], None]") -> bytes:
+def drawn(path: Path, inches: tuple[float, float], fill: "Callable[[Figure], None]") -> bytes:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 

@@ -45,6 +45,13 @@ def explanations(model_path: str, data_path: str, count: int) -> None:
         print("=", json.dumps(explain(model, x, count, True)))
 
 
+def objects(model_path: str, data_path: str, threshold: float) -> None:
+    model, data = cf.load(model_path), cf.load(data_path)
+    data.check_fits(model)
+    for x, _ in data.samples():
+        print("=", json.dumps(model.detect(x, threshold)))
+
+
 def _classify(model: "Model", data: "Dataset") -> None:
     """Prints each sample's class, its place, and whether `classify` declines it.
 

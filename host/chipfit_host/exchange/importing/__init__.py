@@ -12,6 +12,8 @@ from chipfit.network.model import Sequential
 from chipfit.runtime.checks import MOST_CLASSES
 from chipfit_host.errors import ChipfitError
 from chipfit_host.exchange import pixels, require_onnx
+from chipfit_host.exchange.importing import cell_grids, input_shapes
+from chipfit_host.exchange.importing.c_arrays import is_c_source
 from chipfit_host.exchange.importing.chain import Chain
 from chipfit_host.exchange.importing.graph import MALFORMED, Graph
 from chipfit_host.exchange.importing.head import Head
@@ -21,7 +23,11 @@ from chipfit_host.exchange.internals import NOTES, converted
 
 
 def read_model(
-    source: Path, classes: list[str] | None = None, columns: list[str] | None = None, regression: bool = False
+    source: Path,
+    classes: list[str] | None = None,
+    columns: list[str] | None = None,
+    regression: bool = False,
+    takes_images: bool = False,
 ) -> Model:
     """The model in a file. The options override what the file says."""
     try:
@@ -37,7 +43,16 @@ def read_model(
             else:
                 # An export has no head: a Softmax at its end is one of its layers.
                 chain, head = read_layers(graph, seeks_head=not regression and graph.notes is None)
+                if takes_images:
+                    input_shapes.take_plane(chain)
+                elif graph.notes is None:
+                    input_shapes.take_signal(chain, columns)
+                grid = None if regression or head else cell_grids.end_in_cells(chain, classes)
                 model = _model_of(chain)
+                if grid:
+                    model, classes = cell_grids.detector_of(model, grid, classes or notes.get("classes"))
+                elif graph.notes is None and cell_grids.is_map(chain) and not classes:
+                    regression = True
             if columns := columns or graph.columns:
                 model.columns = _counted("columns", columns, *_column_counts(model))
             if regression or (graph.producer == "skl2onnx" and not (head or classes)):
@@ -58,7 +73,7 @@ def _read_graph(source: Path) -> Graph:
     check_count("bytes", source.stat().st_size, MOST_BYTES)
     with source.open("rb") as file:
         is_tflite = file.read(8)[4:] == b"TFL3"
-    if is_tflite:
+    if is_tflite or is_c_source(source):
         from chipfit_host.exchange.importing.tflite_file import TfliteGraph
 
         return TfliteGraph(source)
@@ -82,7 +97,7 @@ def _model_of(chain: Chain) -> Sequential:
     model.channels_last = bool(notes.get("channels_last", chain.channels_last))
     if chain.graph.notes is None and pixels.is_image_shape(model):
         # An empty range is one that nobody has stated yet.
-        notes["reading"] = {"pixels": list(pixels.stated_range(model, chain.plan) or ())}
+        notes["reading"] = {"pixels": list(pixels.stated_range(model, chain.plan) or ()), "crop": 1}
     if chain.plan.grids or chain.plan.input_grid:
         model = converted(model, model.layers, chain.plan)
     for name in NOTES:

@@ -59,6 +59,12 @@ def _clip(chain: Chain, node: Node) -> None:
 
 
 def _softmax(chain: Chain, node: Node) -> None:
+    is_over_channels = chain.graph.opset >= 13 and node.attributes.get("axis") == 1 and len(chain.shape) == 4
+    if is_over_channels and math.prod(chain.shape[2:]) > 1:
+        chain.turn_channels_last(node)
+        chain.add(node, cf.Softmax())
+        chain.turn_channels_first(node)
+        return
     if softmax_width(chain, node) != chain.sample(node)[-1]:
         raise node.refusal("Softmax over any axis but the last")
     chain.add(node, cf.Softmax())

@@ -8,6 +8,7 @@ import numpy as np
 import tflite
 
 from chipfit_host.errors import ChipfitError
+from chipfit_host.exchange.importing.c_arrays import tflite_bytes
 from chipfit_host.exchange.importing.graph import is_same_grid
 from chipfit_host.exchange.importing.tflite_reader import (
     FUSED,
@@ -45,7 +46,7 @@ class _WithActivation(Protocol):
 
 class TfliteGraph(SequenceReader):
     def __init__(self, source: Path) -> None:
-        super().__init__(source.read_bytes())
+        super().__init__(tflite_bytes(source))
         # By result, the operator that gave it.
         self._makers: dict[str, Operator] = {}
         inputs = indices(self._graph.InputsAsNumpy())
