@@ -21,6 +21,8 @@ def end_in_cells(chain: Chain, classes: list[str] | None) -> Grid | None:
 
     A Softmax at the end shows that it is one. So do as many `classes` as each place has scores.
     """
+    if chain.graph.notes is not None:
+        return tuple(chain.graph.notes.get("grid", ())) or None
     if not is_map(chain):
         return None
     steps, shape = chain.steps, chain.tracer.shape
@@ -39,7 +41,7 @@ def end_in_cells(chain: Chain, classes: list[str] | None) -> Grid | None:
     return rows, columns, count
 
 
-def detector_of(network: Sequential, grid: Grid, classes: list[str] | None) -> tuple[CellGrid, list[str]]:
+def finder_of(network: Sequential, grid: Grid, classes: list[str] | None) -> tuple[CellGrid, list[str]]:
     """The model, and the names of its classes. The user may have left out the first, the background."""
     model = CellGrid(grid, Backbone(network, is_cut=True))
     model.reading = network.reading

@@ -22,7 +22,7 @@ def take_signal(chain: Chain, columns: list[str] | None) -> None:
     else:
         channels = len(columns or ())
         is_signal = len(shape) != 2 and sides == [size] and 0 < channels < size and size % channels == 0
-    if is_signal and not chain.graph.features:
+    if is_signal:
         chain.steps[:0] = [Step(cf.ChannelsLast(), []), Step(cf.Reshape(*shape), [])]
         chain.input_shape, chain.channels_last = (channels, size // channels), True
 
