@@ -138,7 +138,7 @@ def test_a_module_hears_what_the_library_does(board, tmp_path):
 def test_the_commands_take_a_manifest_and_wav_files(chipfit, tmp_path):
     soundfile.write(tmp_path / "noise.wav", bursts(0.3, 0.2).astype("h"), 16000)
     chipfit("import", loudness_model(tmp_path))
-    assert chipfit("predict", "loud.cfit", "noise.wav", "--live").stdout.count("Hey You") == 1
+    assert chipfit("predict", "loud.cfit", "noise.wav").stdout.count("Hey You") == 1
 
 
 def test_a_network_of_clips_is_a_backbone(imported):

@@ -77,8 +77,13 @@ def predict(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
+<<<<<<< ours
     """Predict on the board, and print a CSV row for each sample, object found, or with --live event."""
     if is_live:
+=======
+    """Predict on the board, and print a CSV row for each sample, or with --live for each event."""
+    if is_live or _only_listens(model):
+>>>>>>> theirs
         from chipfit_host.cli import live
 
         _refuse_options("does not go", interval=level, explain=explains or None)
@@ -187,7 +192,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Predict on the board, and compare with the data's own labels or targets."""
-    if is_live:
+    if is_live or _only_listens(model):
         from chipfit_host.cli import live
 
         _refuse_options("does not go", interval=level)
@@ -213,6 +218,12 @@ def evaluate(
         text += "\n" + forecasts.comparison(result, daily)
         facts |= {"day_earlier": daily.facts()}
     report(as_json, text, **facts, **result.facts())
+
+
+def _only_listens(model: Path) -> bool:
+    """A wake word's model has no answer for a clip but its events."""
+    stored = datafiles.load_model(model)
+    return stored.kind == "detector" and bool(getattr(stored, "delay_lines", ()))
 
 
 def _refuse_options(verb: str, **options: object) -> None:
