@@ -77,13 +77,8 @@ def predict(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-<<<<<<< ours
-    """Predict on the board, and print a CSV row for each sample, object found, or with --live event."""
-    if is_live:
-=======
-    """Predict on the board, and print a CSV row for each sample, or with --live for each event."""
+    """Predict on the board, and print a CSV row for each sample or object, or with --live for each event."""
     if is_live or _only_listens(model):
->>>>>>> theirs
         from chipfit_host.cli import live
 
         _refuse_options("does not go", interval=level, explain=explains or None)
