@@ -48,6 +48,7 @@ TABLE = """
  Int8Network =int8 : int8.model
  quantize : int8.learning.quantize
  Backbone =backbone : network.backbone
+ CellGrid =grid : network.grid
  Streaming =streaming : network.streaming
  Detector =detector : network.detector
  calibrate : declining.learning_intervals

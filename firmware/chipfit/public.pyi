@@ -59,6 +59,7 @@ from chipfit.layers.joining import Slice as Slice
 from chipfit.int8.model import Int8Network as Int8Network
 from chipfit.int8.learning.quantize import quantize as quantize
 from chipfit.network.backbone import Backbone as Backbone
+from chipfit.network.grid import CellGrid as CellGrid
 from chipfit.network.streaming import Streaming as Streaming
 from chipfit.network.detector import Detector as Detector
 from chipfit.declining.learning_intervals import calibrate as calibrate

@@ -96,7 +96,7 @@ def import_(
             exists=True,
             dir_okay=False,
             metavar="IN",
-            help="A .tflite or .onnx model, or a microWakeWord .json.",
+            help="A .tflite or .onnx model, a C array, or a microWakeWord .json.",
         ),
     ],
     out: Annotated[
@@ -134,9 +134,7 @@ def import_(
     from chipfit_host.exchange.internals import file_of
 
     hearing = sound_of(sound, rate, frame_ms, step_ms)
-    model = read_model(
-        source, classes=_names(classes), columns=_names(columns), regression=regression, sound=hearing
-    )
+    model = read_model(source, _names(classes), _names(columns), regression, hearing, takes_images=bool(span))
     if span:
         model.reading = (model.reading or {}) | {"pixels": span}
     write_output(out, file_of(model))
@@ -151,7 +149,11 @@ def import_(
             "\nThe file does not say what values it takes for black and white. If it is for images, import "
             "it again with the range that it was trained on, such as --pixels 0,1 or -1,1 or 0,255."
         )
-    network = getattr(model, "network", model)
+    if model.is_signal and model.channels_last and not model.features:
+        text += "\nIt takes a Window, or recordings, of {1} readings of {0} values.".format(
+            *model.input_shape
+        )
+    network = getattr(model.features if model.kind == "grid" else model, "network", model)
     layers = [type(layer).__name__ for layer in getattr(network, "layers", ())]
     facts = {"int8": network.kind == "int8", "channels_last": model.channels_last, "pixels": taken or None}
     report(as_json, text, **_facts(model, out), **facts, layers=layers)
@@ -173,6 +175,10 @@ def _span(text: str) -> list[float]:
 
 def _meaning(model: "Model") -> str:
     """What the outputs are taken for, since few files say."""
+    if grid := getattr(model, "grid", None):
+        return "It finds objects in a grid of {} by {} cells: use detect(). --classes names them.".format(
+            *grid
+        )
     if not model.classes:
         advice = " If it is a classifier, pass --classes." if model.naming.is_open else ""
         return f"It predicts {counted(model.n_outputs, 'amount')}.{advice}"
