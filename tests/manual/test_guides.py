@@ -84,7 +84,7 @@ class Reader:
             result = self.chipfit(
                 command, *arguments, *["--port", self.port] * (command in ON_BOARD), input=typed
             )
-            assert "Error" not in result.stdout
+            assert "Error" not in result.stdout, result.stdout
 
 
 @pytest.fixture
