@@ -145,7 +145,7 @@ def test_summary_shows_shapes_parameters_and_bytes(board, capsys):
     assert {*expected, f"{total} parameters, {4 * total} bytes"} <= set(lines)
 
 
-@pytest.mark.parametrize("page", ["interface.md", "moving.md"])
+@pytest.mark.parametrize("page", ["interface.md", "moving.md", "../README.md"])
 def test_the_manuals_examples_run(compiled, page):
     def save_iris(name, width):
         rows, labels = table(name, width)

@@ -28,3 +28,11 @@ def test_every_link_leads_somewhere():
 
 def test_the_readme_leads_to_every_page():
     assert set(ROOT.glob("docs/*.md")) <= {target for target, _ in links(ROOT / "README.md")}
+
+
+def test_the_readmes_figures_are_those_of_the_page_that_gives_their_method():
+    readme, page = (
+        (ROOT / name).read_text(encoding="utf-8") for name in ("README.md", "docs/performance.md")
+    )
+    figures = re.findall(r"\| (\d[\d,.]*) ", readme)
+    assert figures and set(figures) <= set(re.findall(r"\d[\d,.]*\d", page))
