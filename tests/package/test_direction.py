@@ -13,7 +13,8 @@ from chipfit.loader import is_training
 ROOMS = {
     chipfit: "loader memory __init__ runtime storage engine data signal layers declining model "
     "kinds learning linear lda sefr ridge novelty forest spotter network int8 selftest searching console",
-    chipfit_host: "__init__ plural errors compiler build device readers exchange training studio bench cli",
+    chipfit_host: "__init__ plural errors compiler build device readers exchange training studio bench cli "
+    "sklearn",
 }
 # The runtime runs the core kernels, which use its statuses. A model prints its own summary. Teaching a
 # decliner is part of what all learners share. A target names its back end.

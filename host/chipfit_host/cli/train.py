@@ -77,7 +77,7 @@ def train(
     inputs = [*samples.table.files, *held.table.files, request.backbone, request.noise]
     check_output(out, overwriting.MODEL, inputs, force)
     check_plot(plot, [*inputs, request.start], force)
-    attempt = _Attempt(request, material, board.psram_kind, tell, (lambda _: None) if as_json else say)
+    attempt = Attempt(request, material, board.psram_kind, tell, (lambda _: None) if as_json else say)
     if plot and not (abilities_of(material.kind).learns_by_epoch or attempt.search or len(held)):
         raise ChipfitError("There is nothing to plot: no sample can be spared for a test. Pass --test FILE.")
 
@@ -149,7 +149,7 @@ def train(
     )
 
 
-class _Attempt:
+class Attempt:
     """The training of one kind of model. What can be refused is, before a board is opened."""
 
     def __init__(
@@ -182,7 +182,7 @@ class _Attempt:
         )
         self.seconds = time.perf_counter() - started
 
-    def in_its_place(self) -> "_Attempt | None":
+    def in_its_place(self) -> "Attempt | None":
         """A network, if a spotter was only the default and its few takes cannot stand for all the samples."""
         from chipfit.spotter.learning import MOST_TAKES
 
@@ -202,7 +202,7 @@ class _Attempt:
         )
         link.exec(f"for path in {list(self._files)!r}: __import__('os').remove(path)")
         link.soft_reset()
-        return _Attempt(
+        return Attempt(
             request, material._replace(kind=recipes.FOR_OTHERS), self._psram, self._tell, self._show
         )
 

@@ -5,6 +5,7 @@ import json
 import posixpath
 import re
 import signal
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -162,6 +163,11 @@ def search(
 def _first_ctrl_c_to(link: "Link") -> Iterator[None]:
     """The first Ctrl-C ends only what the board is doing. A second one ends the command."""
 
+    if threading.current_thread() is not threading.main_thread():
+        # Only the main thread gets signals.
+        yield
+        return
+
     def pass_on(*_: object) -> None:
         signal.signal(signal.SIGINT, usual)
         link.transport.write(CTRL_C)
@@ -222,6 +228,14 @@ def predict(
     predictions = [classes[int(row[0])] if classes else row if row[1:] else row[0] for row in rows]
     scores = None if threshold is None else [row[1] for row in rows]
     return Predicted(backend, classes, predictions, scores, threshold, declined)
+
+
+def probabilities(link: "Link", on_notice: Callable[[str], None]) -> tuple[list[str], list[list[float]]]:
+    """MODEL's classes, and their probabilities for each sample of TEST."""
+    rows = []
+    on_line = _line_handler("=", lambda text: rows.append(list(map(float, text.split()))), on_notice)
+    with explained("predict", "Use a smaller model, or a board with PSRAM."):
+        return link.call("predicting.probabilities", MODEL, TEST, on_line=on_line), rows
 
 
 def more_answers(

@@ -31,6 +31,16 @@ def predict(model_path: str, data_path: str) -> tuple:
     return cf.backend(), model.classes, None
 
 
+def probabilities(model_path: str, data_path: str) -> list[str]:
+    """Prints a line for each sample. Returns the classes, in the order of a line."""
+    model = cf.load(model_path)
+    shares = array("f", bytes(4 * model.n_outputs))
+    for x, _ in cf.load(data_path).samples():
+        model.answer("predict_proba", x, shares, True)
+        print("=", *shares)
+    return model.classes
+
+
 def intervals(model_path: str, data_path: str, level: float) -> None:
     """Prints each sample's lows and then its highs, or null."""
     model, data = cf.load(model_path), cf.load(data_path)
