@@ -83,7 +83,7 @@ class _Estimator(BaseEstimator):
         tags.non_deterministic = self.seconds is not None
         return tags
 
-    def _checked(self, X: ArrayLike, y: ArrayLike, **rules: bool) -> tuple[NDArray[np.float32], NDArray]:
+    def _checked(self, X: ArrayLike, y: ArrayLike, **rules: int) -> tuple[NDArray[np.float32], NDArray]:
         # A fit that fails must not leave the old model with the new names.
         vars(self).pop("model_file_", None)
         return validate_data(self, X, y, dtype=np.float32, allow_nd=True, **rules)  # type: ignore
@@ -220,7 +220,7 @@ class Regressor(RegressorMixin, _Estimator):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """A search keeps the samples of each of the `groups` together when it validates."""
         names = list(getattr(y, "columns", [getattr(y, "name", None)]))
-        X, y = self._checked(X, y, multi_output=True, y_numeric=True)
+        X, y = self._checked(X, y, multi_output=True, y_numeric=True, ensure_min_samples=2)
         self.target_shape_ = y.shape[1:]
         self._train(
             X,
