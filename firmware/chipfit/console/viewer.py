@@ -22,8 +22,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
     from chipfit.runtime.samples import Sample
-    from chipfit.signal.pacing import Read, Reading
-    from chipfit.signal.window import Window
+    from chipfit.signal.pacing import Reading
 
 MARK = "\x1f"
 STARTED, BYTES, POINT, PICTURE, TAKE, ANSWER, LOSS = "sbpftal"

@@ -1,34 +1,29 @@
-"""Keeps a board's console open, runs the page's requests on it in turn, and holds what it last showed."""
+"""The lesson on a board: what the page can ask of its console, and what that last showed."""
 
 import ast
 import base64
 import secrets
-import threading
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
-from queue import SimpleQueue
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from chipfit.console import viewer
 from chipfit_host.device import jobs, onboard
-from chipfit_host.device.firmware import identify
 from chipfit_host.device.link.link import Link
-from chipfit_host.device.link.protocol import CTRL_C
 from chipfit_host.errors import BoardError, ChipfitError, LinkError
+from chipfit_host.plural import counted
+from chipfit_host.studio.connection import Connection, Stopped
 from chipfit_host.studio.pictures import LIVE_POINTS, Picture, Values
 from chipfit_host.studio.recordings import Clip, Recordings
 
-Result = TypeVar("Result")
 _RECORDING = "/chipfit-studio.tmp"
-_RETRY_S = 1.0
 _BATCH_BYTES = 1 << 16
-_LOG_LINES = 200
-_CONNECTING, _RELEASED = "Connecting to the board.", "The studio has let go of the board."
+# Rows are drawn to the scale of the others, so they are drawn again as more become known.
+_RESCALED_AT = (2, 4, 8, 16, 32)
 
 
 @dataclass(frozen=True)
@@ -64,33 +59,26 @@ class Answer(NamedTuple):
     """If it is of a recording."""
 
 
-class Stopped(ChipfitError):
-    """By Ctrl-C."""
-
-
 class RecordingEnded(ChipfitError):
     """Before the board had the sample that it waited for."""
 
 
-class Session:
-    """All talk with the board is on the thread that calls `serve`. Other threads `ask`, and read."""
+class Session(Connection):
+    """Its public methods, other than `unmended`, are jobs to `ask` for."""
 
     def __init__(
         self, port: str, is_virtual: bool, open_lesson: Callable[[Link], None], recordings: Recordings | None
     ) -> None:
-        self.port, self.is_virtual, self.recordings = port, is_virtual, recordings
-        self._open_lesson = open_lesson
-        self.trouble: str | None = _CONNECTING
+        super().__init__(port, is_virtual)
+        self.recordings, self._open_lesson = recordings, open_lesson
         self.sensor_trouble: str | None = None
         self.warning: str | None = None
-        self.is_released = False
         self.doing: str | None = None
         self.state = State()
         self.labels: list[str] = []
         """Of take 1 and so on. That of a forgotten one is empty."""
         self.verdicts: list[Verdict] = []
         self.losses: list[float] = []
-        self.log: deque[str] = deque(maxlen=_LOG_LINES)
         self.points: deque[Values] = deque(maxlen=LIVE_POINTS)
         self.frame: Picture | None = None
         self.answer: Answer | None = None
@@ -101,102 +89,29 @@ class Session:
         # Sounds and images of which the board keeps only features, by the checksum of those.
         self._witnessed: dict[int, Picture] = {}
         self._bytes = bytearray()
-        self._jobs: SimpleQueue[tuple[Callable[[], object], Future]] = SimpleQueue()
-        self._lock, self._closing = threading.Lock(), threading.Event()
-        self._is_running = self._is_looking = self._must_stop = False
 
-    def connect(self) -> None:
-        self.link = link = Link(self.port, is_virtual=self.is_virtual)
+    def open(self) -> str:
+        link = self.link
+        self._open_lesson(link)
+        if self.recordings:
+            link.exec(onboard.source("recording"))
+        link.exec("console = Console(lesson, read); read and console.window()")
         try:
-            identify(link).require_supported()
-            self._open_lesson(link)
-            if self.recordings:
-                link.exec(onboard.source("recording"))
-            link.exec("console = Console(lesson, read); read and console.window()")
-            image_shape = self.recordings and self.recordings.image_shape
-            try:
-                link.exec("from chipfit.console.viewer import Viewer")
-            except BoardError as error:
-                if error.kind != "ImportError":
-                    raise
-                raise ChipfitError(
-                    "The board's chipfit is older than the studio: run `chipfit deploy`."
-                ) from None
-            link.exec(f"viewer = Viewer(console, {image_shape}); del console")
-            self._keep_pictures(0)
-            self._catch_up()
-        except BaseException:
-            link.close()
-            raise
-        self.trouble = self.warning = None
+            link.exec("from chipfit.console.viewer import Viewer")
+        except BoardError as error:
+            if error.kind != "ImportError":
+                raise
+            raise ChipfitError(
+                "The board's chipfit is too old for the studio: run `chipfit deploy`."
+            ) from None
+        link.exec(f"viewer = Viewer(console, {self.recordings and self.recordings.image_shape}); del console")
+        self.warning = None
+        self._keep_pictures(0)
+        self._catch_up()
+        return f"The board has {counted(sum(map(bool, self.labels)), 'take')}."
 
-    def serve(self, finish: Callable[[Link], None], must_finish: bool) -> None:
-        """From the first `connect` until `close`. It waits for a board that goes away."""
-        while not self._closing.is_set():
-            try:
-                if self.trouble and not self.is_released:
-                    self.connect()
-                    self.log.append(f"Connected again. The board has {sum(map(bool, self.labels)):,} takes.")
-                if not self.trouble:
-                    self._work()
-            except (ChipfitError, OSError) as error:
-                if not self.trouble:
-                    self.log.append(str(error))
-                self.trouble = str(error)
-            while not self._jobs.empty():
-                if (future := self._jobs.get()[1]).set_running_or_notify_cancel():
-                    future.set_exception(ChipfitError(self.trouble or _RELEASED))
-            self._closing.wait(_RETRY_S if self.trouble else 0)
-        if self.trouble and not must_finish:
-            return
-        if self.trouble:
-            self.connect()
-        with self.link:
-            if self.recordings:
-                self.link.exec(f"if {_RECORDING[1:]!r} in os.listdir('/'): os.remove({_RECORDING!r})")
-            finish(self.link)
-
-    def _work(self) -> None:
-        try:
-            while not (self._closing.is_set() or self.is_released):
-                self._must_stop = False
-                if self._jobs.empty():
-                    self._look()
-                else:
-                    self._do(*self._jobs.get())
-        except BaseException:
-            self.link.close()
-            raise
-        if self.is_released:
-            self.link.close()
-            self.trouble = _RELEASED
-
-    def _do(self, job: Callable[[], object], future: Future) -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(job())
-            except Exception as error:
-                future.set_exception(error)
-                if isinstance(error, LinkError):
-                    raise
-
-    def ask(self, job: Callable[[], Result]) -> Future[Result]:
-        """Has the board's thread run one of the methods below."""
-        self._jobs.put((job, future := Future[Result]()))
-        self._interrupt()
-        return future
-
-    def stop(self) -> None:
-        self._must_stop = True
-        self._interrupt()
-
-    def release(self, is_released: bool) -> None:
-        self.is_released = is_released
-        self.stop()
-
-    def close(self) -> None:
-        self._closing.set()
-        self.stop()
+    def tidy(self) -> None:
+        self.link.exec(f"if {_RECORDING[1:]!r} in os.listdir('/'): os.remove({_RECORDING!r})")
 
     def unmended(self) -> list[Verdict]:
         """Those of the takes that still have the same label."""
@@ -254,6 +169,8 @@ class Session:
             checksum, form = self._run(f"viewer.take({number})")
             kept = Picture.decode(self._take_bytes(), *form)
             self.pictures[number] = self._witnessed.get(checksum, kept)
+            if kept.kind == "row" and len(self.pictures) in _RESCALED_AT:
+                self._keep_pictures(len(self.labels))
         return self.pictures[number]
 
     def _change(self, doing: str, action: Callable[[], object]) -> None:
@@ -309,8 +226,7 @@ class Session:
         self.pictures = {number: picture for number, picture in self.pictures.items() if number <= count}
         self.edition = secrets.token_hex(4)
 
-    def _look(self) -> None:
-        self._is_looking = True
+    def idle(self) -> None:
         try:
             if self.recordings:
                 self._play(self.recordings.next_idle(), lambda: self._run("viewer.look()"))
@@ -322,9 +238,7 @@ class Session:
             raise
         except ChipfitError as error:
             self.sensor_trouble = str(error)
-            self._closing.wait(_RETRY_S)
-        finally:
-            self._is_looking = False
+            self.pause()
 
     def _play(self, clip: Clip, listen: Callable[[], object]) -> bool:
         """False if the recording ended first."""
@@ -339,26 +253,14 @@ class Session:
     def _run(self, expression: str) -> Any:
         self._bytes.clear()
         try:
-            return self.link.eval(expression, self._hear)
+            return self.eval(expression, self._hear)
         except BoardError as error:
-            if error.kind == "KeyboardInterrupt":
-                raise Stopped from None
             if error.kind == "EOFError" and self.recordings:
                 raise RecordingEnded("The recording ended first. Use the Record buttons.") from None
             if error.kind in ("ValueError", "TypeError"):
                 raise ChipfitError(f"{error.message[:1].upper()}{error.message[1:]}.") from None
             with jobs.explained("do that", "Use a smaller model, or a board with PSRAM."):
                 raise
-        finally:
-            with self._lock:
-                self._is_running = False
-
-    def _interrupt(self) -> None:
-        """Stops the board's code, if it has started and should make way."""
-        with self._lock, suppress(OSError):
-            if self._is_running and (self._must_stop or (self._is_looking and not self._jobs.empty())):
-                self._is_running = False
-                self.link.transport.write(CTRL_C)
 
     def _take_bytes(self) -> bytes:
         data, self._bytes = bytes(self._bytes), bytearray()
@@ -372,14 +274,13 @@ class Session:
                 self._note(message[:1], message[1:])
         elif text.startswith("Warning"):
             self.warning = text
-        elif text.strip() and not self._is_looking:
+        elif text.strip() and not self.is_idle:
             self.log.append(text)
 
     def _note(self, letter: str, body: str) -> None:
         match letter:
             case viewer.STARTED:
-                self._is_running = True
-                self._interrupt()
+                self.allow_interrupt()
             case viewer.BYTES:
                 self._bytes += base64.b64decode(body)
             case viewer.POINT:
