@@ -62,9 +62,12 @@ def record_answers(model: Model, scratch: array | None) -> list[Operations | str
 
 
 def record_listening(model: Model) -> dict[str, Operations]:
-    """The programs of a monitor, for a model that has its own."""
+    """The programs of a monitor, for a model that has its own; and the one that resets a model's state."""
     recorded = getattr(model, "record_listening", list)()
-    return dict(zip(("hear", "forget"), map(as_linked, recorded), strict=False))
+    programs = dict(zip(("hear", "forget"), map(as_linked, recorded), strict=False))
+    if record_reset := getattr(model, "record_reset", None):
+        programs["reset"] = as_linked(record_reset())
+    return programs
 
 
 def scratch_for(model: Model) -> array | None:

@@ -76,7 +76,8 @@ def blueprint_of(model: Model) -> Blueprint:
 
 
 def templates_of(model: Model) -> tuple[str, ...]:
-    return ("answers", "listening") if hasattr(model, "record_listening") else ("answers",)
+    needs = {"streaming": "record_reset", "listening": "record_listening"}
+    return ("answers", *(template for template, method in needs.items() if hasattr(model, method)))
 
 
 def module_of(blueprint: Blueprint, architecture: str, vectors: bool = False) -> bytes:
