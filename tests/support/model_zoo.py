@@ -234,6 +234,14 @@ def keyword_mfcc():
     return behind(cf.KeywordMFCC(size(480, 8000), 16000, 480, size(160, 320), size(8, 13)))
 
 
+@builder
+def grid():
+    side, classes = size(4, 24), size(2, 6)
+    layers = [cf.Conv2D(3, classes, 2, 2), cf.ChannelsLast(), cf.Softmax()]
+    network = cf.Sequential(layers, (3, 2 * side, 2 * side))
+    return cf.CellGrid((side, side, classes), cf.Backbone(network, True))
+
+
 def built(name, seed):
     """Made with machine code, which trains far sooner than Python does."""
     random.seed(f"{name} {seed}")
