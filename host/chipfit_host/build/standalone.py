@@ -3,12 +3,14 @@
 import ast
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from chipfit.model import Model
+from chipfit.runtime.camera import picture_of
 from chipfit.runtime.checks import size_of
 from chipfit_host import compiler
 from chipfit_host.build import linking
@@ -76,8 +78,18 @@ def blueprint_of(model: Model) -> Blueprint:
 
 
 def templates_of(model: Model) -> tuple[str, ...]:
-    needs = {"streaming": "record_reset", "listening": "record_listening"}
-    return ("answers", *(template for template, method in needs.items() if hasattr(model, method)))
+    needs = {
+        "streaming": hasattr(model, "record_reset"),
+        "listening": hasattr(model, "record_listening"),
+        "camera": _picture(model),
+        "grid": hasattr(model, "grid"),
+    }
+    return ("answers", *filter(needs.get, needs))
+
+
+def _picture(model: Model) -> tuple | None:
+    with suppress(ValueError):
+        return picture_of(model)
 
 
 def module_of(blueprint: Blueprint, architecture: str, vectors: bool = False) -> bytes:
@@ -123,7 +135,9 @@ def facts_of(model: Model) -> dict[str, object]:
         "classes": model.classes and list(model.classes),
         "rate_hz": model.rate_hz,
         "_N_INPUTS": size_of(model.input_shape),
-        "_N_OUTPUTS": model.n_outputs,
+        "_N_OUTPUTS": model.n_features if hasattr(model, "grid") else model.n_outputs,
+        "_GRID": getattr(model, "grid", None),
+        "_PICTURE": _picture(model),
         "_IS_CLASSIFIER": bool(model.classes),
         "_IS_SIGNAL": model.is_signal,
         "_IS_PLAIN": len(model.input_shape) == 1 and model.input_shape[0] < _LONGEST_PLAIN,
