@@ -60,6 +60,7 @@ REFUSED = {
     "net_tflite has no end": SOURCES["xxd"][:2000],
     "net is damaged: '0x100' is not a byte": f"char net[] = {{{listed()}, 0x100}};",
     "damaged": f"char net[] = {{{listed(content=FILE[:200])}}};",
+    "65,537 arrays or more": f"{{{'0, ' * 9}}}," * 70_000,
     "no array": "int predict(float *x) { if (x[0] < 2.5) { return 0; } return 1; }",
 }
 

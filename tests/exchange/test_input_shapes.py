@@ -64,6 +64,17 @@ def test_predict_takes_recordings(form):
     np.testing.assert_allclose(found, list(map(LiteRT(file), RECORDINGS)), atol=1e-4)
 
 
+def test_a_flat_model_takes_recordings_after_it_has_trained_on_some():
+    Path("net.tflite").write_bytes(GESTURES["flat"]().dense(2).file())
+    output("import", "net.tflite", "--classes", "down,up")
+    for name, offset in ("down", -2), ("up", 2):
+        write_recordings(samples(12, 16, 3) + offset)
+        Path(name).mkdir()
+        Path("made.csv").rename(f"{name}/made.csv")
+    output("train", "down", "up", "--from", "net.cfit", "--out", "new.cfit", "--epochs", "200")
+    assert facts("predict", "new.cfit", "up/made.csv")["predictions"] == ["up"] * 12
+
+
 def test_recordings_of_another_size_are_not_guessed_to_fit_a_flat_model():
     Path("net.tflite").write_bytes(GESTURES["flat"]().file())
     output("import", "net.tflite")

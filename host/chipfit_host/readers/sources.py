@@ -93,8 +93,12 @@ def _shape_of_recordings(
     paths: Sequence[Path], model: ModelInputs, reading: ReadOptions
 ) -> tuple[int, int] | None:
     """(channels, length), if the usual recording holds just as many values as a flat model takes."""
-    if len(model.shape) != 1 or model.columns or lone_cfit(paths):
+    if len(model.shape) != 1 or lone_cfit(paths):
         return None
+    if model.columns:
+        # Training on such recordings has left it the names of their channels.
+        length, rest = divmod(model.size, len(model.columns))
+        return None if rest or length == 1 else (len(model.columns), length)
     try:
         table = readers.read_table(paths, reading, labelled=False)
     except ChipfitError:

@@ -4,9 +4,11 @@ import codecs
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 from chipfit_host.errors import ChipfitError
+from chipfit_host.exchange.importing.limits import check_count
 from chipfit_host.readers.text import listing
 
 _SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".c", ".cc", ".cpp", ".cxx", ".ino", ".inc")
@@ -16,11 +18,11 @@ _CHARACTER = rb"'(?:[^'\\\n]|\\.[0-9a-fA-F]{0,2})'"
 _COMMENT = re.compile(rb"(%s?|%s)|//[^\n]*+|/\*.*?(?:\*/|\Z)" % (_STRING, _CHARACTER), re.DOTALL)
 _LITERAL = re.compile(rb"%s|[^\s,]++" % _CHARACTER)
 _CAST = re.compile(rb"\([\w ]++\)")
-# A model's first two words take no fewer characters, and a table of many short rows is skipped quickly.
+# No model is shorter, and so the rows of most tables are not counted as arrays.
 _INITIALISER = re.compile(rb"\{([^{};]{24,}+)(\}?)|=\s*+((?:%s\s*+)++)" % _STRING, re.DOTALL)
 _NAME = re.compile(rb"(\w+)\s*(?:\[[^\]]*\][^\]]*|=?\s*)$")
 _EDGE_IMPULSE = re.compile(rb"edge-impulse-sdk|EI_CLASSIFIER_|Edge ?Impulse", re.IGNORECASE)
-_CHUNK = 1 << 20
+_CHUNK, _MOST_COMMENTS, _MOST_ARRAYS = 1 << 20, 1 << 20, 1 << 16
 
 
 def is_c_source(source: Path) -> bool:
@@ -35,8 +37,12 @@ def tflite_bytes(source: Path) -> bytes:
     # PowerShell writes what is redirected to a file as UTF-16.
     if content[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
         content = content.decode("utf-16", "replace").encode()
-    code = _COMMENT.sub(lambda match: match[1] or b" ", re.sub(rb"\\\r?\n", b"", content))
-    arrays = [match for match in _INITIALISER.finditer(code) if _is_model(match)]
+    code = content.replace(b"\\\r\n", b"").replace(b"\\\n", b"")
+    code, count = _COMMENT.subn(lambda match: match[1] or b" ", code, _MOST_COMMENTS + 1)
+    check_count("comments and strings or more", count, _MOST_COMMENTS)
+    arrays = list(islice(_INITIALISER.finditer(code), _MOST_ARRAYS + 1))
+    check_count("arrays or more", len(arrays), _MOST_ARRAYS)
+    arrays = list(filter(_is_model, arrays))
     if not arrays:
         raise ChipfitError(_why_none(content, code))
     if arrays[1:]:
