@@ -133,6 +133,13 @@ def test_a_model_of_ones_own(chipfit, tmp_path, kind):
     assert "only timed" in chipfit.fails("bench", "m.cfit", "--x64")
 
 
+def test_a_model_of_several_channels_is_counted(chipfit, tmp_path):
+    require("qemu-xtensa")
+    cf.CNN1D(3, 32, 2, standardize=False).save(str(tmp_path / "m.cfit"))
+    results = json.loads(chipfit("bench", "m.cfit", "--no-times", "--json").stdout)
+    assert results["vector_predict"] > 8 * 3 * 5 * 28
+
+
 def test_a_model_of_ones_own_is_counted_with_no_board(chipfit, tmp_path):
     require("qemu-xtensa")
     cf.MLP([256, 128, 4], standardize=False).save(str(tmp_path / "m.cfit"))

@@ -94,13 +94,13 @@ def profile_workload(
         return steps[0], _second_prediction(meter, work.model, work.sample)
 
 
-def profile_prediction(model: Model, sample: array) -> Profile:
+def profile_prediction(model: Model, sample: array | list[array]) -> Profile:
     """With the vector kernels, and the cache."""
     with metered(S3_VECTORS.name, with_cache=True) as meter:
         return _second_prediction(meter, model, sample)
 
 
-def _second_prediction(meter: Meter, model: Model, sample: array) -> Profile:
+def _second_prediction(meter: Meter, model: Model, sample: array | list[array]) -> Profile:
     model.predict(sample)
     meter.start()
     model.predict(sample)

@@ -67,7 +67,7 @@ def _count_workload(name: str) -> Figures:
     }
 
 
-def count_prediction(model: Model, sample: array) -> Figures:
+def count_prediction(model: Model, sample: array | list[array]) -> Figures:
     profile = profile_prediction(model, sample)
     return _counts("vector_predict", profile) | {"cache_misses": round(profile.total.cache_misses)}
 

@@ -122,7 +122,9 @@ def _count_own_model(path: Path, operations: bool, as_json: bool) -> None:
 
     results: Figures = {"model": str(path), "instructions": expected_instructions(path)}
     model = load_model(path)
-    results |= count_prediction(model, array("f", Noise(math.prod(model.input_shape))))
+    values, channels = array("f", Noise(math.prod(model.input_shape))), model.input_shape[0]
+    rows = model.is_signal and [values[at : at + channels] for at in range(0, len(values), channels)]
+    results |= count_prediction(model, rows or values)
     parts = [tables.breakdown({path.name: results})] if operations else []
     report(as_json, "\n\n".join([*parts, tables.predictions({path.name: results}), tables.CAVEAT]), **results)
 
