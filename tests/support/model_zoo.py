@@ -4,6 +4,7 @@ import math
 import random
 
 import chipfit as cf
+from chipfit.layers.delay import DelayLine
 from chipfit_host.bench.counting import metered
 from chipfit_host.bench.image import firmware_image
 from chipfit_host.bench.trace import Cost, Trace, trace
@@ -240,6 +241,23 @@ def grid():
     layers = [cf.Conv2D(3, classes, 2, 2), cf.ChannelsLast(), cf.Softmax()]
     network = cf.Sequential(layers, (3, 2 * side, 2 * side))
     return cf.CellGrid((side, side, classes), cf.Backbone(network, True))
+
+
+def with_state(steps, width, features=None):
+    length = steps + size(1, 20)
+    layers = [cf.Reshape(steps, width), DelayLine(length, -2, 0.0), cf.Flatten(), cf.Dense(length * width, 3)]
+    return cf.Sequential(layers, (steps * width,), features=features)
+
+
+@builder
+def streaming():
+    return cf.Streaming(with_state(size(1, 4), size(8, 40)))
+
+
+@builder
+def detector():
+    ear = cf.Microfrontend(800, 16000, 480, 160, size(20, 40))
+    return cf.Detector(with_state(3, ear.width, ear), 0.9, 5, 3, 34)
 
 
 def built(name, seed):

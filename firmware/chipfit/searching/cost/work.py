@@ -111,16 +111,18 @@ class Work:
         stages = len(bin(half)) - 3
         return frames * n_bands, (half * (5 * stages + 35) + PLAIN * length) / n_bands + HARD
 
-    def mel_rows(self, *numbers: int) -> "Amount":
-        values, each = self.band_powers(*numbers)
-        length, half, n_bands, is_micro = numbers[-4:]
+    def mel_rows(
+        self, size: int, typecode: int, wanted_size: int, frames: int, step: int, length: int, half: int,
+        n_bands: int, is_micro: int,
+    ) -> "Amount":  # fmt: skip
+        values, each = self.band_powers(size, typecode, wanted_size, frames, step, length, half, n_bands, 0)
         return values, each + (2 * PLAIN * length + (not is_micro) * half * HARD / 2) / n_bands
 
-    def even_out(self, frames: int, bands: int, half: int) -> "Amount":
-        return frames * bands, 4 * HARD
+    def even_out(self, frames: int, n_bands: int, half: int) -> "Amount":
+        return frames * n_bands, 4 * HARD
 
-    def normalized_cepstra(self, frames: int, bands: int, coefficients: int) -> "Amount":
-        return frames * bands, HARD + PLAIN * coefficients
+    def normalized_cepstra(self, frames: int, n_bands: int, coefficients: int) -> "Amount":
+        return frames * n_bands, HARD + PLAIN * coefficients
 
     def cepstra(self, frames: int, bands: int, slots: int, coefficients: int) -> "Amount":
         """As if no silence were trimmed."""
