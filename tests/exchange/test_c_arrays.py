@@ -21,15 +21,18 @@ def quoted(form):
 
 SOURCES = {
     "xxd": f"unsigned char net_tflite[] = {{\n{listed()}\n}};\nunsigned int net_tflite_len = {len(FILE)};",
-    "attributes": '// It\'s {old}\n#include "model.h"\n#define ALIGN __attribute__((aligned(4)))\nnamespace a {\n'
+    "attributes": '// It\'s {old}\n#include "model.h"\n#define ALIGN __attribute__((aligned(4)))\n'
+    "namespace a {\n"
     f"alignas(8) const uint8_t g_model[{len(FILE)}] ALIGN PROGMEM =\n{{{listed('0X{:X}'.format)},}};\n}}",
     "decimal": f"std::array<uint8_t, {len(FILE)}> net{{{{{listed(str)}}}}};",
     "signed": f"const signed char net[] = {{{listed(lambda x: str(x - 256 * (x > 127)))}}};",
     "casts": f"const char net[] = {{{listed('(char) {:#x}U'.format)}}};",
     "characters": "char net[] = {" + listed(lambda x: f"'\\x{x:x}'") + "};",
-    "comments": f"/* char old[] = {{{listed()}}}; */ char net[] = {{ /* }} */ {listed(end=' // a, }' + chr(10))}}};",
+    "comments": f"/* char old[] = {{{listed()}}}; */"
+    f"char net[] = {{ /* }} */ {listed(end=' // a, }' + chr(10))}}};",
     "macro": "#define NET { \\\n" + listed(end=" \\\n") + " }",
-    "among others": f'char *url = "http://a";\nfloat x[] = {{{"0.5f, " * 9}}};\nchar photo[] = {{{listed(content=bytes(99))}}};'
+    "among others": f'char *url = "http://a";\nfloat x[] = {{{"0.5f, " * 9}}};\n'
+    f"char photo[] = {{{listed(content=bytes(99))}}};"
     f"\nchar net[] = {{{listed()}}};\nvoid setup() {{ Serial.begin(115200, SERIAL_8N1); }}",
     "string": "const char net[] =\n" + quoted("\\x{:x}".format) + ";",
     "octal string": "char net[] = {" + quoted(lambda x: chr(x) if chr(x) in "TFL/*" else f"\\{x:03o}") + "};",

@@ -1,4 +1,4 @@
-"""docs/camera.md, with small networks in place of those that it downloads, and a camera that replays a scene."""
+"""docs/camera.md, with small networks in place of its downloads, and a camera that replays a scene."""
 
 import numpy as np
 from PIL import Image

@@ -94,7 +94,7 @@ def _share(total: int, count: int) -> int:
 def _yuv422(
     x: Bytes, start: int, width: int, height: int, row_bytes: int, area: int, in_pair: int
 ) -> tuple[int, int, int]:
-    """Y, U, Y, V, with the whole range of a byte, as in JPEG. The box starts `in_pair` bytes into such four."""
+    """Y, U, Y, V, from 0 to 255 as in JPEG. The box starts `in_pair` bytes into such four."""
     lumas = us = vs = 0
     for _ in range(height):
         at, behind = start, in_pair
