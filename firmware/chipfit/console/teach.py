@@ -8,6 +8,7 @@ from chipfit.console.lesson import MOST_VALUES_KEPT, Lesson
 from chipfit.console.request import Request
 from chipfit.memory import EarlyCollection, zeros
 from chipfit.runtime.checks import expect, size_of
+from chipfit.runtime.operations import holds_bytes
 from chipfit.runtime.samples import floats
 
 if TYPE_CHECKING:
@@ -158,7 +159,8 @@ class Console:
         if not values:
             raise ValueError("expected some values, got none")
         # A long window is spared this: it is checked as it fills, and its front end checks it again.
-        if not (hasattr(x, "push") and len(values) > MOST_VALUES_KEPT):
+        # So are a frame's bytes, which are all in range.
+        if not (holds_bytes(x) or (hasattr(x, "push") and len(values) > MOST_VALUES_KEPT)):
             _check_range(values)
         return values
 
