@@ -122,9 +122,12 @@ def _flat_values(X: "Sequence", shape: tuple) -> array:
 def _joined_rows(X: "Sequence", shape: tuple) -> array:
     width = size_of(shape)
     values = zeros(whole("values", len(X) * width, 0, 1 << 28))
-    for row in range(len(X)):
-        values[row * width : (row + 1) * width] = _sample(X[row], shape, f"row {row}")
-    return values
+    # The native entry copies plain rows all at once.
+    if not run(Program((core.take, Given("f", values, width), values, len(values))).code, X):
+        return values
+    return module("data.packing").filled(
+        values, (_sample(X[row], shape, f"row {row}") for row in range(len(X)))
+    )
 
 
 def _one_for_each(name: str, answers: "Sequence", rows: int) -> "Sequence":
@@ -135,13 +138,14 @@ def _one_for_each(name: str, answers: "Sequence", rows: int) -> "Sequence":
 
 
 def _set_labels(data: Dataset, labels: "Sequence[int | str]", may_grow: bool) -> None:
-    data.answers = zeros(len(labels), "H")
+    answers, indices = zeros(len(labels), "H"), {}
     for row in range(len(labels)):
-        is_like_the_first = isinstance(labels[row], str) == isinstance(labels[0], str)
-        expect(
-            is_like_the_first or not may_grow, "labels", "all names or all indices", labels[row], TypeError
-        )
-        data.answers[row], data.classes = _label(labels[row], data.classes, may_grow)
+        if (label := labels[row]) not in indices:
+            is_like_the_first = isinstance(label, str) == isinstance(labels[0], str)
+            expect(is_like_the_first or not may_grow, "labels", "all names or all indices", label, TypeError)
+            indices[label], data.classes = _label(label, data.classes, may_grow)
+        answers[row] = indices[label]
+    data.answers = answers
 
 
 def _numbered(groups: "Sequence") -> array:

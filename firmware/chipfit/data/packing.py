@@ -52,9 +52,16 @@ def packed_rows(data: Dataset, typecode: str, offset: int) -> "Iterator[array]":
 
 
 def joined(rows: "Iterable[array]", count: int, width: int, typecode: str = "f") -> array:
-    values = zeros(count * width, typecode)
-    for place, row in enumerate(rows):
-        values[place * width : (place + 1) * width] = row
+    return filled(zeros(count * width, typecode), rows)
+
+
+def filled(values: array, rows: "Iterable[array]") -> array:
+    """Copies the rows to its start, one after another."""
+    view, end = memoryview(values), 0
+    for row in rows:
+        start, end = end, end + len(row)
+        # Assigning to a slice of the whole would have MicroPython move all that follows it, for each row.
+        view[start:end][:] = row
     return values
 
 

@@ -5,7 +5,7 @@ from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.data.dataset import POOL_BYTES, Dataset, Order, absolute_path
-from chipfit.data.packing import joined, own_rows
+from chipfit.data.packing import filled, joined, own_rows
 from chipfit.memory import ROOM, shortage, zeros
 from chipfit.runtime.checks import expect, size_of
 
@@ -98,11 +98,10 @@ class _ComputingCursor:
 
     def blocks(self, seed: int | None = None) -> "Iterator[Block]":
         data, rows = self._data, self._data.rows()
-        width, answer_width = data.n_features, data.n_targets or 1
+        answer_width = data.n_targets or 1
         for first in range(0, len(data), self._batch):
             count = min(self._batch, len(data) - first)
-            for place in range(count):
-                self._values[place * width : (place + 1) * width] = next(rows)
+            filled(self._values, (next(rows) for _ in range(count)))
             answers = data.answers and data.answers[first * answer_width : (first + count) * answer_width]
             yield self._order, count, self._values, answers
 

@@ -73,7 +73,9 @@ class Matrix:
         x = by_position(x)
         values, row, width = zeros(len(x) * self.width), zeros(self.width), self.width
         for place in range(len(x)):
-            values[place * width : (place + 1) * width] = self.row_of(x[place], row, isinstance(x, Rows))
+            # Assigning to a slice of the whole would have MicroPython move all that follows it.
+            part = memoryview(values)[place * width : (place + 1) * width]
+            part[:] = self.row_of(x[place], row, isinstance(x, Rows))
         return values
 
     def row_of(self, sample: "Sample", row: array, is_stored: bool) -> array:
