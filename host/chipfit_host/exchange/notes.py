@@ -20,6 +20,7 @@ def write_notes(file: onnx.ModelProto, model: Model) -> None:
     notes["front_end"] = features and features.stored()
     if model.channels_last:
         notes["channels_last"] = True
+    notes["grid"] = getattr(model, "grid", None)
     if not model.naming.is_open:
         notes |= {"classes": model.classes, "regression": not model.classes}
     texts = {
@@ -31,7 +32,7 @@ def write_notes(file: onnx.ModelProto, model: Model) -> None:
 
 
 def read_notes(file: onnx.ModelProto) -> dict[str, Any]:
-    known = (*NOTES, "squash", "classes", "regression", "channels_last", "front_end")
+    known = (*NOTES, "squash", "classes", "regression", "channels_last", "front_end", "grid")
     notes = {entry.key: json.loads(entry.value) for entry in file.metadata_props if entry.key in known}
     if notes.get("squash", "") not in _ACTIVATIONS:
         raise ValueError(f"squash: expected one of {_ACTIVATIONS}, got {notes['squash']!r}")

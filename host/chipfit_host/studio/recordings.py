@@ -40,10 +40,13 @@ class Recordings:
         self.title, self.classes = title, samples.classes
         self.to_learn, self.unseen = hold_out(samples)
         self._labels = np.array(self.to_learn.labels)
-        self._unused = dict.fromkeys(range(len(self.to_learn)))
+        self.rewind()
         self._turns = itertools.count()
         self._idle = self.unseen if len(self.unseen) else self.to_learn
         self._idle_order = np.random.default_rng(0).permutation(len(self._idle))
+
+    def rewind(self) -> None:
+        self._unused = dict.fromkeys(range(len(self.to_learn)))
 
     @property
     def image_shape(self) -> tuple[int, ...] | None:
@@ -94,7 +97,8 @@ def _clip(sample: Samples) -> Clip:
         # The trigger needs some rest first, and a window that starts late needs more to end with.
         rest = _quietest(readings) if is_sound else readings[-1:]
         before = np.resize(rest, (math.ceil(_REST_S * rate_hz), readings.shape[1]))
-        readings = np.concatenate([before, readings, np.resize(rest, readings.shape)])
+        after = np.resize(readings[-len(rest) :], readings.shape)
+        readings = np.concatenate([before, readings, after])
     readings = np.pad(readings, ((0, -len(readings) % block), (0, 0)), "edge")
     typecode = "h" if is_sound and (readings == readings.astype("h")).all() else "f"
     data = readings.astype(typecode).tobytes()

@@ -39,7 +39,7 @@ def to_onnx(model: Model) -> onnx.ModelProto:
     """A graph from a batch of raw samples, `input`, to their `scores`."""
     graph = Writer()
     _write_model(graph, graph.INPUT, model)
-    file = graph.finish(model.input_shape, model.n_outputs)
+    file = graph.finish(model.input_shape, model.n_features if model.kind == "grid" else model.n_outputs)
     write_notes(file, model)
     return file
 
@@ -72,4 +72,6 @@ _MODELS: dict[str, Callable[[Writer, str, Any], str]] = {
     "lda": _write_linear,
     "ridge": _write_linear,
     "forest": write_forest,
+    # Its front end gives all its scores.
+    "grid": lambda graph, x, model: x,
 }

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 import chipfit as cf
+from chipfit.layers.delay import DelayLine
 from chipfit_host.exchange.importing import spatial
 from chipfit_host.exchange.importing.branches import TANH_GELU
 from chipfit_host.exchange.importing.chain import Chain
@@ -59,6 +60,12 @@ def _clip(chain: Chain, node: Node) -> None:
 
 
 def _softmax(chain: Chain, node: Node) -> None:
+    is_over_channels = chain.graph.opset >= 13 and node.attributes.get("axis") == 1 and len(chain.shape) == 4
+    if is_over_channels and math.prod(chain.shape[2:]) > 1:
+        chain.turn_channels_last(node)
+        chain.add(node, cf.Softmax())
+        chain.turn_channels_first(node)
+        return
     if softmax_width(chain, node) != chain.sample(node)[-1]:
         raise node.refusal("Softmax over any axis but the last")
     chain.add(node, cf.Softmax())
@@ -147,6 +154,7 @@ READERS: dict[str, Callable[[Chain, Node], None]] = {
     "Conv": spatial.conv,
     **dict.fromkeys(("MaxPool", "AveragePool"), spatial.pool),
     **dict.fromkeys(("GlobalAveragePool", "GlobalMaxPool", "ReduceMean", "ReduceMax"), spatial.reduce),
+    "DelayLine": lambda chain, node: chain.add(node, DelayLine(**node.attributes)),
     "Pad": spatial.pad,
     "Transpose": _transpose,
 }
