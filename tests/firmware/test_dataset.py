@@ -27,6 +27,18 @@ def test_takes_every_form_of_samples_and_labels(board):
     run(board, scenario, [[1, 2], [3, 4], [5, 6]])
 
 
+def test_rows_of_mixed_forms_keep_their_places(board):
+    def scenario():
+        plain = [[1.5, 2], (3, 4), array("f", (5, 6))]
+        odd = [array("h", (7, 8)), range(9, 11), [True, 1 << 40]]
+        for bad in ([1], [1, 2, 3], [1, float("nan")], [1, "2"]):
+            refuses(cf.Dataset, plain + [bad] + plain)
+        return [[list(x) for x, _ in cf.Dataset(rows).samples()] for rows in (plain, plain + odd + plain)]
+
+    plain = [[1.5, 2], [3, 4], [5, 6]]
+    assert run(board, scenario) == [plain, plain + [[7, 8], [9, 10], [1, 2**40]] + plain]
+
+
 def test_classes_are_numbered_as_first_seen(board):
     def scenario():
         x = [[0], [1], [2]]

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 # Samples that are appended without a group are in one of their own.
 _APPENDED = 65535
+# It is given its array, so it keeps none alive.
+_CHECK = Program((core.check, Given("f"), Given()))
 
 
 def build(
@@ -160,7 +162,7 @@ def _numbered(groups: "Sequence") -> array:
 
 def _check(values: "Sequence") -> int:
     """The kernel's status: it also tells whether this is an array('f')."""
-    return run(Program((core.check, Given("f"), len(values))).code, values)
+    return run(_CHECK.code, values, len(values))
 
 
 def _is_window(x: object) -> "TypeIs[Window]":
