@@ -177,6 +177,28 @@ def test_after_a_reboot_it_goes_on_from_its_file(twins, kind):
     assert twins.both(f"answers(model, {probes(kind)})") == (found, found)
 
 
+@pytest.mark.parametrize("kind", ["sefr", "ridge", "novelty", "mlp", "regression", "batch_norm"])
+def test_loading_the_untrained_file_that_it_was_made_of_undoes_all_learning(twins, kind):
+    grows = kind not in REGRESSIONS + DETECTORS
+    twins.ship(kind, is_trained=False, spare_classes=int(grows))
+    lesson = [("add_class", "d")] * grows + learning(examples(kind, 20, 0, 3 + grows)) + training(kind, 2)
+    twins.module.put("shipped.cfit", twins.library.get("shipped.cfit"))
+    twins.module.exec(f"blank = snapshot(model)\nplay(model, {lesson})\ntaught = snapshot(model)")
+    twins.module.exec("model.load('shipped.cfit')")
+    assert twins.module.eval("taught != snapshot(model) == blank")
+    assert twins.module.eval(f"play(model, {lesson}) or snapshot(model) == taught")
+
+
+def test_it_loads_a_network_of_its_form_that_had_another_seed(twins):
+    twins.ship("mlp")
+    twins.compiled(make, "cf.MLP([4, 16, 8, 3], seed=7)", (4,), examples("mlp", 30), True)
+    twins.module.put("shipped.cfit", twins.library.get("shipped.cfit"))
+    twins.module.exec("model.load('shipped.cfit')")
+    twins.library.exec("model = cf.load('shipped.cfit')")
+    found, expected = twins.both(f"answers(model, {probes('mlp')})")
+    assert found == expected
+
+
 @pytest.mark.parametrize("kind", ["lda", "mlp", "novelty"])
 def test_load_refuses_a_foreign_or_damaged_file_and_changes_nothing(twins, kind):
     twins.ship(kind)

@@ -5,6 +5,7 @@ A definition is known by its module and its name, so two modules may use one nam
 
 import ast
 import builtins
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from copy import deepcopy
@@ -90,6 +91,8 @@ class _Joiner:
                     return member
             case ast.Attribute(value=ast.Call(func=ast.Name(id="module"), args=[ast.Constant(str(path))])):
                 return ast.Name(self._use(f"chipfit.{path}", node.attr))
+            case ast.Name(id=name, ctx=ast.Load()) if name not in scope.local and self._number(module, name):
+                return deepcopy(self._number(module, name))  # type: ignore
             case ast.Name(id=name) if name not in scope.local:
                 node.id = self._use(module, name)
             case ast.FunctionDef(name=name) | ast.ClassDef(name=name) if name not in scope.local:
@@ -109,6 +112,13 @@ class _Joiner:
             elif isinstance(value, list):
                 value[:] = [self._rewrite(module, x, where) if isinstance(x, ast.AST) else x for x in value]
         return node
+
+    def _number(self, module: str, name: str) -> ast.expr | None:
+        """That which a constant of the library's stands for. It takes less RAM and time than a global."""
+        module, name = self._definer(module, name)
+        match self._module(module).definitions.get(name):
+            case [ast.Assign(targets=[ast.Name()], value=value)] if module != _TEMPLATE and name.isupper():
+                return value if re.fullmatch(r"-?\d+( << \d+)?", ast.unparse(value)) else None
 
     def _member(self, owner: _Origin, name: str) -> ast.AST | None:
         """What stands for `owner.name`, if the owner is a module of the library or a group of kernels."""

@@ -30,6 +30,8 @@ from chipfit_host.targets import S3
 
 # The fields of a file that a module's Python keeps, since they change and are no arrays.
 _CHANGING = ("stage", "refined", "left_out", "taught", "waiting")
+# Those that a module writes, and does not compare: models that differ only in these have the same form.
+_INCIDENTAL = ("seed", "unnamed")
 # The programs that are given a sample first.
 _OF_A_SAMPLE = ("learn", "refine")
 # A batch that would take more working memory is split into passes.
@@ -60,7 +62,6 @@ def learning_blueprint(model: Model, spare_classes: int = 0, samples: int | None
     _check(model, spare_classes, samples)
     model.classes = model.classes
     facts, before = facts_of(model), model.to_fields()
-    changing = {name: before[name] for name in _CHANGING if name in before}
     originals = [(x, x.tobytes()) for x in _arrays_in(before)]
     variants, setup, scratch = [], [], linking.scratch_for(model)
     try:
@@ -90,7 +91,7 @@ def learning_blueprint(model: Model, spare_classes: int = 0, samples: int | None
         "_FOLLOWS": model.is_signal and bool(getattr(model, "following", None)),
         "_IS_SPLIT": any(x.constants.get("is_split") for x in variants),
     }
-    facts |= _file_facts(model, variants, changing)
+    facts |= _file_facts(model, variants, before)
     first.programs["setup"] = setup
     programs = [x for v in variants for x in (*v.programs.values(), *v.steps) if not isinstance(x, str)]
     lasting: list[Sequence[Values]] = list(zip(*[x.state for x in variants], strict=True))
@@ -153,7 +154,8 @@ def _variant(model: Model, samples: int, scratch: array | None, setup: Operation
         parts["ready"], parts["least"], parts["not_ready"] = parts["ready"]
     if "refusals" in parts:
         parts["refusals"] = Source(parts["refusals"])
-    fields = {name: x for name, x in model.to_fields().items() if name not in ("classes", *_CHANGING)}
+    apart = ("classes", *_CHANGING, *_INCIDENTAL)
+    fields = {name: x for name, x in model.to_fields().items() if name not in apart}
     state = list(_arrays_in(fields))
     parts["check"] = [(core.check, Given("f"), Given())]
     named, constants = {}, {}
@@ -177,18 +179,21 @@ def _arrays_in(value: object) -> Iterator[Values]:
             yield from _arrays_in(item)
 
 
-def _file_facts(model: Model, variants: list[_Variant], changing: dict) -> dict[str, object]:
-    """A note that a file of the same model may have gained since is written, but not compared."""
+def _file_facts(model: Model, variants: list[_Variant], exported: dict) -> dict[str, object]:
+    """A note that a file of the same model may have gained since is written, but not compared.
+
+    The `exported` fields are bare where they lack what the first learning adds, such as a decliner.
+    """
     notes = {name: getattr(model, name) for name in NOTES}
     loose = {name: x for name, x in notes.items() if x is None or name == "reading"}
-    fields = [x.fields | {name: x for name, x in notes.items() if name not in loose} for x in variants]
-    numbers = iter(range(len(variants[0].state)))
+    firm = {name: x for name, x in notes.items() if name not in loose}
+    numbers = {_identity(x): number for number, x in enumerate(_arrays_in(variants[0].fields))}
 
     def expression(forms: list, are_regions: bool) -> str:
         """For a value as it is with each number of added classes."""
         match first := forms[0]:
             case array() | memoryview() if are_regions:
-                return f"region({next(numbers)})"
+                return f"region({numbers[_identity(first)]})"
             case array():
                 return f"_pieces(array({first.typecode!r}, {first.tobytes()!r}), {first.typecode!r})"
             case dict():
@@ -205,16 +210,33 @@ def _file_facts(model: Model, variants: list[_Variant], changing: dict) -> dict[
                 return f"array('f', {struct.pack('<f', first)!r})[0]"
         return repr(first) if len(set(forms)) == 1 else f"{tuple(forms)}[added]"
 
+    changing = {name: exported[name] for name in _CHANGING if name in exported}
     waiting = [
         f"(array('f', {row.tobytes()!r}), {rest[0]}, {rest[1]})" for row, *rest in changing.pop("waiting", ())
     ]
     loose = {name: x for name, x in loose.items() if x is not None or name not in OPTIONAL_NOTES}
+    loose |= {name: exported[name] for name in _INCIDENTAL if name in exported}
+    full = expression([x.fields | firm for x in variants], True)
+    bare = {
+        name: exported.get(name)
+        for name, x in variants[0].fields.items()
+        if expression([x], True) != expression([exported.get(name)], True)
+    }
+    held = set(map(_identity, _arrays_in(exported)))
+    lacking = {numbers[key]: x for x in _arrays_in(variants[0].fields) if (key := _identity(x)) not in held}
     return {
-        "_fields": Source(f"lambda region, added: {expression(fields, True)}"),
+        "_fields": Source(f"lambda region, added: {full}"),
+        "_bare_fields": Source(f"lambda region: {expression([bare], True)}"),
+        "_UNLEARNT": tuple(lacking),
+        "_first_bytes": {number: x.tobytes() for number, x in lacking.items() if any(x)},
         "_notes": Source(f"lambda: {expression([loose], False)}"),
         "_state": Source(expression([changing], False)),
         "_waiting": Source(f"[{', '.join(waiting)}]"),
     }
+
+
+def _identity(x: Values) -> tuple[int, int, int]:
+    return id(linking.owner_of(x)), linking.offset_in_owner(x), len(x)
 
 
 def _link(variants: list[_Variant], linker: Linker) -> tuple[list[Words | str], dict[str, object]]:

@@ -127,7 +127,9 @@ class Linker:
         self._homes: dict[int, tuple[int, int]] = {}
         self._filling: dict[object, int] = {}
         for forms in lasting:
-            self._house([owner_of(x) for x in forms], "lasting")
+            owners = [owner_of(x) for x in forms]
+            # Zeros that share no buffer with other values need no room in the file.
+            self._house(owners, "lasting" if any(owners[0].tobytes()) else "lasting zeros")
         arrays = _arrays_of(programs)
         for owner, _ in arrays:
             if any(owner.tobytes()):

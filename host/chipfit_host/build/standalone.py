@@ -30,7 +30,7 @@ _LONGEST_PLAIN = 256
 # The template's functions that machine code replaces, which must be the file's first.
 _MACHINE_CODE = ("locate", "run")
 # The templates' own versions of the library's definitions. Their other plain names are public.
-_OVERRIDES = {"run", "Program", "Extent", "sweep"}
+_OVERRIDES = {"run", "Program", "Extent", "sweep", "shortage"}
 # A .mpy file can name one source, and this has several. With no lines stored, a traceback always says 1.
 # Its start is how a standalone module is told from a user's own, in device/onboard/file_kinds.py.
 _FILE_NAME = "chipfit's standalone module, without line numbers"
@@ -206,7 +206,7 @@ class _Filler(ast.NodeTransformer):
         if isinstance(fact := self.facts[name], Source):
             return ast.parse(f"{name} = {fact}").body[0]
         # MicroPython keeps no name for a private const().
-        return ast.parse(f"{name} = {'const' * name.startswith('_')}({fact!r})").body[0]
+        return ast.parse(f"{name} = {'const' * name.startswith('_') * name.isupper()}({fact!r})").body[0]
 
     visit_AnnAssign = visit_Assign
 

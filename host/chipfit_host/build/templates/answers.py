@@ -1,6 +1,6 @@
 """What every standalone module runs on the board. standalone.py joins it with all that it imports.
 
-Its `run` and `Program` take the place of the library's. The constants are filled in for each model,
+Its `run`, `Program` and `shortage` take the place of the library's. The constants are filled in for each model,
 and a branch on one is then cut out, with all that only it needs.
 """
 
@@ -108,15 +108,16 @@ def _linked(number: int) -> array:
     code = array("l", array(_TYPECODE, _PROGRAMS[number]))
     for at in range(len(code)):
         word = code[at]
-        place = places[word]
-        target = _targets[place]
-        if place >= _FIRST_BUFFER:
-            _targets[place] = target = bytearray(target) if isinstance(target, int) else target
-            target = addressof(target)
-            if _USES_VECTORS:  # noqa: SIM102
-                if is_rtc_ram(target):
-                    raise MemoryError
-        code[at] = words[word] + target
+        code[at] = words[word]
+        if place := places[word]:
+            target = _targets[place]
+            if place >= _FIRST_BUFFER:
+                _targets[place] = target = bytearray(target) if type(target) is int else target
+                target = addressof(target)
+                if _USES_VECTORS:  # noqa: SIM102
+                    if is_rtc_ram(target):
+                        raise MemoryError
+            code[at] += target
     return code
 
 
@@ -187,6 +188,11 @@ if _IS_SIGNAL:
     def _monitor(options: dict) -> Monitor:
         chosen = dict({"rate_hz": rate_hz, "unknown": _UNKNOWN}, **options)
         return signal_monitor(classify, classes or [], _SHAPE, _CUTTING, **chosen)  # type: ignore
+
+
+def shortage(size: int, advice: str) -> MemoryError:
+    """The library's also measures the heap, which takes 2 kB of code."""
+    return MemoryError(f"this needs {size} more bytes. {advice}")
 
 
 class Program:

@@ -38,9 +38,15 @@ if TYPE_CHECKING:
 _CHECK = 0
 _BEFORE_SAVING = 0
 _CHUNK_BYTES = 512
+_MISREADINGS = (ValueError, TypeError, LookupError, AttributeError)
 _FOREIGN = "it holds another model than this module's"
 # The fields that tell the model from others, for a function from numbers to arrays and the classes added.
 _fields: "Callable[[Callable, int], dict]" = ...  # type: ignore
+# If it was exported without some arrays: the fields that differed then, and those arrays' numbers.
+_bare_fields: "Callable[[Callable], dict]" = ...  # type: ignore
+_UNLEARNT: tuple[int, ...] = ()
+# What they start as, unless that is zeros.
+_first_bytes: dict[int, bytes] = {}
 _notes: "Callable[[], dict]" = dict
 
 
@@ -83,7 +89,7 @@ def load(path: str) -> None:
     with open(path, "rb") as file:
         try:
             _load(Reader(file, path))
-        except (ValueError, TypeError, LookupError, AttributeError) as error:
+        except _MISREADINGS as error:
             raise ValueError(
                 f"cannot load {path}: {error if type(error) is ValueError else _FOREIGN}"
             ) from None
@@ -99,7 +105,11 @@ def _load(reader: Reader) -> None:
     if added > _SPARE_CLASSES:
         raise ValueError("it has more classes than this module has room for")
     table = _linked(_ARRAYS + _N_PROGRAMS * added)
-    fields = _fields(lambda number: _region(number, table), added)
+    region = lambda number: _region(number, table)  # noqa: E731
+    fields = _fields(region, added)
+    if _UNLEARNT:  # noqa: SIM102
+        if is_bare := not (added or _has_form(stored, fields)):
+            fields.update(_bare_fields(region))
     # A front end learns nothing, so its arrays must be the module's own.
     _pair(fields.pop("features"), stored["features"], pairs)
     _verify(file, pairs, True)
@@ -108,9 +118,21 @@ def _load(reader: Reader) -> None:
     _verify(file, pairs)
     _load_more(file, stored)
     _read(file, pairs)
+    if _UNLEARNT:
+        for number in _UNLEARNT if is_bare else ():  # pyright: ignore[reportPossiblyUnbound]
+            content = _region(number, table).pieces[0]  # type: ignore
+            content[:] = _first_bytes.get(number) or bytes(len(content))
     if _CAN_GROW:
         classes[:] = names
     _forget_programs()
+
+
+def _has_form(stored: dict, fields: dict) -> bool:
+    try:
+        _pair(fields, stored, [])
+    except _MISREADINGS:
+        return False
+    return True
 
 
 def _pair(own: "Any", stored: "Any", pairs: "Pairs") -> None:
@@ -118,7 +140,7 @@ def _pair(own: "Any", stored: "Any", pairs: "Pairs") -> None:
     kind = type(own)
     if kind is dict or (kind is tuple and len(own) == len(stored)):
         for key in own if kind is dict else range(len(own)):
-            _pair(own[key], stored[key], pairs)
+            _pair(own[key], stored.get(key) if kind is dict else stored[key], pairs)
     elif kind is Pieces and (own.typecode, own.count) == (stored.typecode, stored.count):
         pairs.append((own, stored))
     elif own != stored:

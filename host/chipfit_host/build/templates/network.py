@@ -9,7 +9,6 @@ from chipfit.declining.learning import thinning_for
 from chipfit.learning.error_codes import reported, without_errors
 from chipfit.learning.pacing import paced
 from chipfit.network.learning.adapting import PLENTY, epochs_for, new_rows
-from chipfit.network.learning.optimizers import diverged
 from chipfit.network.learning.regression import _target_moments
 from chipfit.network.learning.scaling import input_scaling
 from chipfit.network.learning.trainer import DIVERGED_CROSS_ENTROPY
@@ -144,6 +143,10 @@ def _adapting(epochs: int) -> "Generator[float | None, None, None]":
     yield from _fitting(epochs, total)
 
 
+def _diverged() -> ValueError:
+    return ValueError("training diverged, and stopped with the last finite weights: look for wild samples")
+
+
 def _note_taught(epochs: int) -> list[str]:
     """Gives the classes that it has learnt, and keeps no samples of."""
     _run(_TALLY)
@@ -168,7 +171,7 @@ def _rehearsing(epochs: int, total: int) -> "Generator[float | None, None, None]
                 place, seed = 0, seed + 1
                 run(_code(_SHUFFLE), total, total, seed)
             if run(code, place, total):
-                raise diverged()
+                raise _diverged()
             place += new_rows(_BATCH)
         loss = _taken(totals) / (steps * _BATCH)
     if _SHOW:
@@ -203,14 +206,14 @@ def _fitting(epochs: int, total: int) -> "Generator[float | None, None, None]":
                 if first % _BATCH == 0:
                     run(_code(_ZERO_GRADIENTS))
             if run(last if first + rows >= total else short if total - first <= last_batch else full, first):
-                raise diverged()
+                raise _diverged()
             if _IS_SPLIT:  # noqa: SIM102
                 if (first + rows >= total or (first + rows) % _BATCH == 0) and run(_code(_UPDATE)):
-                    raise diverged()
+                    raise _diverged()
         loss = _taken(totals) / total
         if _IS_BOUNDED:  # noqa: SIM102
             if loss > DIVERGED_CROSS_ENTROPY:
-                raise diverged()
+                raise _diverged()
         yield loss
 
 
