@@ -239,20 +239,22 @@ def _identity(x: Values) -> tuple[int, int, int]:
     return id(linking.owner_of(x)), linking.offset_in_owner(x), len(x)
 
 
-def _link(variants: list[_Variant], linker: Linker) -> tuple[list[Words | str], dict[str, object]]:
+def _link(variants: list[_Variant], linker: Linker) -> tuple[list[list[Words | str]], dict[str, object]]:
     """After each variant's programs come the table of its arrays, and then its steps."""
     steps = [[linker.link(step) for step in variant.steps] for variant in variants]
     shortenings = [_shortening(own) for own in steps if own]
-    can_shorten, linked = None not in shortenings, []
+    # Shorter programs are filled up with zeros, which such a table cannot take.
+    can_shorten = None not in shortenings and len({len(x or ()) for x in shortenings}) < 2
+    sets = []
     for place, variant in enumerate(variants):
-        linked += [x if isinstance(x, str) else linker.link(x) for x in variant.programs.values()]
+        linked = [x if isinstance(x, str) else linker.link(x) for x in variant.programs.values()]
         linked.append(linker.table([*variant.state, *variant.named.values()]))
         if shortenings and can_shorten:
             linked += [steps[place][-2], shortenings[place]]
         else:
             linked += steps[place][:-1] + [[]] * (max(map(len, steps)) - len(steps[place]))
-    each = len(linked) // len(variants)
-    return linked, {"_N_PROGRAMS": each, "_FIRST_PASSING": linker.first_passing, "_CAN_SHORTEN": can_shorten}
+        sets.append(linked)
+    return sets, {"_FIRST_PASSING": linker.first_passing, "_CAN_SHORTEN": can_shorten}
 
 
 def _shortening(steps: list[Words]) -> Words | None:

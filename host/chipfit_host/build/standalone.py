@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -48,8 +49,8 @@ class Blueprint:
     facts: dict[str, object]
     """The values of the templates' constants."""
     programs: list[Operations]
-    link: Callable[[Linker], tuple[list[Words | str], dict[str, object]]]
-    """Gives what the templates know as `_PROGRAMS`, and the facts that follow from those."""
+    link: Callable[[Linker], tuple[list[list[Words | str]], dict[str, object]]]
+    """Gives a set of programs for each number of added classes, and the facts that follow from those."""
     templates: Sequence[str]
     lasting: Sequence[Sequence[Values]] = ()
 
@@ -70,9 +71,9 @@ def blueprint_of(model: Model) -> Blueprint:
     facts = {f"_{name.upper()}": at for at, name in enumerate(listening, len(programs) - len(listening))}
     return Blueprint(
         model,
-        facts_of(model) | facts | {"_HAS_SETUP": bool(setup), "_N_PROGRAMS": len(programs)},
+        facts_of(model) | facts | {"_HAS_SETUP": bool(setup)},
         [program for program in programs if not isinstance(program, str)],
-        lambda linker: ([x if isinstance(x, str) else linker.link(x) for x in programs], {}),
+        lambda linker: ([[x if isinstance(x, str) else linker.link(x) for x in programs]], {}),
         templates_of(model),
     )
 
@@ -126,7 +127,7 @@ def module_of(blueprint: Blueprint, architecture: str, vectors: bool = False) ->
 
     file = with_appended(buffers, code_with) if should_append(buffers) else code_with(buffers)
     # A module that has grown has dropped the working memory of its earlier programs.
-    in_use = linker.buffers_for(linked[-facts["_N_PROGRAMS"] :])  # type: ignore
+    in_use = linker.buffers_for(linked[-1])
     return file + note_for(blueprint, target, in_use, file[sum(map(len, code)) :], code)
 
 
@@ -150,21 +151,29 @@ def facts_of(model: Model) -> dict[str, object]:
     }
 
 
-def _packed(linked: list[Words | str], word_bytes: int) -> dict[str, object]:
-    # Most words occur many times, and the answers' programs are much alike.
-    distinct = list(dict.fromkeys(word for words in linked if not isinstance(words, str) for word in words))
+def _packed(sets: list[list[Words | str]], word_bytes: int) -> dict[str, object]:
+    """Most words occur many times, and the sets are much alike: so they share the numbers of their words."""
+    programs = [
+        forms[0] if isinstance(forms[0], str) else list(zip_longest(*forms, fillvalue=(0, 0)))
+        for forms in zip(*sets, strict=True)
+    ]
+    distinct = list(dict.fromkeys(word for words in programs if not isinstance(words, str) for word in words))
     numbers = {word: number for number, word in enumerate(distinct)}
-    values, places = zip(*distinct, strict=True)
-    typecode = "B" if max(len(distinct), *places) < 256 else "H"
+    values, places = np.array(distinct).transpose()
+    typecode, place_typecode = ("B" if most < 256 else "H" for most in (len(distinct), places.max()))
 
-    def packed(items: Iterable[int]) -> bytes:
-        return np.array(list(items), "<" + typecode).tobytes()
+    def packed(items: Iterable[int], form: str) -> bytes:
+        return np.array(list(items), "<" + form).tobytes()
 
     return {
-        "_WORDS": np.array(values, f"<i{word_bytes}").tobytes(),
-        "_PLACES": packed(places),
-        "_PROGRAMS": tuple(x if isinstance(x, str) else packed(map(numbers.__getitem__, x)) for x in linked),
+        "_WORDS": tuple(packed(own, f"i{word_bytes}") for own in values),
+        "_PLACES": tuple(packed(own, place_typecode) for own in places),
+        "_PROGRAMS": tuple(
+            x if isinstance(x, str) else packed(map(numbers.__getitem__, x), typecode) for x in programs
+        ),
+        "_N_PROGRAMS": len(programs),
         "_TYPECODE": typecode,
+        "_PLACE_TYPECODE": place_typecode,
     }
 
 

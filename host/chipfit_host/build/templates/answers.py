@@ -1,7 +1,7 @@
 """What every standalone module runs on the board. standalone.py joins it with all that it imports.
 
-Its `run`, `Program` and `shortage` take the place of the library's. The constants are filled in for each model,
-and a branch on one is then cut out, with all that only it needs.
+Its `run`, `Program` and `shortage` take the place of the library's. The constants are filled in for each
+model, and a branch on one is then cut out, with all that only it needs.
 """
 
 # pyright: reportMissingImports=false, reportAttributeAccessIssue=false
@@ -57,10 +57,11 @@ _IS_PLAIN = False
 # After nothing, four types and the kernels, words point to these: bytes, or a number of zero bytes.
 _BUFFERS = ()
 _FIRST_BUFFER = 6
-# The programs' different words; and for each, which of those addresses to add to it.
-_WORDS = b""
-_PLACES = b""
-# For each program the numbers of its words, or why there is none. These and the places are of one type.
+# For each number of added classes: the programs' different words, and which of those addresses each gets.
+_WORDS = (b"",)
+_PLACES = (b"",)
+_PLACE_TYPECODE = ""
+# For each program the numbers of its words, or why there is none.
 _PROGRAMS = ()
 _N_PROGRAMS = 0
 _TYPECODE = ""
@@ -82,7 +83,7 @@ _codes: list[array | None] = [None] * _N_PROGRAMS
 
 
 def _n_added() -> int:
-    """Of classes, since it was exported. `_PROGRAMS` has a set for each such number."""
+    """Of classes, since it was exported."""
     return 0
 
 
@@ -95,16 +96,14 @@ def _code(number: int) -> array:
     if _LEARNS:  # noqa: SIM102
         if number < _SETUP:
             _require_ready()
-    code = _codes[number] = _codes[number] or _linked(
-        number + _N_PROGRAMS * _n_added() if _CAN_GROW else number
-    )
+    code = _codes[number] = _codes[number] or _linked(number, _n_added() if _CAN_GROW else 0)
     return code
 
 
-def _linked(number: int) -> array:
+def _linked(number: int, added: int) -> array:
     if isinstance(_PROGRAMS[number], str):
         raise ValueError(_PROGRAMS[number])
-    words, places = array("l", _WORDS), array(_TYPECODE, _PLACES)
+    words, places = array("l", _WORDS[added]), array(_PLACE_TYPECODE, _PLACES[added])
     code = array("l", array(_TYPECODE, _PROGRAMS[number]))
     for at in range(len(code)):
         word = code[at]
@@ -202,4 +201,4 @@ class Program:
 
 
 if _HAS_SETUP:
-    run(_linked(_SETUP))
+    run(_linked(_SETUP, 0))

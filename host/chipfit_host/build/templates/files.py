@@ -12,7 +12,6 @@ from chipfit.storage.recovery import recover
 from chipfit.storage.writing import Pieces, Replacing, Writer
 from chipfit_host.build.templates.answers import (
     _CAN_GROW,
-    _N_PROGRAMS,
     _code,
     _linked,
     _n_added,
@@ -104,7 +103,7 @@ def _load(reader: Reader) -> None:
     added = len(class_names(names, len(names))) - len(shipped) if names else 0
     if added > _SPARE_CLASSES:
         raise ValueError("it has more classes than this module has room for")
-    table = _linked(_ARRAYS + _N_PROGRAMS * added)
+    table = _linked(_ARRAYS, added)
     region = lambda number: _region(number, table)  # noqa: E731
     fields = _fields(region, added)
     if _UNLEARNT:  # noqa: SIM102

@@ -102,8 +102,8 @@ def add_class(name: str) -> int:
 
 
 def _grow(name: str, added: int) -> int:
-    old, new = _code(_ARRAYS), _linked(_ARRAYS + _N_PROGRAMS * added)
-    starting = _linked(_ADD_CLASS + _N_PROGRAMS * added) if _ADD_CLASS else None
+    old, new = _code(_ARRAYS), _linked(_ARRAYS, added)
+    starting = _linked(_ADD_CLASS, added) if _ADD_CLASS else None
     for at in range(0, 3 * _N_LASTING, 3):
         if new[at] == old[at]:
             size = item_size(chr(new[at + 2]))
