@@ -77,3 +77,7 @@ def test_it_learns_a_word_while_it_listens_and_keeps_it(twins):
     twins.reboot()
     twins.module.exec(LISTENING + "model.load('learnt.cfit')")
     assert twins.both("heard(model.monitor())") == (everything,) * 2
+
+    twins.module.put("shipped.cfit", twins.library.get("shipped.cfit"))
+    twins.module.exec("model.load('shipped.cfit')")
+    assert twins.module.eval("heard(model.monitor())") == ["up", "down"]

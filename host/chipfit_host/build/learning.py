@@ -187,13 +187,18 @@ def _file_facts(model: Model, variants: list[_Variant], exported: dict) -> dict[
     notes = {name: getattr(model, name) for name in NOTES}
     loose = {name: x for name, x in notes.items() if x is None or name == "reading"}
     firm = {name: x for name, x in notes.items() if name not in loose}
-    numbers = {_identity(x): number for number, x in enumerate(_arrays_in(variants[0].fields))}
+    own = variants[0].fields
+    regions = {_identity(x): f"region({number})" for number, x in enumerate(_arrays_in(own))}
+    for name, x in exported.items():
+        if isinstance(x, Values):
+            # The kind may have put a longer array in its place, to have room to learn.
+            regions.setdefault(_identity(x), f"_front({regions[_identity(own[name])]}, {len(x)})")
 
     def expression(forms: list, are_regions: bool) -> str:
         """For a value as it is with each number of added classes."""
         match first := forms[0]:
             case array() | memoryview() if are_regions:
-                return f"region({numbers[_identity(first)]})"
+                return regions[_identity(first)]
             case array():
                 return f"_pieces(array({first.typecode!r}, {first.tobytes()!r}), {first.typecode!r})"
             case dict():
@@ -219,16 +224,19 @@ def _file_facts(model: Model, variants: list[_Variant], exported: dict) -> dict[
     full = expression([x.fields | firm for x in variants], True)
     bare = {
         name: exported.get(name)
-        for name, x in variants[0].fields.items()
+        for name, x in own.items()
         if expression([x], True) != expression([exported.get(name)], True)
     }
     held = set(map(_identity, _arrays_in(exported)))
-    lacking = {numbers[key]: x for x in _arrays_in(variants[0].fields) if (key := _identity(x)) not in held}
+    longer = [_identity(own[name]) for name, x in bare.items() if isinstance(x, Values)]
+    lacking = {number: x for number, x in enumerate(_arrays_in(own)) if _identity(x) not in held}
     return {
         "_fields": Source(f"lambda region, added: {full}"),
         "_bare_fields": Source(f"lambda region: {expression([bare], True)}"),
         "_UNLEARNT": tuple(lacking),
-        "_first_bytes": {number: x.tobytes() for number, x in lacking.items() if any(x)},
+        "_first_bytes": {
+            at: x.tobytes() for at, x in lacking.items() if any(x) and _identity(x) not in longer
+        },
         "_notes": Source(f"lambda: {expression([loose], False)}"),
         "_state": Source(expression([changing], False)),
         "_waiting": Source(f"[{', '.join(waiting)}]"),

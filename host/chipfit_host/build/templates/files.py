@@ -59,6 +59,11 @@ def _pieces(values: array, typecode: str = "f") -> Pieces:
     return Pieces(typecode, len(values), (values,))
 
 
+def _front(region: Pieces, count: int) -> Pieces:
+    content = memoryview(region.pieces[0])  # type: ignore
+    return Pieces(region.typecode, count, (content[: count * item_size(region.typecode)],))
+
+
 def _more_fields() -> dict:
     """Those of a kind's that vary in size."""
     return {}
@@ -116,11 +121,11 @@ def _load(reader: Reader) -> None:
     _pair(fields, stored, pairs)
     _verify(file, pairs)
     _load_more(file, stored)
-    _read(file, pairs)
     if _UNLEARNT:
         for number in _UNLEARNT if is_bare else ():  # pyright: ignore[reportPossiblyUnbound]
             content = _region(number, table).pieces[0]  # type: ignore
             content[:] = _first_bytes.get(number) or bytes(len(content))
+    _read(file, pairs)
     if _CAN_GROW:
         classes[:] = names
     _forget_programs()

@@ -25,7 +25,7 @@ from chipfit_host.build.templates.answers import (
     classes,
     run,
 )
-from chipfit_host.build.templates.files import _pair, _read, _verify
+from chipfit_host.build.templates.files import _front, _pair, _read, _verify
 from chipfit_host.build.templates.learning import _READY, _checked_answer, _copy_of, _region, _run, _state
 
 if TYPE_CHECKING:
@@ -294,13 +294,7 @@ def _fit_scaling() -> None:
 def _kept(count: int) -> tuple[Pieces, ...]:
     """The values, targets and labels of the first so many."""
     regions = [_region(_VALUES + place) for place in range(3)]
-    for region in regions:
-        content = memoryview(region.pieces[0])  # type: ignore
-        region.count, region.pieces = (
-            region.count // _CAPACITY * count,
-            (content[: len(content) // _CAPACITY * count],),
-        )
-    return tuple(regions)
+    return tuple([_front(region, region.count // _CAPACITY * count) for region in regions])
 
 
 def _more_fields() -> dict:
