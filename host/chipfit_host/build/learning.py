@@ -8,7 +8,6 @@ All that learning changes must lie in arrays of the model's file, or of the part
 only add to their ends. The kind may write in the file's arrays so as to seem trained: that is undone.
 """
 
-import struct
 import sys
 from array import array
 from collections.abc import Iterator, Sequence
@@ -19,19 +18,14 @@ from functools import partial
 from chipfit import memory
 from chipfit.model import Model
 from chipfit.network.learning import planning
-from chipfit.runtime.checks import NOTES
 from chipfit.runtime.program import Given, core
-from chipfit.storage.writing import OPTIONAL_NOTES
 from chipfit_host.build import linking
+from chipfit_host.build.file_facts import arrays_in, file_facts, form_of
 from chipfit_host.build.linking import ANSWERS, Linker, Operations, Values, Words
 from chipfit_host.build.standalone import Blueprint, Source, facts_of, module_of, templates_of
 from chipfit_host.errors import ChipfitError
 from chipfit_host.targets import S3
 
-# The fields of a file that a module's Python keeps, since they change and are no arrays.
-_CHANGING = ("stage", "refined", "left_out", "taught", "waiting")
-# Those that a module writes, and does not compare: models that differ only in these have the same form.
-_INCIDENTAL = ("seed", "unnamed")
 # The programs that are given a sample first.
 _OF_A_SAMPLE = ("learn", "refine")
 # A batch that would take more working memory is split into passes.
@@ -62,7 +56,7 @@ def learning_blueprint(model: Model, spare_classes: int = 0, samples: int | None
     _check(model, spare_classes, samples)
     model.classes = model.classes
     facts, before = facts_of(model), model.to_fields()
-    originals = [(x, x.tobytes()) for x in _arrays_in(before)]
+    originals = [(x, x.tobytes()) for x in arrays_in(before)]
     variants, setup, scratch = [], [], linking.scratch_for(model)
     try:
         with _planning_without_psram():
@@ -91,7 +85,7 @@ def learning_blueprint(model: Model, spare_classes: int = 0, samples: int | None
         "_FOLLOWS": model.is_signal and bool(getattr(model, "following", None)),
         "_IS_SPLIT": any(x.constants.get("is_split") for x in variants),
     }
-    facts |= _file_facts(model, variants, before)
+    facts |= file_facts(model, [x.fields for x in variants], before)
     first.programs["setup"] = setup
     programs = [x for v in variants for x in (*v.programs.values(), *v.steps) if not isinstance(x, str)]
     lasting: list[Sequence[Values]] = list(zip(*[x.state for x in variants], strict=True))
@@ -154,9 +148,8 @@ def _variant(model: Model, samples: int, scratch: array | None, setup: Operation
         parts["ready"], parts["least"], parts["not_ready"] = parts["ready"]
     if "refusals" in parts:
         parts["refusals"] = Source(parts["refusals"])
-    apart = ("classes", *_CHANGING, *_INCIDENTAL)
-    fields = {name: x for name, x in model.to_fields().items() if name not in apart}
-    state = list(_arrays_in(fields))
+    fields = form_of(model)
+    state = list(arrays_in(fields))
     parts["check"] = [(core.check, Given("f"), Given())]
     named, constants = {}, {}
     for name, part in parts.items():
@@ -169,82 +162,6 @@ def _variant(model: Model, samples: int, scratch: array | None, setup: Operation
     return _Variant(
         fields, programs, list(map(linking.as_linked, steps)), [*state, *lasting], named, constants
     )
-
-
-def _arrays_in(value: object) -> Iterator[Values]:
-    if isinstance(value, Values):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _arrays_in(item)
-
-
-def _file_facts(model: Model, variants: list[_Variant], exported: dict) -> dict[str, object]:
-    """A note that a file of the same model may have gained since is written, but not compared.
-
-    The `exported` fields are bare where they lack what the first learning adds, such as a decliner.
-    """
-    notes = {name: getattr(model, name) for name in NOTES}
-    loose = {name: x for name, x in notes.items() if x is None or name == "reading"}
-    firm = {name: x for name, x in notes.items() if name not in loose}
-    own = variants[0].fields
-    regions = {_identity(x): f"region({number})" for number, x in enumerate(_arrays_in(own))}
-    for name, x in exported.items():
-        if isinstance(x, Values):
-            # The kind may have put a longer array in its place, to have room to learn.
-            regions.setdefault(_identity(x), f"_front({regions[_identity(own[name])]}, {len(x)})")
-
-    def expression(forms: list, are_regions: bool) -> str:
-        """For a value as it is with each number of added classes."""
-        match first := forms[0]:
-            case array() | memoryview() if are_regions:
-                return regions[_identity(first)]
-            case array():
-                return f"_pieces(array({first.typecode!r}, {first.tobytes()!r}), {first.typecode!r})"
-            case dict():
-                items = [f"{key!r}: {expression([x[key] for x in forms], are_regions)}" for key in first]
-                return "{" + ", ".join(items) + "}"
-            case list() | tuple():
-                return (
-                    "("
-                    + "".join(expression(list(x), are_regions) + "," for x in zip(*forms, strict=True))
-                    + ")"
-                )
-            case float():
-                # A board would round its digits in its own way.
-                return f"array('f', {struct.pack('<f', first)!r})[0]"
-        return repr(first) if len(set(forms)) == 1 else f"{tuple(forms)}[added]"
-
-    changing = {name: exported[name] for name in _CHANGING if name in exported}
-    waiting = [
-        f"(array('f', {row.tobytes()!r}), {rest[0]}, {rest[1]})" for row, *rest in changing.pop("waiting", ())
-    ]
-    loose = {name: x for name, x in loose.items() if x is not None or name not in OPTIONAL_NOTES}
-    loose |= {name: exported[name] for name in _INCIDENTAL if name in exported}
-    full = expression([x.fields | firm for x in variants], True)
-    bare = {
-        name: exported.get(name)
-        for name, x in own.items()
-        if expression([x], True) != expression([exported.get(name)], True)
-    }
-    held = set(map(_identity, _arrays_in(exported)))
-    longer = [_identity(own[name]) for name, x in bare.items() if isinstance(x, Values)]
-    lacking = {number: x for number, x in enumerate(_arrays_in(own)) if _identity(x) not in held}
-    return {
-        "_fields": Source(f"lambda region, added: {full}"),
-        "_bare_fields": Source(f"lambda region: {expression([bare], True)}"),
-        "_UNLEARNT": tuple(lacking),
-        "_first_bytes": {
-            at: x.tobytes() for at, x in lacking.items() if any(x) and _identity(x) not in longer
-        },
-        "_notes": Source(f"lambda: {expression([loose], False)}"),
-        "_state": Source(expression([changing], False)),
-        "_waiting": Source(f"[{', '.join(waiting)}]"),
-    }
-
-
-def _identity(x: Values) -> tuple[int, int, int]:
-    return id(linking.owner_of(x)), linking.offset_in_owner(x), len(x)
 
 
 def _link(variants: list[_Variant], linker: Linker) -> tuple[list[list[Words | str]], dict[str, object]]:

@@ -64,7 +64,7 @@ def record_answers(model: Model, scratch: array | None) -> list[Operations | str
 def record_listening(model: Model) -> dict[str, Operations]:
     """The programs of a monitor, for a model that has its own; and the one that resets a model's state."""
     recorded = getattr(model, "record_listening", list)()
-    programs = dict(zip(("hear", "forget"), map(as_linked, recorded), strict=False))
+    programs: dict[str, Operations] = dict(zip(("hear", "forget"), map(as_linked, recorded), strict=False))
     if record_reset := getattr(model, "record_reset", None):
         programs["reset"] = as_linked(record_reset())
     return programs

@@ -122,7 +122,7 @@ def _load(reader: Reader) -> None:
     _verify(file, pairs)
     _load_more(file, stored)
     if _UNLEARNT:
-        for number in _UNLEARNT if is_bare else ():  # pyright: ignore[reportPossiblyUnbound]
+        for number in _UNLEARNT if is_bare else ():  # pyright: ignore[reportPossiblyUnboundVariable]
             content = _region(number, table).pieces[0]  # type: ignore
             content[:] = _first_bytes.get(number) or bytes(len(content))
     _read(file, pairs)
