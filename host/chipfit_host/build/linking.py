@@ -64,7 +64,7 @@ def record_answers(model: Model, scratch: array | None) -> list[Operations | str
 def record_listening(model: Model) -> dict[str, Operations]:
     """The programs of a monitor, for a model that has its own; and the one that resets a model's state."""
     recorded = getattr(model, "record_listening", list)()
-    programs = dict(zip(("hear", "forget"), map(as_linked, recorded), strict=False))
+    programs: dict[str, Operations] = dict(zip(("hear", "forget"), map(as_linked, recorded), strict=False))
     if record_reset := getattr(model, "record_reset", None):
         programs["reset"] = as_linked(record_reset())
     return programs
@@ -127,7 +127,9 @@ class Linker:
         self._homes: dict[int, tuple[int, int]] = {}
         self._filling: dict[object, int] = {}
         for forms in lasting:
-            self._house([owner_of(x) for x in forms], "lasting")
+            owners = [owner_of(x) for x in forms]
+            # Zeros that share no buffer with other values need no room in the file.
+            self._house(owners, "lasting" if any(owners[0].tobytes()) else "lasting zeros")
         arrays = _arrays_of(programs)
         for owner, _ in arrays:
             if any(owner.tobytes()):
