@@ -355,7 +355,9 @@ class Model:
 
     def window(self) -> "Window":
         """A Window that cuts readings as this model's training windows were cut."""
-        return module("signal.window").window_for(self)
+        from chipfit.signal.window import window_for
+
+        return window_for(self)
 
     def frame(self, width: int, height: int, format: str) -> "Frame":
         """A function from a camera's buffer to a sample."""

@@ -7,6 +7,8 @@ from chipfit_host.exchange.importing.chain import Chain, Step
 
 # An accelerometer, a gyroscope and a compass together. Spectrograms and pictures are wider.
 _MOST_CHANNELS = 9
+# With fewer, the user has more likely left out the names of some features.
+_FEWEST_READINGS = 8
 
 
 def take_signal(chain: Chain, columns: list[str] | None) -> None:
@@ -21,7 +23,12 @@ def take_signal(chain: Chain, columns: list[str] | None) -> None:
         is_signal = len(columns) == channels if columns else channels <= min(_MOST_CHANNELS, sides[0] // 2)
     else:
         channels = len(columns or ())
-        is_signal = len(shape) != 2 and sides == [size] and 0 < channels < size and size % channels == 0
+        is_signal = (
+            len(shape) != 2
+            and sides == [size]
+            and 0 < channels <= size // _FEWEST_READINGS
+            and size % channels == 0
+        )
     if is_signal:
         chain.steps[:0] = [Step(cf.ChannelsLast(), []), Step(cf.Reshape(*shape), [])]
         chain.input_shape, chain.channels_last = (channels, size // channels), True
