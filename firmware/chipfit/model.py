@@ -349,7 +349,7 @@ class Model:
         if out is None:
             out = small_zeros(self.n_outputs)
         elif len(out) != self.n_outputs:
-            raise ValueError(f"out: expected an array('f') of {self.n_outputs}, got {len(out)} values")
+            expect(False, "out", f"an array('f') of {self.n_outputs}", len(out))
         self.answer(answer, x, out)
         return out
 
