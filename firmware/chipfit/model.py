@@ -349,13 +349,15 @@ class Model:
         if out is None:
             out = small_zeros(self.n_outputs)
         elif len(out) != self.n_outputs:
-            raise ValueError(f"out: expected an array('f') of {self.n_outputs}, got {len(out)} values")
+            expect(False, "out", f"an array('f') of {self.n_outputs}", len(out))
         self.answer(answer, x, out)
         return out
 
     def window(self) -> "Window":
         """A Window that cuts readings as this model's training windows were cut."""
-        return module("signal.window").window_for(self)
+        from chipfit.signal.window import window_for
+
+        return window_for(self)
 
     def frame(self, width: int, height: int, format: str) -> "Frame":
         """A function from a camera's buffer to a sample."""
