@@ -15,6 +15,8 @@ from onboard_tools import MODELS, sample_for
 SAMPLES = Path(__file__).parents[1] / "samples"
 # Each is made on the board, and trained on `data`, which is of the shape given.
 LATER_KINDS = {
+    "micro": ("cf.SEFR(24, 3, features=cf.Microfrontend(512, 16000, 256, 128, 8))", (1, 512)),
+    "keyword_mfcc": ("cf.SEFR(24, 3, features=cf.KeywordMFCC(512, 16000, 256, 128, 8))", (1, 512)),
     "forest": ("cf.Forest(4, 3, trees=4)", (4,)),
     "ridge": ("cf.Ridge(4, 2)", (4,)),
     "raw": ("cf.LDA(8, 3, features=cf.Raw(2, 4))", (2, 4)),
@@ -98,9 +100,10 @@ def test_a_later_kind_answers_alike(compiled, bare, tmp_path, kind):
 
 
 def test_every_kind_in_the_table_is_among_those():
-    """The Spotter has test_spotter_modules.py."""
+    """The Spotter has test_spotter_modules.py. The kinds that are only imported are in tests/exchange."""
     kinds = set(re.findall(r"=(\w+)", TABLE))
-    assert kinds - {*MODELS, *LATER_KINDS} == {"dataset", "network", "summary", "spotter"}
+    imported = {"streaming", "detector", "grid"}
+    assert kinds - {*MODELS, *LATER_KINDS, *imported} == {"dataset", "network", "summary", "spotter"}
 
 
 def test_on_other_firmware_it_says_what_it_is_for(bare):
