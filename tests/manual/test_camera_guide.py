@@ -33,7 +33,7 @@ def scene(*names):
 
 def test_a_camera(chipfit, blank_port):
     seeing = Lite(16, 16, 3).then("MUL", [1 / 255]).conv(8, 3, 2, activation="RELU").mean().dense(2)
-    (chipfit.folder / "vww_96_int8.tflite").write_bytes(seeing.file())
+    (chipfit.folder / "pretrainedResnet_quant.tflite").write_bytes(seeing.file())
     (chipfit.folder / "fomo_face_detection.tflite").write_bytes(spotting(8, 2, white=255).softmax().file())
     Image.new("RGB", (64, 48), "red").save(chipfit.folder / "photo.jpg")
     with Link(blank_port) as link:
