@@ -47,9 +47,9 @@ def test_the_board_gives_literts_answers(board, imported, name):
 @pytest.mark.parametrize(
     ("name", "reading"),
     [
-        ("pretrainedResnet", {"pixels": []}),
-        ("pretrainedResnet_quant", {"pixels": [0, 255]}),
-        ("vww_96_int8", {"pixels": [0, 1]}),
+        ("pretrainedResnet", {"pixels": [], "crop": 1}),
+        ("pretrainedResnet_quant", {"pixels": [0, 255], "crop": 1}),
+        ("vww_96_int8", {"pixels": [0, 1], "crop": 1}),
     ],
 )
 def test_only_an_int8_input_settles_the_range_of_pixels(imported, name, reading):
