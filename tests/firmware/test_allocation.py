@@ -113,8 +113,9 @@ def test_a_frozen_layer_has_no_gradient_or_optimiser_memory(compiled):
     weights = 4 * 101 * 50
     # The decliner's centres take half as much as these weights.
     assert frozen < 2.5 * weights
-    assert learning - frozen > 2.9 * weights
-    assert freed > 2.9 * weights
+    # Adam's two moments. So large a layer never has its whole gradient at once.
+    assert learning - frozen > 1.9 * weights
+    assert freed > 1.9 * weights
 
 
 def array_bytes(root):

@@ -204,7 +204,7 @@ def test_a_file_whose_takes_point_outside_it_is_refused(tmp_path, place, value):
 )
 @pytest.mark.parametrize("words", [["on"], list(WORDS)])
 def test_the_console_teaches_a_spotter_from_a_microphone(board_named, how, words):
-    board = board_named("small")
+    board, how = board_named("small"), how + ", path='spoken.cfit'"
     for word in words:
         board.put(f"{word}.raw", counts(stream([word] * 5, 1, gap_s=1.2)[0]).tobytes())
     board.put("said.raw", counts(stream(SAID, 99)[0]).tobytes())
@@ -229,6 +229,6 @@ def lines(*pairs):
         board.link.soft_reset()
     watching = f"try: cf.teach(read=read, {how}, commands=lines(('said', 'watch')))\nexcept EOFError: pass"
     shown = board.link.exec(microphone + watching)
-    board.link.exec("cf.teach(commands=['reset', 'purge'])")
+    board.link.exec("cf.teach(path='spoken.cfit', commands=['reset', 'purge'])")
     assert shown.startswith("Spotter")
     assert shown.partition("Waiting for sound.")[2].split() == [name for name in SAID if name in words]

@@ -65,7 +65,7 @@ class TrainingTape(Tape):
         """Leaves each parameter's gradient in its `grad` or stand-in; added to that, if `accumulate`."""
         gradients = self._gradients
         self._unwritten: dict[Tensor, Tensor] = {x: holding(x.grad) for x in parameters if x not in stand_ins}
-        self._unwritten.update(stand_ins)
+        self._unwritten.update(stand_ins)  # type: ignore
         if accumulate:
             gradients.update(self._unwritten)
             self._unwritten = {}
