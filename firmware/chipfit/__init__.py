@@ -4,7 +4,7 @@ import sys
 
 from chipfit.loader import is_training
 
-__version__ = "0.1.0"
+__version__ = "0.3.0.dev0"
 
 # An inference-only build sets this, and leaves out every module that learns.
 TRAINING_ENABLED = True

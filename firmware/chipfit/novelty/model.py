@@ -76,6 +76,9 @@ class Novelty(Model):
             sizes.update(forget=self.forget, following=self.following)
         return dict(sizes, clusters=self.clusters.arrays, variances=self.variances, normal=self.normal)
 
+    def is_trained(self) -> bool:
+        return self.clusters.samples() > 0
+
     def summary_rows(self) -> list[tuple[str, tuple, int]]:
         return [("Novelty", (1,), 0)]
 

@@ -15,6 +15,7 @@ _PROMPT = re.compile(rb"\n([^\n]*[>:?]|\.\.\.) +\Z")
 _CONTINUATION = re.compile(rb"\n\.\.\. +\Z")
 _CLEAR_LINE = b"\x15"
 _POLL_S = 0.01
+_REST_OF_A_LINE_S = 0.1
 
 
 def show_output(data: bytes) -> None:
@@ -90,6 +91,9 @@ class Terminal:
         self._transport.write(keys)
 
     def _at_prompt(self) -> bool:
+        if self._since_input.rstrip().endswith((b":", b"?")):
+            # A question ends so, but so may the first half of a line whose rest is still on the wire.
+            self._show(_REST_OF_A_LINE_S)
         return bool(_PROMPT.search(self._since_input))
 
     def _has_ended(self) -> bool:
