@@ -31,3 +31,6 @@ def detectors(_):
         model = cf.Detector(network, 1e-9, 2, 2, 1)
         model.classes = ["no", "yes"]
         assert model.monitor().feed(_sound(300, "h")) == ("yes",)
+        # No probability reaches this, so the rest after that word runs down.
+        model.decline_limit = 1.0
+        assert model.monitor().feed(_sound(300, "h")) == ()
