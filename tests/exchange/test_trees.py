@@ -172,6 +172,7 @@ def test_the_deepest_tree_is_taken(imported):
         (lambda: chain(201), "limit is 200"),
         (lambda: stumps([0.0] * 4097), "4,097 trees"),
         (lambda: stumps([0.0], n_targets=1 << 30), "outputs, and chipfit's limit"),
+        (lambda: stumps([0.0], n_targets=2), "the first of several targets"),
         (lambda: stumps([0.0], "BRANCH_EQ"), "splits by category"),
         (lambda: stumps([0.0], aggregate_function="MAX"), "MAX"),
         (lambda: stumps([0.0], post_transform="PROBIT"), "PROBIT"),

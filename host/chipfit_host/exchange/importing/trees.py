@@ -70,6 +70,11 @@ def _read_leaves(node: Node, prefix: str, n_outputs: int) -> Leaves:
 
 def _read_amounts(node: Node) -> Leaves:
     leaves = _read_leaves(node, "target", node.attributes.get("n_targets", 1))
+    if len(leaves.start) > 1 and not leaves.outputs.any():
+        raise ChipfitError(
+            "all its trees add to the first of several targets, as onnxmltools wrongly writes an XGBoost "
+            "model. Export a model for each target."
+        )
     if (transform := _text(node, "post_transform", "NONE")) != "NONE":
         raise node.refusal(f"amounts with post_transform {transform}")
     if (aggregate := _text(node, "aggregate_function", "SUM")) not in ("SUM", "AVERAGE"):
