@@ -19,6 +19,7 @@ from chipfit_host.compiler.ir import (
     as_int32,
     assigned_in,
     indices_in,
+    operations,
     type_of,
 )
 
@@ -70,7 +71,7 @@ class Module:
         for index, parameter in enumerate(function.parameters):
             word = self.compute(f"getelementptr i64, ptr %record, i64 {index}")
             self.assign(parameter, self.compute(f"load {self.types[parameter.type]}, ptr {word}"))
-        self.finish(function)
+        self.finish(function.body)
 
     def define_entry(self, function: Function, float_mode: FloatMode | None) -> None:
         """Its ints are machine words, since they hold addresses."""
@@ -79,9 +80,15 @@ class Module:
         self.begin(function, ", ".join(f"i64 {name}" for name in names))
         for parameter, name in zip(function.parameters, names, strict=True):
             self.assign(parameter, name)
+        # The given values are copied in before the mode changes, so that the smallest do not become 0.
+        body = function.body
+        kernels = next(
+            at for at, node in enumerate(body) if any(op.name == "call" for op in operations([node]))
+        )
+        self.block(body[:kernels])
         if float_mode:
             self.flush_denormals(float_mode)
-        self.finish(function)
+        self.finish(body[kernels:])
 
     def begin(self, function: Function, signature: str) -> None:
         self.lines.append(f"define i64 @{function.name}({signature}) #0 {{")
@@ -89,8 +96,8 @@ class Module:
         self.slots = {variable: self.compute(f"alloca {self.types[variable.type]}") for variable in variables}
         self.indices = indices_in(function.body)
 
-    def finish(self, function: Function) -> None:
-        self.block(function.body)
+    def finish(self, body: Block) -> None:
+        self.block(body)
         self.lines += ["unreachable", "}"]
 
     def flush_denormals(self, mode: FloatMode) -> None:
