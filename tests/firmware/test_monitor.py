@@ -84,7 +84,7 @@ def streamed(kind, cutting, length, script):
             return given[place[0]]
 
         # Too fast for any board, so that the one warning comes before the measuring.
-        events = model.monitor(rate_hz=1e6).watch(read)
+        events = model.monitor(rate_hz=1e8).watch(read)
         return allocated(lambda: next(events), 3)
 
     return pushed, [allocated(push_all), allocated(feed_all), watch(stream), watch(blocks)]
