@@ -17,6 +17,7 @@ import chipfit as cf
 from chipfit_host.device.board import BoardOptions, serve_virtual_board
 from chipfit_host.device.link.link import Link
 from console_kit import prepare
+from exchange.lite import Lite
 from host.fake_devices import Cable
 from studio_kit import Person, address_of, chromium
 
@@ -31,6 +32,13 @@ def read():
         os.remove("reset")
         machine.reset()
     return (5 * (step % 60 > 50), 0.01 * (step % 3))
+"""
+# Its frames are red in RGB565, and blue once there is a file of that name.
+CAMERA = """
+import os
+frame = cf.load("seeing.cfit").frame(32, 24, "rgb565")
+def read():
+    return frame(bytes((0, 31) if "blue" in os.listdir() else (248, 0)) * (32 * 24))
 """
 
 
@@ -231,6 +239,32 @@ def test_images_are_shown_as_pictures(studio, chipfit, tmp_path, kind):
     person.sees("It gets 8 of its 8 takes right.")
     leave(person)
     assert "blue" in chipfit("predict", "things.cfit", "things/blue/0.png").stdout
+
+
+def test_a_cameras_frames_are_shown_and_learnt_behind_a_backbone(studio, chipfit, board, tmp_path):
+    prepare(board)
+    seeing = Lite(16, 16, 3).then("MUL", [1 / 255]).conv(8, 3, 2, activation="RELU").mean().dense(2)
+    (tmp_path / "seeing.tflite").write_bytes(seeing.file())
+    (tmp_path / "camera.py").write_text(CAMERA)
+    chipfit("import", "seeing.tflite", "seeing.cfit")
+    chipfit("push", "seeing.cfit", "--port", board)
+    person = studio("--port", board, "--setup", "camera.py", "--backbone", "seeing.cfit", "--model", "lda")
+    expect(person.page.get_by_label("Signal").locator("img")).to_be_visible()
+    person.types("learn red x3")
+    person.sees("3 takes", person.group("red"))
+    shown = np.asarray(Image.open(io.BytesIO(fetch(person, 1, "picture"))))
+    assert shown.shape == (16, 16, 3) and (shown == (255, 0, 0)).all()
+
+    person.page.get_by_role("switch").click()
+    person.sees("has let go of the board")
+    with Link(board) as link:
+        link.put("blue", b"")
+    person.page.get_by_role("switch").click()
+    person.sees("3 takes", person.group("red"))
+    person.types("learn blue x3")
+    person.sees("3 takes", person.group("blue"))
+    person.press("Train")
+    person.sees("It gets 6 of its 6 takes right.")
 
 
 def test_it_answers_only_its_own_page_on_loopback(chipfit):
