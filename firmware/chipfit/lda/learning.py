@@ -45,8 +45,9 @@ class LDA(OnePassClassifier, model.LDA):
     def fit(self, data: "Dataset", balance: bool = False) -> None:
         """Learns every sample, on top of earlier ones, and trains."""
         from chipfit.learning.sweeping import inputs_of
+        from chipfit.linear.learning_datasets import learn_all, match
 
-        mapping = self.match(data)
+        mapping = match(self, data)
         with inputs_of(self, data) as inputs:
-            self.learn_all(inputs, mapping)
+            learn_all(self, inputs, mapping)
         self.train(balance)

@@ -5,7 +5,7 @@ A ridge has a value for each row, and then the share that turns the scatter into
 """
 
 from chipfit.kernels.language import Floats, Ints, each, int32, log
-from chipfit.linear.learning_cholesky import NEVER, factorize, substitute
+from chipfit.linear.learning_kernels import NEVER, _factorize, _substitute
 
 
 def add_scatter(scatter: Floats, deviations: Floats, size: int) -> None:
@@ -36,13 +36,13 @@ def solve(
     counts: Ints, size: int, classes: int, balance: int,
 ) -> None:  # fmt: skip
     """Solves (share * scatter + ridge) @ weights = each class's mean. With `balance`, all are as likely."""
-    factorize(factor, scatter, ridge[size], ridge, size)
+    _factorize(factor, scatter, ridge[size], ridge, size)
     for c in range(classes):
         count = float(max(counts[c], 1))
         per_sample = 1.0 / count
         for i in range(c * size, (c + 1) * size):
             weights[i] = sums[i] * per_sample
-        length = substitute(weights, c * size, factor, size)
+        length = _substitute(weights, c * size, factor, size)
         prior = log((1.0 if balance else count) / float(classes if balance else counts[classes]))
         biases[c] = prior - 0.5 * length if counts[c] else NEVER
 

@@ -1,16 +1,6 @@
-"""Starts a model's new class, which is its last, in arrays that have grown by zeros."""
+"""Starts a network's new class, which is its last, in arrays that have grown by zeros."""
 
-from chipfit.kernels.language import Floats, Ints
-
-# As linear/learning_cholesky.py has it.
-_NEVER = -1e30
-
-
-def start_sums(counts: Ints, biases: Floats, classes: int) -> None:
-    """The total moves behind the new class's count. Without samples, the class must never win."""
-    counts[classes] = counts[classes - 1]
-    counts[classes - 1] = 0
-    biases[classes - 1] = _NEVER
+from chipfit.kernels.language import Floats
 
 
 def start_row(values: Floats, rows: int, width: int, less: float) -> None:

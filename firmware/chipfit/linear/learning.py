@@ -2,6 +2,8 @@
 
 These classes are mixed in before a kind's own model. MicroPython looks through bases depth first, so they
 have no base at run time, and `super()` does not lead from them to the model.
+
+This file takes the usual sample. learning_unusual.py takes the others, and learning_datasets.py datasets.
 """
 
 from array import array
@@ -25,6 +27,7 @@ else:
 
 kernels = load_kernels("linear.learning_kernels")
 MOST_WAITING = 8
+_UNUSUAL, _DATASETS = "linear.learning_unusual", "linear.learning_datasets"
 
 
 class OnePass(_Model):
@@ -35,25 +38,28 @@ class OnePass(_Model):
     predict = LinearModel.predict
     classify = LinearModel.classify
 
-    def summed(self) -> tuple[array, ...]:
-        """All that it keeps of its samples."""
-        raise NotImplementedError
+    # A kind supplies these.
+    if TYPE_CHECKING:
 
-    def ranges(self) -> tuple[array, array, array]:
-        """Of those, each value's least and greatest; and the count of each class, and then of all."""
-        raise NotImplementedError
+        def summed(self) -> tuple[array, ...]:
+            """All that it keeps of its samples."""
+            ...
 
-    def record_adding(self) -> list[tuple]:
-        """Operations that add the admitted row to the sums."""
-        raise NotImplementedError
+        def ranges(self) -> tuple[array, array, array]:
+            """Of those, each value's least and greatest; and the count of each class, and then of all."""
+            ...
 
-    def record_learning(self, x: tuple, doubts: bool, weight: Given | int = 1) -> list[tuple]:
-        """Operations that take the arguments x and a given answer, admit them, and learn them."""
-        raise NotImplementedError
+        def record_adding(self) -> list[tuple]:
+            """Operations that add the admitted row to the sums."""
+            ...
 
-    def record_training(self) -> list[tuple]:
-        """Operations that make weights from the sums."""
-        raise NotImplementedError
+        def record_learning(self, x: tuple, doubts: bool, weight: Given | int = 1) -> list[tuple]:
+            """Operations that take the arguments x and a given answer, admit them, and learn them."""
+            ...
+
+        def record_training(self) -> list[tuple]:
+            """Operations that make weights from the sums."""
+            ...
 
     def record_believing(self) -> list[tuple]:
         """Operations that learn all there is to learn from the admitted row."""
@@ -83,7 +89,7 @@ class OnePass(_Model):
     def learn_slowly(self, x: "Sample", answer: array | int) -> int:
         """For the first sample, and any that the program does not take as it is."""
         if self.features:
-            module("learning.one_pass").fit_front_end(self, x)
+            self.features.fit_to_first(self, x)
         status = self.answer("learn", x, answer)
         if self.decliner and self.decliner.features:
             module("declining.learning_signals").teach_signal(self, x, answer)
@@ -100,26 +106,29 @@ class OnePass(_Model):
     def judge_waiting(self) -> None:
         """Leaves out the waiting samples that are errors, and learns the others."""
         if self.waiting:
-            module("linear.learning_waiting").judge_for(self)
+            module(_UNUSUAL).judge_waiting(self)
 
     def module_parts(self, samples: int) -> dict:
         return module("linear.learning_module").parts(self)
 
     def adapt(self, data: "Dataset", **options: bool) -> None:
-        module("linear.learning_adapting").adapt(self, data, **options)
+        module(_DATASETS).adapt(self, data, **options)
 
     def reset(self) -> None:
         """Forgets all samples and weights. The classes keep their names."""
         self.set_stage(UNTRAINED)
         self.waiting, self.left_out, self.decliner = [], 0, None
-        module("learning.one_pass").clear(self.summed())
+        # In place, since a second set of large arrays might not fit.
+        for values in self.summed():
+            for i in range(len(values)):
+                values[i] = 0
 
 
 class OnePassClassifier(OnePass, _Classifier):
     def learn(self, x: "Sample", label: int | str, weight: int = 1) -> None:
         """Takes one sample, `weight` times. Answers change only with `train`."""
         if weight != 1:
-            return module("linear.learning_weighted").learn(self, x, label, weight)
+            return module(_UNUSUAL).learn_weighted(self, x, label, weight)
         if status := run(self._learn, x, label):
             names = self.naming.names or ()
             if status < 0 and label in names:
@@ -158,35 +167,9 @@ class OnePassClassifier(OnePass, _Classifier):
         seen = [name for c, name in enumerate(names or ()) if c in coming or self.count(c)]
         expect(len(seen) > 1, call, "samples of two classes", seen)
 
-    def match(self, data: "Dataset") -> array:
-        """Checks a dataset, and takes its names. Returns how its labels map to the model's classes."""
-        from chipfit.learning import matching
-
-        matching.check_dataset(self, data)
-        expect(data.has_labels(), "dataset", "labels", "targets")
-        classes, counts = matching.names_for(self, data.classes), data.counts()
-        mapping = matching.mapping(data.classes, classes, counts)
-        self.require_two_classes("fit()", classes, [c for c, count in zip(mapping, counts) if count])
-        data.check_values()
-        matching.adopt(self, classes, data)
-        return mapping
-
-    def learn_all(self, inputs: "Dataset", mapping: array, weight: int = 1) -> "Dataset":
-        """Learns the samples that are no errors, and returns those."""
-        from chipfit.declining.learning import teach
-        from chipfit.learning import error_codes
-        from chipfit.learning.sweeping import sweep
-
-        believed = error_codes.without_errors(inputs, self.ranges(), mapping)
-        learning = [self.record_admitting((Given("f"),), Given(), False, weight)] + self.record_adding()
-        teach(self, believed, mapping)
-        sweep(believed, learning, mapping)
-        self.left_out += error_codes.reported(len(inputs) - len(believed))
-        return believed
-
     def add_class(self, name: str) -> int:
         """Adds a class that wins nothing until it has samples. Returns its index."""
-        return module("linear.learning_growing").add_class(self, name)
+        return module(_UNUSUAL).add_class(self, name)
 
 
 def observation(statistics: Statistics, x: array, label: array, anchor: float = 1.0) -> tuple:

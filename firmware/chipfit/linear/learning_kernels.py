@@ -1,12 +1,17 @@
-"""Takes a sample in, and adds it to the sums that SEFR and LDA are made from."""
+"""Takes a sample in, and adds it to the sums that SEFR and LDA are made from.
+
+Cholesky's method is here too, for the kernels of LDA and Ridge to inline.
+"""
 
 from chipfit.kernels.common import too_large_to_learn
-from chipfit.kernels.language import Floats, Ints, Shorts, bits, from_bits
+from chipfit.kernels.language import Floats, Ints, Shorts, bits, from_bits, sqrt
 from chipfit.learning.error_code_kernels import _is_error_code
 from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
 _MOST_SAMPLES = 1 << 29
 _MOST_WEIGHT = 1_000_000
+# The bias of a class that has no samples, and so must never win.
+NEVER = -1e30
 
 
 def admit(
@@ -69,3 +74,49 @@ def observe(
     deviations[features] = weight
     counts[label] += labels[1]
     counts[classes] += labels[1]
+
+
+def start_class(counts: Ints, biases: Floats, classes: int) -> None:
+    """For a new last class, in arrays that have grown by zeros. The total moves behind its count."""
+    counts[classes] = counts[classes - 1]
+    counts[classes - 1] = 0
+    biases[classes - 1] = NEVER
+
+
+def _factorize(factor: Floats, scatter: Floats, share: float, ridge: Floats, size: int) -> None:
+    """Cholesky's factor of share * scatter + ridge, with its diagonal inverted. Both are packed triangles."""
+    first = 0
+    for row in range(size):
+        other = 0
+        for column in range(row + 1):
+            rest = scatter[first + column] * share
+            for i in range(column):
+                rest -= factor[first + i] * factor[other + i]
+            if column < row:
+                factor[first + column] = rest * factor[other + column]
+            else:
+                # Rounding may take the rest below zero, where exact arithmetic never would.
+                factor[first + row] = 1.0 / sqrt(max(rest, 0.0) + ridge[row])
+            other += column + 1
+        first += row + 1
+
+
+def _substitute(y: Floats, at: int, factor: Floats, size: int) -> float:
+    """Replaces a right-hand side with the solution, and returns the product of the two."""
+    product = 0.0
+    first = 0
+    for row in range(size):
+        rest = y[at + row]
+        for i in range(row):
+            rest -= factor[first + i] * y[at + i]
+        rest *= factor[first + row]
+        y[at + row] = rest
+        product += rest * rest
+        first += row + 1
+    for later in range(size):
+        row = size - 1 - later
+        first -= row + 1
+        solved = y[at + row] = y[at + row] * factor[first + row]
+        for i in range(row):
+            y[at + i] -= factor[first + i] * solved
+    return product

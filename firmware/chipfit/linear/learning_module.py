@@ -4,9 +4,8 @@ from chipfit import TYPE_CHECKING
 from chipfit.declining.learning_signals import record_teaching_signal
 from chipfit.learning.error_codes import record_judging
 from chipfit.learning.growing import record_new_bounds
-from chipfit.linear import learning_waiting, learning_weighted
-from chipfit.linear.learning_adapting import old_sizes
-from chipfit.linear.learning_growing import record_starting
+from chipfit.linear.learning_datasets import old_sizes
+from chipfit.linear.learning_unusual import record_new_class, record_waited, record_weighted
 from chipfit.linear.model import GIVEN, TRAINED
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ def parts(model: "OnePass") -> dict:
     model.set_stage(TRAINED)
     (row, label), counts = model.row_and_label(), model.ranges()[2]
     found = {"template": "linear", "row": memoryview(row)[:-1], "label": label, "counts": counts}
-    found.update(learn=learning_weighted.record(model), teach_signal=record_teaching_signal(model))
-    found.update(judge=record_judging(model.ranges()), believe=learning_waiting.record_believing(model))
-    starting = record_starting(counts, model.biases) + record_new_bounds(model.decliner)
+    found.update(learn=record_weighted(model), teach_signal=record_teaching_signal(model))
+    found.update(judge=record_judging(model.ranges()), believe=record_waited(model))
+    starting = record_new_class(counts, model.biases) + record_new_bounds(model.decliner)
     return dict(found, train=model.record_training(), add_class=starting, old_sizes=old_sizes(model))

@@ -54,9 +54,6 @@ class LinearModel(Model):
             "left_out": self.left_out,
         }
 
-    def summary_rows(self) -> list[tuple[str, tuple, int]]:
-        return [(type(self).__name__, (self.n_outputs,), len(self.matrix) + len(self.biases))]
-
     def set_stage(self, stage: int) -> None:
         if stage != self.stage or stage == UNTRAINED:
             self.forget_programs()

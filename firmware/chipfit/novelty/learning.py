@@ -2,9 +2,9 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, module
-from chipfit.learning.one_pass import clear, fit_front_end
+from chipfit import TYPE_CHECKING
 from chipfit.memory import zeros
+from chipfit.novelty.model import LEAST_SAMPLES, TOO_FEW
 from chipfit.novelty.model import Novelty as Detector
 from chipfit.runtime.program import Given, Program, core, execute, load_kernels, run
 
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from chipfit.signal.window import Window
 
 _kernels = load_kernels("novelty.learning_kernels")
+# For `adapt`: a cloud of so many samples is normal, however many others there are.
+_ENOUGH = 20
 
 
 def _drift_kernels() -> "ModuleType":
@@ -86,7 +88,8 @@ class Novelty(Detector):
 
     def learn(self, x: "Sample") -> None:
         if run(self._learn, x) < 0:
-            fit_front_end(self, x)
+            if self.features:
+                self.features.fit_to_first(self, x)
             self.answer("learn", x)
             if not self.is_signal:
                 self._learn = self._programs["learn"].code
@@ -108,15 +111,27 @@ class Novelty(Detector):
             print(f"Samples far from the rest, and too few to count as normal: {count}")
 
     def adapt(self, data: "Dataset") -> None:
-        module("novelty.learning_adapting").adapt(self, data)
+        """Takes even a few samples for a kind of normal, where `fit` would doubt them."""
+        from chipfit.learning import matching
+        from chipfit.learning.sweeping import inputs_of, sweep
 
-    def unsettle(self) -> None:
-        """Moves the clusters to where normal has drifted, so that they take samples again."""
+        matching.check_dataset(self, data, False)
+        data.check_values()
         if self.following:
+            # The clusters move to where normal has drifted, so that they take samples again.
             execute((_drift_kernels().unsettle, self.clusters.arrays[0]) + self._following_arguments())
+        if len(data) >= _ENOUGH or not self.clusters.samples():
+            return self.fit(data)
+        with inputs_of(self, data) as inputs:
+            for _ in range(-(-_ENOUGH // len(data))):
+                sweep(inputs, self._record_learning((Given("f"),)))
 
     def module_parts(self, samples: int) -> dict:
-        return module("novelty.learning_module").parts(self)
+        # The first of the clusters' notes is their number of samples.
+        count = memoryview(self.clusters.arrays[-1])[:1]
+        count[0] = LEAST_SAMPLES
+        found = {"learn": self.record_answer("learn"), "ready": (count, LEAST_SAMPLES, TOO_FEW)}
+        return dict(found, before_saving=self._record_regrouping())
 
     def monitor(self, **options: "float | str | Window | None") -> "Monitor":
         """A detector that forgets also learns each window, since its monitor's user never sees them."""
@@ -131,6 +146,9 @@ class Novelty(Detector):
     def reset(self) -> None:
         """Forgets all samples. The threshold and `forget` stay."""
         self.forget_programs()
-        clear(self.clusters.arrays + self.normal + (self.variances,))
+        learnt = self.clusters.arrays + self.normal + (self.variances,)
         if self.following:
-            clear(self.following[:-1] + (memoryview(self.following[-1])[1:],))  # type: ignore
+            learnt += self.following[:-1] + (memoryview(self.following[-1])[1:],)
+        for values in learnt:
+            for i in range(len(values)):
+                values[i] = 0

@@ -18,6 +18,8 @@ _kernels = load_kernels("novelty.kernels")
 _FORGET, _IGNORED = 0, 3
 # A 32-bit float holds hardly any number between this and 1.
 _MOST_FORGET = 0.9999999
+LEAST_SAMPLES = 2
+TOO_FEW = "this detector has not seen enough: learn() two normal samples at least"
 
 
 class Novelty(Model):
@@ -126,8 +128,8 @@ class Novelty(Model):
 
     def record_normal(self) -> list[tuple]:
         """Operations that bring `normal` up to date, before a sample is measured against it."""
-        if self.clusters.samples() < 2:
-            raise ValueError("this detector has not seen enough: learn() two normal samples at least")
+        if self.clusters.samples() < LEAST_SAMPLES:
+            raise ValueError(TOO_FEW)
         return []
 
     def record_scores(self, x: tuple) -> tuple[list, array]:
@@ -143,11 +145,8 @@ class Novelty(Model):
             return module("novelty.explaining").record_deviations(self)
         operations, x = self.record_input()
         scoring, score = self.record_scores(x)
-        return (
-            operations
-            + scoring
-            + [(_kernels.verdict, score, self._threshold, 2 if answer == "predict" else 3)]
-        )
+        if_novel = 2 if answer == "predict" else 3
+        return operations + scoring + [(_kernels.verdict, score, self._threshold, if_novel)]
 
     def score(self, x: "Sample") -> float:
         """How far the features are from normal, in deviations: about 1 for a normal sample."""

@@ -1,12 +1,18 @@
-"""Ridge regression in one pass, in which old samples may fade."""
+"""Ridge regression in one pass, in which old samples may fade.
+
+For its error bars it holds no sample out, but works out what its errors would be if it had. By generalised
+cross-validation (Golub, Heath and Wahba, 1979), a left-out sample's error is its residual over
+1 - parameters / samples.
+"""
 
 from array import array
 
 from chipfit import TYPE_CHECKING, module
+from chipfit.declining.intervals import POINTS, ErrorBars
 from chipfit.linear.learning import OnePass
 from chipfit.linear.model import TRAINED
 from chipfit.memory import zeros
-from chipfit.ridge import learning_intervals, model
+from chipfit.ridge import model
 from chipfit.runtime.checks import expect
 from chipfit.runtime.program import Given, core, execute, load_kernels, run
 from chipfit.runtime.samples import floats, is_number
@@ -18,6 +24,7 @@ if TYPE_CHECKING:
     from chipfit.runtime.samples import Sample
 
 _kernels = load_kernels("ridge.learning_kernels")
+_ENOUGH_FOR_A_SHAPE = 200
 
 
 class Ridge(OnePass, model.Ridge):
@@ -26,7 +33,7 @@ class Ridge(OnePass, model.Ridge):
     def learn(self, x: "Sample", y: "float | Sequence[float]", weight: int = 1) -> None:
         """Takes one sample with its target or targets, `weight` times. Answers change only with `train`."""
         if weight != 1:
-            return module("linear.learning_weighted").learn(self, x, y, weight)
+            return module("linear.learning_unusual").learn_weighted(self, x, y, weight)
         status = run(self._learn, x, y)
         if status < 0:
             status = self.learn_slowly(x, self.checked_answer(y))
@@ -44,16 +51,25 @@ class Ridge(OnePass, model.Ridge):
         self.set_stage(TRAINED)
 
     def record_training(self) -> list[tuple]:
-        features, alpha = len(self.origin), -1.0 if self.alpha is None else self.alpha
+        """Operations that make the weights, and then the error bars as if errors were normal."""
+        features, alpha = self.n_features, -1.0 if self.alpha is None else self.alpha
+        low, high, means, covariances, mean_errors, _, weight, counts = self.moments
+        sizes = (features, self.n_outputs)
+        bars = self.error_bars = self.error_bars or ErrorBars(*sizes)
         results = (self.matrix, self.biases, self.origin)
         scratch = (zeros(features * (features + 1) // 2), zeros(features))
-        given = self.moments[:5] + (self.moments[-2], features, len(self.biases), alpha)
-        return [(_kernels.regress,) + results + scratch + given, learning_intervals.record_estimate(self)]
+        moments = (low, high, means, covariances, mean_errors, weight)
+        learnt = (self.matrix, low, high, covariances, weight, counts)
+        return [
+            (_kernels.regress,) + results + scratch + moments + sizes + (alpha,),
+            (_kernels.estimate_errors,) + bars.stored() + learnt + sizes + (POINTS,),
+        ]
 
     def fit(self, data: "Dataset") -> None:
         """Learns every sample in order, on top of earlier ones, and trains."""
-        from chipfit.learning import error_codes, matching
-        from chipfit.learning.sweeping import inputs_of, sweep
+        from chipfit.learning import matching
+        from chipfit.learning.sweeping import inputs_of
+        from chipfit.linear.learning_datasets import learn_all
 
         matching.check_dataset(self, data)
         expect(data.n_targets == self.n_outputs, "dataset", f"{self.n_outputs} targets", data.n_targets)
@@ -61,11 +77,15 @@ class Ridge(OnePass, model.Ridge):
         data.check_values()
         matching.adopt(self, None, data)
         with inputs_of(self, data) as inputs:
-            believed = error_codes.without_errors(inputs, self.ranges())
-            sweep(believed, self.record_learning((Given("f"),), False), gives_targets=True)
-            self.left_out += error_codes.reported(len(inputs) - len(believed))
+            believed = learn_all(self, inputs, None)
             self.train()
-            learning_intervals.measure(self, believed)
+            self._measure_errors(believed)
+
+    def _measure_errors(self, inputs: "Dataset") -> None:
+        """With all its samples at hand and plenty of them, their errors need not be taken for normal."""
+        bars, count, parameters = self.error_bars, self.count(), self.n_features + 1
+        if bars and self.forget == 1 and len(inputs) == count >= max(_ENOUGH_FOR_A_SHAPE, 2 * parameters):
+            module("declining.learning_intervals").measure(bars, self, inputs, count / (count - parameters))
 
     def summed(self) -> tuple[array, ...]:
         return self.moments

@@ -44,7 +44,7 @@ class SEFR(OnePassClassifier, model.SEFR):
         self.refined = True
 
     def adapt(self, data: "Dataset", **options: bool) -> None:
-        module("sefr.learning_adapting").adapt(self, data, **options)
+        module(_REFINEMENT).adapt(self, data, **options)
 
     def fit_few(self, data: "Dataset") -> None:
         self.fit(data, eagerly=True)
@@ -56,12 +56,12 @@ class SEFR(OnePassClassifier, model.SEFR):
         tries it on fewer, where it does harm as a rule, and keeps it only if it helps.
         """
         from chipfit.learning.sweeping import inputs_of
+        from chipfit.linear.learning_datasets import learn_all, match
 
-        mapping, sums = self.match(data), self.statistics
-        was_refined = refine and self.refined
-        earlier = [values[:] for values in (self.matrix, self.biases, sums.sums, sums.counts) if was_refined]
+        mapping = match(self, data)
+        earlier = module(_REFINEMENT).snapshot(self) if refine and self.refined else []
         with inputs_of(self, data) as inputs:
-            believed = self.learn_all(inputs, mapping)
+            believed = learn_all(self, inputs, mapping)
             self.train(balance)
             if refine:
                 module(_REFINEMENT).refine_if_better(self, believed, mapping, earlier, balance, eagerly)

@@ -1,7 +1,7 @@
 """SEFR's weights from its sums."""
 
 from chipfit.kernels.language import Floats, Ints
-from chipfit.linear.learning_cholesky import NEVER
+from chipfit.linear.learning_kernels import NEVER
 
 
 def sefr(

@@ -7,7 +7,7 @@ solve for such. So the analysis takes an orthogonal basis of the weights, which 
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.learning.sweeping import sweep
+from chipfit.learning.sweeping import inputs_of, sweep
 from chipfit.linear import model as linear
 from chipfit.linear.learning import observation
 from chipfit.memory import zeros
@@ -94,14 +94,8 @@ class Refinement:
 
     def _record_variances(self) -> tuple:
         sums = self._model.statistics
-        return (
-            _kernels.variances,
-            self._variances,
-            sums.low,
-            sums.high,
-            sums.spread,
-            sums.counts,
-        ) + sums.sizes
+        learnt = (sums.low, sums.high, sums.spread, sums.counts)
+        return (_kernels.variances, self._variances) + learnt + sums.sizes
 
     def _record_extending(self, rows: array, duals: array | None, tolerance: float, least: float) -> tuple:
         """Without duals, rows are orthogonal if they would be uncorrelated for independent features."""
@@ -159,12 +153,18 @@ def with_refining(model: "SEFR", parts: dict) -> dict:
     return parts
 
 
+def snapshot(model: "SEFR") -> list[array]:
+    """A copy of its weights, biases, sums and counts, from which a later refinement can carry on."""
+    sums = model.statistics
+    return [values[:] for values in (model.matrix, model.biases, sums.sums, sums.counts)]
+
+
 def refine_if_better(
     model: "SEFR", data: "Dataset", mapping: array, earlier: list[array], balance: bool, eagerly: bool
 ) -> None:
     """Refines a model that has just learnt this data and been trained.
 
-    `earlier` is empty, or the weights, biases, sums and counts that it had before, if it was refined then.
+    `earlier` is empty, or its snapshot from before, if it was refined then.
     """
     sizes = {c: count for c, count in zip(mapping, data.counts()) if count}
     has_all = len(sizes) == model.n_outputs
@@ -197,3 +197,26 @@ def refine_if_better(
         model.refined = True
     else:
         model.train(balance)
+
+
+def adapt(model: "SEFR", data: "Dataset", balance: bool = False) -> None:
+    """A refined SEFR stays refined when it adapts."""
+    from chipfit.linear.learning_datasets import fit_weighted, learn_all, match, prepare_to_adapt
+
+    weight = prepare_to_adapt(model, data)
+    if weight == 1 or not model.refined:
+        return fit_weighted(model, data, weight, balance=balance)
+    earlier, counts = snapshot(model), model.statistics.counts
+    mapping, refinement = match(model, data), Refinement(model)
+    with inputs_of(model, data) as inputs:
+        believed = learn_all(model, inputs, mapping, weight)
+        model.train(balance)
+        old_sums = earlier[2][:]
+        refinement.carry_on(*earlier)
+        # Each class starts at its old mean, so the scatter takes in how far the new samples lie from there.
+        refinement.scores.sums[:] = refinement.sums_of_all(old_sums)
+        refinement.scores.counts[:] = earlier[3]
+        admitting = model.record_admitting((Given("f"),), Given(), False, weight)
+        sweep(believed, [admitting] + refinement.record_adding(), mapping)
+    refinement.fold(refinement.sums_of_all(), counts, counts[-1], balance)
+    model.refined = True

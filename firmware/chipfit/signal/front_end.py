@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from chipfit.model import Model
     from chipfit.network.model import Sequential
     from chipfit.runtime.program import Code
+    from chipfit.runtime.samples import Sample
 
     # A dataset, or flat samples.
     Samples = Dataset | list[array] | tuple[array, ...]
@@ -54,6 +55,11 @@ class FrontEnd:
 
     def fit(self, samples: "Samples") -> None:
         """Learns what it needs from training samples. Most kinds need nothing."""
+
+    def fit_to_first(self, model: "Model", x: "Sample") -> None:
+        """Before a model that learns a sample at a time, it has only the first sample to go by."""
+        if self.needs_fitting:
+            self.fit([model.sample(x)])
 
     def name_of(self, feature: int, channels: list[str] | None, rate_hz: float | None) -> str | int:
         """What a feature measures, in the user's terms; or its index, if there is nothing to say."""

@@ -5,8 +5,8 @@ from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.linear.learning import MOST_WAITING
-from chipfit.linear.learning_adapting import mean_size, weight_for
-from chipfit.linear.learning_waiting import judge
+from chipfit.linear.learning_datasets import mean_size, weight_for
+from chipfit.linear.learning_unusual import judge
 from chipfit.linear.model import MOST_WEIGHT
 from chipfit.ridge.learning import require_two_samples
 from chipfit.runtime.checks import class_index, expect, whole
