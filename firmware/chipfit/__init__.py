@@ -31,7 +31,7 @@ TABLE = """
  SGD Adam : network.learning.optimizers
  Model : model
  Window : signal.window
- Raw =raw : signal.raw
+ Raw =raw : signal.front_end
  Features =summary Spectrum =spectrum : signal.spectrum
  MFCC =mfcc : signal.mfcc
  Microfrontend =micro KeywordMFCC =keyword_mfcc : signal.sound

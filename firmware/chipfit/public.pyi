@@ -15,7 +15,7 @@ from chipfit.network.learning.optimizers import SGD as SGD
 from chipfit.network.learning.optimizers import Adam as Adam
 from chipfit.model import Model as Model
 from chipfit.signal.window import Window as Window
-from chipfit.signal.raw import Raw as Raw
+from chipfit.signal.front_end import Raw as Raw
 from chipfit.signal.spectrum import Features as Features
 from chipfit.signal.spectrum import Spectrum as Spectrum
 from chipfit.signal.mfcc import MFCC as MFCC

@@ -9,8 +9,7 @@ import pytest
 
 import chipfit as cf
 from chipfit import TABLE
-from chipfit.searching.cost.estimate import Cost
-from chipfit.searching.cost.work import Work
+from chipfit.searching.cost import Cost, Work, cost_of_front_end, cost_of_model
 from chipfit_host import compiler
 from chipfit_host.bench.cache import LINE_BYTES, misses_of
 from chipfit_host.bench.counting import metered
@@ -45,7 +44,7 @@ def test_instructions_are_within_a_quarter_of_the_count(kind):
         for vectors, target in enumerate(("xtensawin", "xtensawin-vector")):
             count = counted(model, target)[1].total().instructions
             estimate = Cost(model, vectors=bool(vectors)).instructions
-            assert estimate + CALL == pytest.approx(count + CALL, rel=0.25), "see searching/cost/work.py"
+            assert estimate + CALL == pytest.approx(count + CALL, rel=0.25), "see searching/cost.py"
 
 
 @pytest.mark.parametrize("name", LARGE)
@@ -88,9 +87,10 @@ def test_every_kind_and_front_end_is_among_the_models():
 def test_a_front_end_may_be_given_apart():
     require("qemu-xtensa")
     model = built("spectrum", 0)
-    whole, apart = Cost(model), Cost(fitted(cf.SEFR(model.n_features, model.n_outputs)), model.features)
-    assert apart.instructions == pytest.approx(whole.instructions, rel=0.02)
-    assert apart.ram_bytes == pytest.approx(whole.ram_bytes, abs=32)
+    whole, bare = Cost(model), fitted(cf.SEFR(model.n_features, model.n_outputs))
+    ram_bytes, instructions = cost_of_model(bare, "none", cost_of_front_end(model.features, "none"))[:2]
+    assert instructions == pytest.approx(whole.instructions, rel=0.02)
+    assert ram_bytes == pytest.approx(whole.ram_bytes, abs=32)
 
 
 def test_ram_is_what_the_heap_loses_and_a_board_says_the_same(tmp_path):
@@ -105,7 +105,7 @@ def test_ram_is_what_the_heap_loses_and_a_board_says_the_same(tmp_path):
             link.exec("import gc, array, chipfit as cf\nm = cf.load('/m.cfit')")
             link.exec("m.predict(array.array('f', range(m.n_features)))\ngc.collect()")
             taken[name] = link.eval("gc.mem_alloc()")
-            link.exec("from chipfit.searching.cost.estimate import Cost\nc = Cost(m)")
+            link.exec("from chipfit.searching.cost import Cost\nc = Cost(m)")
             here = Cost(model)
             assert link.eval("(c.instructions, c.ram_bytes)") == (here.instructions, here.ram_bytes)
     more = Cost(models["large"]).ram_bytes - Cost(models["small"]).ram_bytes

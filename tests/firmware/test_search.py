@@ -149,7 +149,7 @@ def test_an_amount_that_the_latest_readings_tell_gets_them_raw(compiled):
 
 def test_limits_hold_for_the_model_that_it_returns(compiled):
     def scenario():
-        noise, cost_of = Noise(1), cf.module("searching.cost.estimate").Cost
+        noise, cost_of = Noise(1), cf.module("searching.cost").Cost
         rows = [noise.values(2) for _ in range(150)]
         data = cf.Dataset(rows, [int(math.sin(20 * x) > 0) for x, _ in rows])
         free = cost_of(cf.search(data, kinds=("forest",)))
@@ -167,7 +167,7 @@ def test_a_limit_in_time_counts_the_wait_for_psram(compiled):
         data = cf.Dataset([noise.values(100) for _ in range(8)], [0, 1] * 4)
         options = {"kinds": ("mlp",), "hidden": [100], "max_ms": 0.6}
         model = cf.search(data, psram="none", **options)
-        assert cf.module("searching.cost.estimate").Cost(model).milliseconds("none") <= 0.6
+        assert cf.module("searching.cost").Cost(model).milliseconds("none") <= 0.6
         return [refusal(ValueError, cf.search, data, psram=kind, **options) for kind in ("quad", "hex")]
 
     slow, unknown = run(compiled, scenario)

@@ -6,7 +6,6 @@ from contextlib import suppress
 import pytest
 
 import chipfit as cf
-from chipfit.console import sensor
 from chipfit.signal import pacing
 from chipfit.signal.monitor import Monitor
 
@@ -53,7 +52,7 @@ def watched(read, rate_hz):
 
 
 def taught(read, rate_hz):
-    return sensor.samples(read, rate_hz, None)
+    return pacing.samples(read, rate_hz, None)
 
 
 @pytest.fixture

@@ -1,11 +1,10 @@
 """The console's commands that list and mend what was taught."""
 
 from chipfit.console import history, keyboard
-from chipfit.console.lesson import Lesson
+from chipfit.console.lesson import Lesson, known_classes
 from chipfit.console.request import is_blank
 from chipfit.console.store import MOVE, UNDO
 from chipfit.console.teach import check_label, counted
-from chipfit.console.training import known_classes
 from chipfit.memory import zeros
 
 _VALUES_SHOWN = 6

@@ -16,6 +16,7 @@ from array import array
 from binascii import crc32
 
 from chipfit import TYPE_CHECKING, module
+from chipfit.memory import zeros
 from chipfit.runtime.checks import expect, size_of
 
 if TYPE_CHECKING:
@@ -196,10 +197,16 @@ class Store:
         """Tells these samples from those before any change."""
         if not self._length:
             return NO_SAMPLES
+        last = crc32(self.row(self.rows), crc32(self.last_label().encode()))
+        return f"{self.rows}-{last + self.moves:x}"
+
+    def row(self, number: int) -> array:
+        """What is kept of a sample. Their numbers start at 1."""
+        values = zeros(self.row_bytes() // 4)
         with self.open_rows() as file:
-            file.seek((self.rows - 1) * self.row_bytes())
-            last = file.read(self.row_bytes())
-        return f"{self.rows}-{crc32(last, crc32(self.last_label().encode())) + self.moves:x}"
+            file.seek((number - 1) * self.row_bytes())
+            file.readinto(values)  # type: ignore
+        return values
 
     def open_rows(self) -> "BinaryIO":
         return open(self._values, "rb")

@@ -128,14 +128,14 @@ class Console:
         return readings
 
     def sensed(self) -> "Iterator[Sample]":
-        from chipfit.console.sensor import samples
+        from chipfit.signal.pacing import samples
 
         read, model = self._sensor(), self.lesson.model
         if model and model.features and model.features.kind in ("mfcc", "frames"):
             # Its tables are made now, or the first sample would have to wait for them.
             model.features.record(zeros(model.n_features))
         _announce(window := self.window())
-        return samples(read, model.rate_hz if model else self.lesson.request.rate_hz, window)
+        return samples(read, self.lesson.rate_hz(), window)
 
     def _sensor(self) -> "Read":
         if not self.read:
@@ -230,7 +230,7 @@ class Console:
             text += ", through " + model.features.kind
         if model and model.columns:
             text += f" ({', '.join(model.columns[:8])}{', ...' if len(model.columns) > 8 else ''})"
-        if rate_hz := model.rate_hz if model else lesson.request.rate_hz:
+        if rate_hz := lesson.rate_hz():
             text += f" at {rate_hz:g} Hz"
         if not lesson.is_trained():
             print(text + ": not trained.")

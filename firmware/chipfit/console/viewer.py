@@ -4,7 +4,6 @@ A message is a line of MARK, a letter, and then a literal or base64. Bytes come 
 just before the one that says what they are.
 """
 
-import math
 import sys
 import time
 from array import array
@@ -12,8 +11,8 @@ from binascii import b2a_base64, crc32
 
 from chipfit import TYPE_CHECKING, module
 from chipfit.console import history
+from chipfit.console.lesson import dataset_of
 from chipfit.console.teach import Console
-from chipfit.console.training import dataset_of
 from chipfit.memory import EarlyCollection, zeros
 from chipfit.runtime.checks import size_of
 from chipfit.signal.pacing import is_block
@@ -57,7 +56,7 @@ class Viewer(Console):
             "labels": labels,
             "shape": self._shape(),
             "columns": model and model.columns and model.columns[:_MOST_EXACT],
-            "rate_hz": self._rate_hz(),
+            "rate_hz": lesson.rate_hz(),
             "is_sound": self._is_sound(),
             "has_sensor": bool(self.read),
             "trigger": window and window.trigger,
@@ -75,14 +74,14 @@ class Viewer(Console):
             with EarlyCollection():
                 self.run(line)
         else:
-            self._has_no_time = (self._rate_hz() or 0) > _FASTEST_SHOWN_HZ
+            self._has_no_time = (self.lesson.rate_hz() or 0) > _FASTEST_SHOWN_HZ
             self.run(line)
 
     def keep(self, name: str, values: array) -> None:
         super().keep(name, values)
         store = self.lesson.store
         # Only its features were kept, so this is the one chance to see or hear it.
-        picture = store.n_features and (self._checksum(store.rows), self._send_sample(values))
+        picture = store.n_features and (crc32(store.row(store.rows)), self._send_sample(values))
         _say(TAKE, (name, picture))
 
     def keep_file(self, path: str, size: int, names: list[str]) -> None:
@@ -100,8 +99,8 @@ class Viewer(Console):
         while not self.read:
             time.sleep(1)
             _say(STARTED, None)
-        is_paced, due = self._window or self._rate_hz(), time.ticks_ms()
-        is_triggered = self._window and (self._window.trigger or self._window.trigger_db)
+        is_paced, due = self._window or self.lesson.rate_hz(), time.ticks_ms()
+        is_triggered = bool(self._note_trigger)
         for x in self.sensed():
             if is_triggered or time.ticks_diff(time.ticks_ms(), due) >= 0:
                 self._show(x)
@@ -111,10 +110,11 @@ class Viewer(Console):
 
     def take(self, number: int) -> tuple[int, tuple]:
         """Sends what is kept of a sample. Gives its checksum, and what the bytes are."""
-        store, values = self.lesson.store, self._row(number)
-        if not store.n_features:
-            return crc32(values), self._send_sample(values)
+        store = self.lesson.store
+        values = store.row(number)
         checksum = crc32(values)
+        if not store.n_features:
+            return checksum, self._send_sample(values)
         if (store.front_end or "").startswith("frames"):
             frames = module("spotter.frames")
             values = array("f", [values[at] for at in range(frames.SHAPE, len(values), frames.WIDTH)])
@@ -131,9 +131,8 @@ class Viewer(Console):
             for place, (x, _) in enumerate(data.scaled_for(model).samples()):
                 model.answer("predict_proba", x, shares, True)
                 found[2 * place] = model.answer("predict", x, None, True) - 1
-                found[2 * place + 1] = int(
-                    1000 * (max(shares) if len(shares) > 1 else 0.5 + abs(shares[0] - 0.5))
-                )
+                share = max(shares) if len(shares) > 1 else 0.5 + abs(shares[0] - 0.5)
+                found[2 * place + 1] = int(1000 * share)
             _send_shorts(found)
         finally:
             if store.n_features:
@@ -141,7 +140,9 @@ class Viewer(Console):
 
     def _start(self) -> None:
         """Tells the computer that Ctrl-C now stops this code, and nothing before it."""
-        self._window = self.window() if self.read else None
+        window = self._window = self.window() if self.read else None
+        is_triggered = window and (window.trigger or window.trigger_db)
+        self._note_trigger = module("signal.window").note_trigger if is_triggered else None
         self._is_image, self._is_wave = len(self._shape() or ()) == 3, self._is_sound()
         self._has_no_time = False
         _say(STARTED, None)
@@ -149,22 +150,8 @@ class Viewer(Console):
     def _shape(self) -> tuple | None:
         return self._image_shape or self.lesson.shape()
 
-    def _rate_hz(self) -> float | None:
-        return self.lesson.model.rate_hz if self.lesson.model else self.lesson.request.rate_hz
-
     def _is_sound(self) -> bool:
-        return (self._shape() or ())[:-1] == (1,) and (self._rate_hz() or 0) >= SLOWEST_SOUND_HZ
-
-    def _row(self, number: int) -> array:
-        store = self.lesson.store
-        values = zeros(store.row_bytes() // 4)
-        with store.open_rows() as file:
-            file.seek((number - 1) * store.row_bytes())
-            file.readinto(values)  # type: ignore
-        return values
-
-    def _checksum(self, number: int) -> int:
-        return crc32(self._row(number))
+        return (self._shape() or ())[:-1] == (1,) and (self.lesson.rate_hz() or 0) >= SLOWEST_SOUND_HZ
 
     def _show(self, x: "Sample") -> None:
         model = self.lesson.model
@@ -176,7 +163,7 @@ class Viewer(Console):
     def _send_sample(self, values: array) -> tuple:
         shape = self._shape() or (len(values),)
         if self._is_sound():
-            heard = shape[-1] // max(int((self._rate_hz() or 0) // _HEARD_HZ), 1)
+            heard = shape[-1] // max(int((self.lesson.rate_hz() or 0) // _HEARD_HZ), 1)
             return ("sound",) + _send_thinned(values, shape, (1, heard + 1))
         kind, most = (
             ("row", (_MOST_READINGS,)),
@@ -211,19 +198,13 @@ class Viewer(Console):
 
     def _send_point(self, values: "Sequence[float]", start: int, count: int) -> None:
         """Before the values come the level that a trigger goes by, and whether a window is filling."""
-        window, point = self._window, self._point
+        point = self._point
         if len(point) != count + 2:
             point = self._point = zeros(count + 2)
         for at in range(count):
             point[at + 2] = values[start + at]
-        # The layout is that of signal/window_kernels.py. A method of Window would cost every job memory.
-        if window and (window.trigger or window.trigger_db) and window._state[4]:
-            levels, level = window._rule[0], 0
-            for at in range(count if window.trigger else 0):
-                level += abs(values[start + at] - levels[at])
-            if window.trigger_db:
-                level = 10 * math.log10(max(levels[2] / max(levels[0], levels[3], 1e-9), 1))
-            point[0], point[1] = level, window._state[1] > 0
+        if self._note_trigger:
+            self._note_trigger(self._window, values, start, count, point)
         _send(POINT, point)
 
 

@@ -153,8 +153,7 @@ class Forest(forest.Forest):
             return None, zeros(1, "i"), zeros(data.n_targets)
         expect(self.n_outputs > 1, "n_classes", "one for each class", self.n_outputs)
         classes, counts = matching.names_for(self, data.classes), data.counts()
-        even_share = len(data) / sum(count > 0 for count in counts)
-        weights = array("f", [even_share / count if balance and count else 1 for count in counts])
+        weights = array("f", module(_VALIDATION).loss_weights(data, True) if balance else [1] * len(counts))
         return classes, matching.mapping(data.classes, classes, counts), weights
 
     def add_class(self, name: str) -> int:
@@ -200,15 +199,9 @@ class _Grower:
             rows, count, values, answers = next(pools)
             scratch = scratch or self._scratch(data, count)
             n_stored = min(len(values) // data.n_features, len(answers or ()) // (data.n_targets or 1))
-            samples = (
-                values,
-                item_size(data.typecode),
-                data.offset,
-                data.n_features,
-                answers,
-                data.n_targets,
-            )
-            samples += (len(self.mapping), rows, count, n_stored, self.weights, self.mapping)
+            inputs = (values, item_size(data.typecode), data.offset, data.n_features)
+            outputs = (answers, data.n_targets, len(self.mapping))
+            samples = inputs + outputs + (rows, count, n_stored, self.weights, self.mapping)
             share = words // (trees - tree)
             room = min(share + share // 2 if tree < trees - 1 else share, len(nodes))
             seed = (self.seed + tree * 104729) % _SEEDS

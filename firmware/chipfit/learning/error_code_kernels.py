@@ -29,20 +29,16 @@ def _is_error_code(value: float) -> int:
     return found
 
 
-def _has_code(x: Floats, size: int) -> int:
+def find_code(x: Floats, size: int) -> int:
     found = 0
     for i in range(size):
         found |= _is_error_code(x[i])
     return found
 
 
-def find_code(x: Floats, size: int) -> int:
-    return _has_code(x, size)
-
-
 def widen(row: Floats, size: int, low: Floats, high: Floats) -> int | None:
     """Widens the ranges to take in a row, unless it has a code. Then it gives 1."""
-    if _has_code(row, size):
+    if find_code(row, size):
         return 1
     for i in range(size):
         low[i] = min(low[i], row[i])

@@ -2,14 +2,13 @@
 
 import time
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, module
 from chipfit.kinds import kind_names
 from chipfit.learning.extraction import extracted
 from chipfit.learning.validation import loss_weights, mean_loss
 from chipfit.memory import HAS_SMALL_HEAP, ROOM, zeros
 from chipfit.runtime.checks import SettingError
-from chipfit.searching.scoring import NO_COST, cost_of_front_end, cost_of_model, margins
-from chipfit.searching.trial import TemporaryModules, Trial, is_forecast
+from chipfit.searching.trial import TemporaryModules, Trial, is_forecast, margins
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -58,7 +57,8 @@ class Race:
     _fallback: Trial | None = None
     nearest_miss: Trial | None = None
     # Of the current front end: its cost, and the time that it takes over the data.
-    _front_cost, _front_seconds = NO_COST, 0.0
+    _front_cost: tuple | None = None
+    _front_seconds = 0.0
 
     def __init__(
         self, data: "Dataset", seconds: float | None, limits: tuple, psram: str,
@@ -107,7 +107,7 @@ class Race:
             data.release()
         try:
             with TemporaryModules():
-                self._front_cost = self._admit(features) if features else NO_COST
+                self._front_cost = features and self._admit(features)
             started = self._now()
             with extracted(data, features, parts=10 if HAS_SMALL_HEAP else 3) as inputs:
                 self._front_seconds = self._now() - started
@@ -151,7 +151,7 @@ class Race:
         self._check_time(0, 0)
         if features.needs_fitting:
             features.fit(self._data)
-        cost = cost_of_front_end(features, self._psram)
+        cost = module("searching.cost").cost_of_front_end(features, self._psram)
         self._check_size(cost)
         if self._seconds:
             x = zeros(self._data.n_features, "B" if features.ignores_offset else "f")
@@ -193,13 +193,13 @@ class Race:
                 trial.train(model, inputs, lambda *_: True)
             seconds = self._now() - started
             with TemporaryModules():
-                cost = cost_of_model(model, self._psram, self._front_cost)
+                cost = module("searching.cost").cost_of_model(model, self._psram, self._front_cost)
             del model
             trial.bytes, trial.instructions, trial.ms = cost[:3]
             excess = trial.bytes - (self._limits[0] or trial.bytes)
             if excess <= 0 or "max_bytes" not in trial.options:
                 break
-            own = trial.bytes - self._front_cost[0]
+            own = trial.bytes - (self._front_cost[0] if self._front_cost else 0)
             trial.options["max_bytes"] = max(min(trial.options["max_bytes"] or own, own) - excess - 64, 1)
         self._seconds_an_effort[trial.kind] = seconds / trial.effort
         trial.seconds = self._front_seconds + seconds

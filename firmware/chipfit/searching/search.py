@@ -88,23 +88,15 @@ def choose(
         return _chosen(winner, report)
     miss = race.nearest_miss
     assert miss
-    cost = (
-        f", of {miss.bytes} bytes, {miss.instructions} instructions and {miss.ms:.3g} ms,"
-        if miss.bytes
-        else ""
-    )
-    raise ValueError(f"no model fits: {miss.name}{cost} was {miss.state}")
+    cost = f", of {miss.bytes} bytes, {miss.instructions} instructions and {miss.ms:.3g} ms,"
+    raise ValueError(f"no model fits: {miss.name}{cost if miss.bytes else ''} was {miss.state}")
 
 
 def _own_psram() -> str:
     """Only some firmware says that its PSRAM is octal. Quad is the slower, so a limit holds with either."""
-    return (
-        "none"
-        if HAS_SMALL_HEAP
-        else "octal"
-        if "Octal" in getattr(sys.implementation, "_machine", "")
-        else "quad"
-    )
+    if HAS_SMALL_HEAP:
+        return "none"
+    return "octal" if "Octal" in getattr(sys.implementation, "_machine", "") else "quad"
 
 
 def _chosen(winner: Trial, report: "Callable[[Trial], object]") -> Trial:
@@ -123,7 +115,8 @@ def _trials(tasks: list[Task], balance: bool, seed: int) -> list[list[Trial]]:
     for trials in heats:
         for trial in trials:
             trial.options["seed"] = seed
-            trial.training.update({"balance": True} if balance else {})
+            if balance:
+                trial.training["balance"] = True
     return heats
 
 

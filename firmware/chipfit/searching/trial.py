@@ -2,10 +2,12 @@
 
 import gc
 import sys
+from math import log
 
 import chipfit
 from chipfit import TYPE_CHECKING, class_of
 from chipfit.memory import HAS_SMALL_HEAP, EarlyCollection
+from chipfit.runtime.program import small_zeros
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -16,6 +18,10 @@ if TYPE_CHECKING:
 
 # Each candidate imports its code anew. With more garbage between the modules, no gap is left for its arrays.
 _MOST_GARBAGE = 4096
+# What a probability of 0 counts as: half a vote of 24.
+_LEAST_PROBABILITY = 0.02
+# A class that a fold did not teach has a score of -1e30.
+_WIDEST_MARGIN = 1e6
 
 
 def is_forecast(data: "Dataset") -> bool:
@@ -96,6 +102,22 @@ class Trial:
         score = "" if self.score is None else f"{self.score:.3f}"
         cost = f"{self.bytes:>9} bytes{self.instructions:>10} instructions"
         return f"{self.name:<26}{score:>6}{cost}  {self.state}"
+
+
+def margins(model: "Model", data: "Dataset") -> tuple[float, float]:
+    """The mean and the mean square of the right class's lead over its nearest rival, in log odds."""
+    scores, total, squares = small_zeros(model.n_outputs), 0.0, 0.0
+    places = [(model.classes or []).index(name) for name in data.classes]
+    for x, label in () if data.n_targets else data.samples():
+        model.scores(x, scores)
+        own, scores[places[label]] = scores[places[label]], -1e30
+        if model.output_activation:
+            margin = max(min(own - max(scores), _WIDEST_MARGIN), -_WIDEST_MARGIN)
+        else:
+            margin = log((own + _LEAST_PROBABILITY) / (max(scores) + _LEAST_PROBABILITY))
+        total += margin
+        squares += margin * margin
+    return total / len(data), squares / len(data)
 
 
 class TemporaryModules(EarlyCollection):

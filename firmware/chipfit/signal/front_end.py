@@ -4,7 +4,7 @@ from array import array
 
 from chipfit import TYPE_CHECKING, module
 from chipfit.memory import zeros
-from chipfit.runtime.checks import expect, refusal, size_of
+from chipfit.runtime.checks import expect, refusal, size_of, whole
 from chipfit.runtime.program import WRONG_ARGUMENT, Given, Program, backend, core, load_kernels, run
 from chipfit.runtime.samples import floats, signal
 
@@ -68,9 +68,7 @@ class FrontEnd:
     def record_before(self, judging: "Callable[[array], list]", operations: list) -> list[tuple]:
         """Has this one's features of a given signal judged, and then hands the signal to the operations."""
         signal, values = zeros(size_of(self.shape)), zeros(self.n_features)
-        taken: list[tuple] = [
-            (load_kernels("kernels.converting").take_block, Given("*"), signal, len(signal))
-        ]
+        taken = [record_taking(signal, len(signal))]
         for operation in self.record(values) + judging(values) + operations:
             arguments = ()
             for x in operation:
@@ -121,3 +119,24 @@ class FrontEnd:
         )
         self._code = self._program.code
         return self._code
+
+
+class Raw(FrontEnd):
+    """A window's readings as they are: channel after channel, each from its oldest reading to its latest.
+
+    They suit forecasts, where the latest say most.
+    """
+
+    kind = "raw"
+
+    def __init__(self, channels: int, length: int) -> None:
+        shape = (whole("channels", channels), whole("length", length))
+        super().__init__(shape, whole("n_features", channels * length), shape)
+
+    def record(self, y: array) -> list[tuple]:
+        return [record_taking(y, self.n_features)]
+
+
+def record_taking(y: array, count: int) -> tuple:
+    """An operation that takes a given block of so many values, of any type, into y."""
+    return (load_kernels("kernels.converting").take_block, Given("*"), y, count)

@@ -1,4 +1,4 @@
-"""Keeps a sensor's readings to their rate."""
+"""Reads a sensor at its rate."""
 
 import time
 from array import array
@@ -7,7 +7,8 @@ from chipfit import TYPE_CHECKING
 from chipfit.runtime.checks import real
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Iterator, Sequence
+    from typing import Any
 
     from chipfit.signal.window import Window
 
@@ -61,3 +62,27 @@ class Clock:
             self.has_warned = True
         self.readings = self.missed = 0
         self.is_resuming = True
+
+
+def samples(read: "Read", rate_hz: float | None, window: "Window | None") -> "Iterator[Any]":
+    """Readings, or with a window the full window, without end. They do not overlap."""
+    clock = Clock(rate_hz) if rate_hz else None
+    if window:
+        window.reset()
+    while True:
+        if clock:
+            clock.wait()
+        reading = read()
+        if not window:
+            yield (reading,) if isinstance(reading, (int, float)) else reading
+            continue
+        if is_block(reading, window):
+            clock, completed = None, window.feed(reading)  # type: ignore
+        else:
+            completed = (True,) if window.push(reading) else ()
+        for _ in completed:
+            if clock:
+                clock.warn_if_slow()
+            yield window
+            if not (window.trigger or window.trigger_db):
+                window.reset()

@@ -6,7 +6,7 @@ from chipfit import TYPE_CHECKING, training_left_out
 from chipfit.memory import zeros
 from chipfit.runtime.checks import whole
 from chipfit.runtime.program import Given, core, load_kernels
-from chipfit.signal.front_end import FrontEnd
+from chipfit.signal.front_end import FrontEnd, record_taking
 
 if TYPE_CHECKING:
     from chipfit.signal.front_end import Samples
@@ -60,12 +60,8 @@ class MiniRocket(FrontEnd):
         margin = 4 * max(self.dilations)
         arrays = self.scratch(len(self.biases), channels * length, length + 2 * margin, length + 2 * margin)
         tables = (_TAPS, self.dilations, self.mixes, self.levels, self.biases)
-        take = (load_kernels("kernels.converting").take_block, Given("*"), arrays[1], channels * length)
-        return (
-            take,
-            (_kernels.shares, first, count) + arrays + tables + (channels, length, margin),
-            arrays[:3],
-        )
+        convolve = (_kernels.shares, first, count) + arrays + tables + (channels, length, margin)
+        return record_taking(arrays[1], channels * length), convolve, arrays[:3]
 
     def require_biases(self) -> None:
         if self.needs_fitting:

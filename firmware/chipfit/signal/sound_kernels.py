@@ -3,12 +3,9 @@
 from chipfit.kernels.common import _FLOATS, load_floats, not_finite
 from chipfit.kernels.language import Floats, Ints, Numbers, each, exp, int32, log, sqrt
 from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
-from chipfit.signal.spectrum_kernels import _sine, _sum_bands, _transform, _untangle, prepare
+from chipfit.signal.mfcc_kernels import _MEL_HZ
+from chipfit.signal.spectrum_kernels import _WEIGHTED, _sine, _sum_bands, _transform, _untangle, prepare
 
-# The form of `_sum_bands` that gives a quarter of each weighted sum.
-_WEIGHTED = 2
-# Mels go with the log of the frequency plus this.
-_MEL_HZ = 700.0
 # The microfrontend works in fixed point, and models have learnt its roundings. Its taper has so many steps.
 _TAPER_STEPS = 4096.0
 # How fast the noise of even and of odd bands is followed, and the least share of a band that is left.

@@ -1,5 +1,6 @@
 """From a stream of readings to windows."""
 
+import math
 from array import array
 
 from chipfit import TYPE_CHECKING
@@ -22,6 +23,13 @@ _LONGEST = 1 << 16
 _MOST_FLOATS = 4096
 _CHUNK = 256
 _SHORTEST_SOUND = 256
+# As window_kernels.py has them: places in a window's state, and among the levels of a sound.
+_IS_FULL = 0
+_DUE = 1
+_IS_STARTED = 4
+_BACKGROUND = 0
+_RECENT = 2
+_FLOOR = 3
 _REFUSE = Program((core.check, Given("f"), -1))
 
 
@@ -62,23 +70,15 @@ class Window:
             # The old buffers go first, as there may be no room for both.
             self._programs, self._feed, self._push = (), _REFUSE.code, _REFUSE.code
             self._values = self._incoming = array("f")
-        values, incoming = (
-            zeros(channels * length, typecode),
-            zeros(channels * self._most_waiting, typecode),
-        )
+        values = zeros(channels * length, typecode)
+        incoming = zeros(channels * self._most_waiting, typecode)
         for new, old in ((values, self._values), (incoming, self._incoming)):
             for place, value in enumerate(old):
                 new[place] = value
         kernel = _kernels.listen if self.trigger_db else _kernels.cut
-        buffers = (
-            self._state,
-            self._chunk,
-            len(self._chunk) // channels,
-            values,
-            incoming,
-            self._most_waiting,
-        )
-        rest = buffers + (int(typecode == "h"), channels, length) + self._rule
+        chunk = (self._chunk, len(self._chunk) // channels)
+        buffers = (values, incoming, self._most_waiting, int(typecode == "h"))
+        rest = (self._state,) + chunk + buffers + self.shape + self._rule
         feed = Program((kernel, Given("*"), Given()) + rest)
         push = Program(
             (core.take, Given("f", self._reading), self._reading, channels),
@@ -133,7 +133,7 @@ class Window:
 
     def rehearse(self, classify: "Callable[[Window], object]") -> None:
         """Has whatever it holds classified, so that the first true window finds all prepared; and resets."""
-        self._state[0] = 1
+        self._state[_IS_FULL] = 1
         try:
             classify(self)
         finally:
@@ -148,8 +148,8 @@ class Window:
 
     def full(self, shape: tuple) -> array:
         """The last full window itself, channel-major, for a model that takes this shape."""
-        if shape != self.shape or not self._state[0]:
-            is_full = bool(self._state[0])
+        if shape != self.shape or not self._state[_IS_FULL]:
+            is_full = bool(self._state[_IS_FULL])
             raise ValueError(f"expected a full Window of shape {shape}, got {self.shape}, full: {is_full}")
         return self._values
 
@@ -169,3 +169,19 @@ def window_for(model: "Model") -> Window:
     advice = "a model of a signal (import a flat one with --columns)"
     expect(model.is_signal, "window()", advice, model.input_shape)
     return Window(model.input_shape[0], model.input_shape[1], model.hop, model.trigger, model.trigger_db)
+
+
+def note_trigger(window: Window, values: "Sequence[float]", start: int, count: int, out: array) -> None:
+    """Puts in `out` the level that a trigger goes by, and whether it has fired and the window is filling.
+
+    The level of a movement is that of `count` channels of a reading, which lie in `values` from `start` on.
+    """
+    if not window._state[_IS_STARTED]:
+        return
+    levels, level = window._rule[0], 0
+    if window.trigger_db:
+        level = 10 * math.log10(max(levels[_RECENT] / max(levels[_BACKGROUND], levels[_FLOOR], 1e-9), 1))
+    else:
+        for channel in range(count):
+            level += abs(values[start + channel] - levels[channel])
+    out[0], out[1] = level, window._state[_DUE] > 0

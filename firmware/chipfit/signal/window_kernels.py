@@ -6,13 +6,11 @@ and end in `values`. The last two hold a channel after another, as floats or as 
 completed one, and 2 + a place in the block if a window is ready and the rest must wait until it is used.
 """
 
-from chipfit.kernels.common import load_floats, not_finite
+from chipfit.kernels.common import _FLOATS, _SIGNED_SHORTS, load_floats, not_finite
 from chipfit.kernels.language import Floats, Ints, Numbers, SignedShorts, each, int32, view
 from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
 _NEEDS_FLOATS = -4
-_FLOATS = 0x66
-_SIGNED_SHORTS = 0x68
 
 # A window's state.
 _IS_FULL = 0

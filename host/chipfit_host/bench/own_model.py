@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from chipfit.searching.cost.estimate import Cost
+from chipfit.searching.cost import Cost
 from chipfit_host.bench.jobs import PREFIX, ram_in_use, tidied
 from chipfit_host.bench.timing import LEAST_US, load
 from chipfit_host.build.module_note import read_note

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import chipfit
 from chipfit.model import Model
-from chipfit.searching.cost.estimate import CLOCK_MHZ, CYCLES_AN_INSTRUCTION, WAIT_US_A_BYTE, Cost
+from chipfit.searching.cost import CLOCK_MHZ, CYCLES_AN_INSTRUCTION, WAIT_US_A_BYTE, Cost
 from chipfit_host.bench import budgets, programs, timing
 from chipfit_host.bench.cache import LINE_BYTES
 from chipfit_host.bench.int8_networks import NETWORKS

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import TypedDict
 
-from chipfit.searching.cost.estimate import CLOCK_MHZ
+from chipfit.searching.cost import CLOCK_MHZ
 from chipfit_host.bench.budgets import PEERS
 from chipfit_host.bench.cache import MISS_US
 from chipfit_host.bench.measure import Figures

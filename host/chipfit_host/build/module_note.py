@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from chipfit.searching.cost.estimate import WAIT_US_A_BYTE, Cost
+from chipfit.searching.cost import WAIT_US_A_BYTE, Cost
 from chipfit_host.errors import ChipfitError
 from chipfit_host.targets import Target
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import chipfit
 from chipfit.model import Model
-from chipfit.searching.cost.estimate import CLOCK_MHZ, Cost, sizes_of
+from chipfit.searching.cost import CLOCK_MHZ, Cost, sizes_of
 from chipfit_host.build.module_note import read_note
 from chipfit_host.build.package import bytecode_members
 from chipfit_host.device.heap import FIRST_AREA_BYTES, GrowingHeap
