@@ -5,7 +5,7 @@ from chipfit.kernels.language import Floats, Ints, each, exp, int32, log, sqrt
 _LOWEST_HZ = 100.0
 _HIGHEST_HZ = 8000.0
 # Mels go with the log of the frequency plus this.
-_MEL_HZ = 700.0
+MEL_HZ = 700.0
 # A frame is part of the sound if it is within e^6 of the loudest, and e^1.5 above the quietest.
 # But one within e^2 of the loudest always is, so that a steady sound is kept whole.
 FAINTEST = 0.002478752
@@ -19,9 +19,9 @@ LEAST_PEAK = 1e-20
 def mel_corners(corners: Floats, count: int, rate_hz: int, half: int) -> None:
     """Evenly spaced in mels, and measured in the bins of an FFT of 2 * half."""
     highest_hz = min(0.5 * float(rate_hz), _HIGHEST_HZ)
-    step = log((_MEL_HZ + highest_hz) * (1 / (_MEL_HZ + _LOWEST_HZ))) / float(count - 1)
+    step = log((MEL_HZ + highest_hz) * (1 / (MEL_HZ + _LOWEST_HZ))) / float(count - 1)
     for i in range(count):
-        corners[i] = (_MEL_HZ + _LOWEST_HZ) * exp(float(i) * step) - _MEL_HZ
+        corners[i] = (MEL_HZ + _LOWEST_HZ) * exp(float(i) * step) - MEL_HZ
     bins_a_hz = float(2 * half) / float(rate_hz)
     for i in range(count):
         corners[i] *= bins_a_hz

@@ -3,8 +3,8 @@
 from chipfit.kernels.common import _FLOATS, load_floats, not_finite
 from chipfit.kernels.language import Floats, Ints, Numbers, each, exp, int32, log, sqrt
 from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
-from chipfit.signal.mfcc_kernels import _MEL_HZ
-from chipfit.signal.spectrum_kernels import _WEIGHTED, _sine, _sum_bands, _transform, _untangle, prepare
+from chipfit.signal.mfcc_kernels import MEL_HZ
+from chipfit.signal.spectrum_kernels import WEIGHTED, _sine, _sum_bands, _transform, _untangle, prepare
 
 # The microfrontend works in fixed point, and models have learnt its roundings. Its taper has so many steps.
 _TAPER_STEPS = 4096.0
@@ -29,15 +29,15 @@ def mel_triangles(
     bands: Ints, weights: Floats, n_bands: int, half: int, bin_hz: float, lowest_hz: float, highest_hz: float
 ) -> None:
     """Each band's first bin and number of bins, and their weights, which are straight in mels."""
-    lowest = _MEL_HZ + lowest_hz
-    spacing = log((_MEL_HZ + highest_hz) / lowest) / float(n_bands + 1)
+    lowest = MEL_HZ + lowest_hz
+    spacing = log((MEL_HZ + highest_hz) / lowest) / float(n_bands + 1)
     at = 0
     first = 1
     for band in range(n_bands):
         count = 0
         k = first
         while k <= half:
-            from_top = log((_MEL_HZ + float(k) * bin_hz) / lowest) / spacing - float(band + 1)
+            from_top = log((MEL_HZ + float(k) * bin_hz) / lowest) / spacing - float(band + 1)
             k += 1
             if from_top <= -1.0:
                 first = k
@@ -86,7 +86,7 @@ def mel_rows(
         if not is_micro:
             for i in each(half + 1):
                 power[i] = 2.0 * sqrt(power[i])
-        _sum_bands(y, at, power, bands, weights, n_bands, _WEIGHTED)
+        _sum_bands(y, at, power, bands, weights, n_bands, WEIGHTED)
         at += n_bands + 1 - is_micro
         start += step
     rest = size - (start - step + length)

@@ -10,9 +10,7 @@ from chipfit.kernels.language import Floats, Ints, Numbers, each, int32, log, sq
 from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
 # What a frame gives: four statistics and log powers, with no taper; log powers; or weighted powers.
-_SUMMARY = 0
-_LOGS = 1
-_WEIGHTED = 2
+SUMMARY, LOGS, WEIGHTED = range(3)
 _ODD_POWERS_OF_TWO = 0x2AAAAAAA
 _TURN = 6.283185307179586
 
@@ -79,7 +77,7 @@ def band_powers(
         for i in each(length):
             total += work[i] - origin
         mean = total / float(length)
-        if form == _SUMMARY:
+        if form == SUMMARY:
             _summarise(y, at, work, length, origin, mean)
             at += 4
         else:
@@ -238,7 +236,7 @@ def _sum_bands(
     for _ in range(n_bands):
         place = bands[band]
         total = 0.0
-        if form == _WEIGHTED:
+        if form == WEIGHTED:
             for _ in range(bands[band + 1]):
                 total += power[place] * weights[weight]
                 place += 1
