@@ -36,15 +36,14 @@ TABLE = """
  MFCC =mfcc : signal.mfcc
  Microfrontend =micro KeywordMFCC =keyword_mfcc : signal.sound
  MiniRocket =rocket : signal.rocket_learning signal.rocket
- Flatten Reshape ChannelsFirst ChannelsLast : layers.reshaping
+ Flatten Reshape ChannelsFirst ChannelsLast : layers.shapes
  LeakyReLU ReLU6 HardSwish Sigmoid Tanh GELU ELU SiLU Softmax Dropout : layers.activations
  Conv1D Conv2D DepthwiseConv1D DepthwiseConv2D : layers.spatial
  MaxPool1D MaxPool2D AvgPool1D AvgPool2D GlobalAvgPool : layers.spatial
- Residual : layers.nesting
  BatchNorm1D BatchNorm2D LayerNorm : layers.normalization
  Attention : layers.attention
  RNN GRU LSTM : layers.recurrent
- Concat Multiply Slice : layers.joining
+ Residual Concat Multiply Slice : layers.branching
  Int8Network =int8 : int8.model
  quantize : int8.learning.quantize
  Backbone =backbone : network.backbone

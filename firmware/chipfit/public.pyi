@@ -22,10 +22,10 @@ from chipfit.signal.mfcc import MFCC as MFCC
 from chipfit.signal.sound import Microfrontend as Microfrontend
 from chipfit.signal.sound import KeywordMFCC as KeywordMFCC
 from chipfit.signal.rocket_learning import MiniRocket as MiniRocket
-from chipfit.layers.reshaping import Flatten as Flatten
-from chipfit.layers.reshaping import Reshape as Reshape
-from chipfit.layers.reshaping import ChannelsFirst as ChannelsFirst
-from chipfit.layers.reshaping import ChannelsLast as ChannelsLast
+from chipfit.layers.shapes import Flatten as Flatten
+from chipfit.layers.shapes import Reshape as Reshape
+from chipfit.layers.shapes import ChannelsFirst as ChannelsFirst
+from chipfit.layers.shapes import ChannelsLast as ChannelsLast
 from chipfit.layers.activations import LeakyReLU as LeakyReLU
 from chipfit.layers.activations import ReLU6 as ReLU6
 from chipfit.layers.activations import HardSwish as HardSwish
@@ -45,7 +45,6 @@ from chipfit.layers.spatial import MaxPool2D as MaxPool2D
 from chipfit.layers.spatial import AvgPool1D as AvgPool1D
 from chipfit.layers.spatial import AvgPool2D as AvgPool2D
 from chipfit.layers.spatial import GlobalAvgPool as GlobalAvgPool
-from chipfit.layers.nesting import Residual as Residual
 from chipfit.layers.normalization import BatchNorm1D as BatchNorm1D
 from chipfit.layers.normalization import BatchNorm2D as BatchNorm2D
 from chipfit.layers.normalization import LayerNorm as LayerNorm
@@ -53,9 +52,10 @@ from chipfit.layers.attention import Attention as Attention
 from chipfit.layers.recurrent import RNN as RNN
 from chipfit.layers.recurrent import GRU as GRU
 from chipfit.layers.recurrent import LSTM as LSTM
-from chipfit.layers.joining import Concat as Concat
-from chipfit.layers.joining import Multiply as Multiply
-from chipfit.layers.joining import Slice as Slice
+from chipfit.layers.branching import Residual as Residual
+from chipfit.layers.branching import Concat as Concat
+from chipfit.layers.branching import Multiply as Multiply
+from chipfit.layers.branching import Slice as Slice
 from chipfit.int8.model import Int8Network as Int8Network
 from chipfit.int8.learning.quantize import quantize as quantize
 from chipfit.network.backbone import Backbone as Backbone

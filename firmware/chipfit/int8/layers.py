@@ -10,8 +10,7 @@ from array import array
 from chipfit import TYPE_CHECKING
 from chipfit.engine.tape import Tape, Tensor
 from chipfit.layers.base import Layer
-from chipfit.layers.reshaping import Flatten, Reshape
-from chipfit.layers.sliding import Sliding
+from chipfit.layers.shapes import Flatten, Reshape, Sliding
 from chipfit.memory import zeros
 from chipfit.runtime.checks import expect, real, size_of, whole
 from chipfit.runtime.program import execute, load_kernels
@@ -19,7 +18,7 @@ from chipfit.runtime.program import execute, load_kernels
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from chipfit.layers.sliding import Padding, Size
+    from chipfit.layers.shapes import Padding, Size
 
     Grid = tuple[float, int]
 

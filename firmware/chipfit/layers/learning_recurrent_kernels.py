@@ -3,7 +3,7 @@
 from chipfit.kernels.common import copy
 from chipfit.kernels.language import Floats
 from chipfit.kernels.vectors import HAS_VECTORS, load_vector, misalignment
-from chipfit.layers.cells import GRU_GATES, LSTM_GATES, RNN_GATES, add, clear, squash
+from chipfit.layers.recurrent_kernels import GRU_GATES, LSTM_GATES, RNN_GATES, _add, _clear, _squash
 
 
 def recur_gradient(
@@ -32,7 +32,7 @@ def recur_gradient(
 
     def of_lstm(at: int) -> None:
         copy(new, 0, extras, at, hidden)
-        squash(new, 0, hidden, rectify)
+        _squash(new, 0, hidden, rectify)
         to_output = 3 * hidden
         for i in range(hidden):
             output, shown = sums[to_output], new[i]
@@ -54,15 +54,15 @@ def recur_gradient(
 
     width = n_gates * hidden
     for row in range(rows):
-        clear(d_state, 0, hidden)
-        clear(d_cell, 0, hidden)
+        _clear(d_state, 0, hidden)
+        _clear(d_cell, 0, hidden)
         for done in range(steps):
             step = row * steps + (done if reverse else steps - 1 - done)
             x_at, at = step * width, step * hidden
             if sequence or done == 0:
-                add(d_state, dy, at if sequence else row * hidden, hidden)
+                _add(d_state, dy, at if sequence else row * hidden, hidden)
             if done == steps - 1:
-                clear(before, 0, hidden)
+                _clear(before, 0, hidden)
             elif n_gates != RNN_GATES:
                 earlier = at + hidden if reverse else at - hidden
                 copy(before, 0, extras if n_gates == LSTM_GATES else states, earlier, hidden)
@@ -79,13 +79,13 @@ def recur_gradient(
                 copy(dx, x_at + 2 * hidden, new, 0, hidden)
                 copy(d_extras, at, sums, 2 * hidden, hidden)
             else:
-                clear(d_state, 0, hidden)
+                _clear(d_state, 0, hidden)
             if done < steps - 1:
                 _add_weighed(d_state, sums, weight, width, hidden)
 
 
 def _slope(y: float, rectify: int) -> float:
-    """Of `squash`, from its result."""
+    """Of `_squash`, from its result."""
     rectified = 1.0 if y > 0.0 else 0.0
     return rectified if rectify else 1.0 - y * y
 

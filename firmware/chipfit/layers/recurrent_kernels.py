@@ -3,7 +3,9 @@
 from chipfit.kernels.common import copy
 from chipfit.kernels.language import Floats, each, exp
 from chipfit.kernels.vectors import HAS_VECTORS, load_vector, misalignment
-from chipfit.layers.cells import GRU_GATES, LSTM_GATES, RNN_GATES, add, clear, squash
+
+# A cell is known by its number of gates.
+RNN_GATES, GRU_GATES, LSTM_GATES = 1, 3, 4
 
 
 def recur(
@@ -22,7 +24,7 @@ def recur(
         for i in range(hidden):
             sums[new] += sums[i] * cell[i]
             new += 1
-        squash(sums, candidate, hidden, rectify)
+        _squash(sums, candidate, hidden, rectify)
         update, new = hidden, candidate
         for _ in range(hidden):
             value = sums[new]
@@ -32,14 +34,14 @@ def recur(
             state += 1
 
     def finish_lstm(state: int) -> None:
-        squash(sums, candidate, hidden, rectify)
+        _squash(sums, candidate, hidden, rectify)
         forget, new, shown = hidden, candidate, state
         for i in range(hidden):
             last[shown] = cell[i] = min(max(sums[forget] * cell[i] + sums[i] * sums[new], lowest), clip)
             forget += 1
             new += 1
             shown += 1
-        squash(last, state, hidden, rectify)
+        _squash(last, state, hidden, rectify)
         output = new
         for _ in range(hidden):
             last[state] *= sums[output]
@@ -49,8 +51,8 @@ def recur(
     width, candidate, lowest = n_gates * hidden, 0 if n_gates == RNN_GATES else 2 * hidden, -clip
     for row in range(rows):
         own = row * hidden
-        clear(last, own, hidden)
-        clear(cell, 0, hidden)
+        _clear(last, own, hidden)
+        _clear(cell, 0, hidden)
         for done in range(steps):
             step = row * steps + (steps - 1 - done if reverse else done)
             if done:
@@ -59,8 +61,8 @@ def recur(
                 copy(sums, 0, bias, 0, width)
             if n_gates == GRU_GATES:
                 copy(cell, 0, sums, candidate, hidden)
-                clear(sums, candidate, hidden)
-            add(sums, x, step * width, width)
+                _clear(sums, candidate, hidden)
+            _add(sums, x, step * width, width)
             # The gates before the candidate; and an LSTM's output gate, after it.
             for part in range(2 if n_gates == LSTM_GATES else 1):
                 _sigmoid(sums, 3 * hidden * part, hidden if part else candidate)
@@ -69,7 +71,7 @@ def recur(
             elif n_gates == LSTM_GATES:
                 finish_lstm(own)
             else:
-                squash(sums, 0, hidden, rectify)
+                _squash(sums, 0, hidden, rectify)
                 copy(last, own, sums, 0, hidden)
             if keeps_states:
                 copy(states, step * hidden, last, own, hidden)
@@ -116,3 +118,28 @@ def _sigmoid(y: Floats, at: int, count: int) -> None:
     for _ in each(count):
         y[at] = 1.0 / (1.0 + exp(-y[at]))
         at += 1
+
+
+def _clear(y: Floats, at: int, count: int) -> None:
+    for _ in each(count):
+        y[at] = 0.0
+        at += 1
+
+
+def _add(y: Floats, x: Floats, at: int, count: int) -> None:
+    for i in each(count):
+        y[i] += x[at]
+        at += 1
+
+
+def _squash(y: Floats, at: int, count: int, rectify: int) -> None:
+    """A tanh, or a ReLU, in place."""
+    if rectify:
+        for _ in each(count):
+            y[at] = max(y[at], 0.0)
+            at += 1
+    else:
+        for _ in each(count):
+            grown = exp(2.0 * y[at])
+            y[at] = (grown - 1.0) / (grown + 1.0)
+            at += 1

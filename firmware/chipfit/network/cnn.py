@@ -2,7 +2,7 @@
 
 from chipfit import TRAINING_ENABLED, TYPE_CHECKING
 from chipfit.layers.base import Dense, Layer, ReLU, Standardize
-from chipfit.layers.reshaping import Flatten
+from chipfit.layers.shapes import Flatten
 from chipfit.layers.spatial import Conv1D, MaxPool1D
 from chipfit.runtime.checks import expect
 

@@ -91,7 +91,7 @@ class Sequential(Model):
         fields = {"shape": self.shape, "seed": self.seed, "scales_targets": self.scales_targets}
         settings = [layer.settings for layer in self.layers]
         if any(member not in self.layers for member in self.members):
-            from chipfit.layers.nesting import nested_fields
+            from chipfit.layers.branching import nested_fields
 
             settings, more = nested_fields(self.layers)
             fields.update(more)

@@ -22,7 +22,7 @@ def restore(cls: "type[Sequential]", stored: dict, features: "FrontEnd | None") 
     entries = stored["layers"]
     whole("layers", len(entries), 1, MOST_LAYERS)
     if "held" in stored:
-        from chipfit.layers.nesting import restored
+        from chipfit.layers.branching import restored
 
         layers = restored(stored, build)
     else:

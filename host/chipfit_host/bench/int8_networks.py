@@ -16,7 +16,7 @@ from chipfit.int8.layers import (
 )
 from chipfit.int8.model import Int8Network
 from chipfit.layers.base import Layer
-from chipfit.layers.reshaping import Flatten
+from chipfit.layers.shapes import Flatten
 
 _GRID = (1.0, 0)
 _Workload = tuple[Int8Network, array]

@@ -9,8 +9,7 @@ from chipfit.int8 import layers as int8
 from chipfit.int8.learning.flow import Flow
 from chipfit.int8.model import Int8Network
 from chipfit.layers.base import Layer, Standardize
-from chipfit.layers.reshaping import ChannelsFirst, Flatten, Reshape
-from chipfit.layers.sliding import Sliding
+from chipfit.layers.shapes import ChannelsFirst, Flatten, Reshape, Sliding
 from chipfit.memory import zeros
 from chipfit.runtime.checks import size_of
 from chipfit.runtime.program import execute, load_kernels

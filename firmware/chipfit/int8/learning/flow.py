@@ -6,7 +6,7 @@ from chipfit import TYPE_CHECKING
 from chipfit.engine.tape import Tape, Tensor
 from chipfit.int8.layers import Dequantize, Quantize
 from chipfit.layers.base import Layer, Standardize
-from chipfit.layers.reshaping import ChannelsFirst, ChannelsLast, Flatten, Reshape
+from chipfit.layers.shapes import ChannelsFirst, ChannelsLast, Flatten, Reshape
 from chipfit.memory import zeros
 from chipfit.runtime.checks import size_of
 

@@ -74,21 +74,22 @@ def _measured(model: "Sequential", layers: tuple[Layer, ...], data: "Dataset") -
             break
         within += (layer,)
 
-    gauge = _Gauge()
+    tape, x, entry, gauges = Tape(), Tensor((1,) + model.shape), _Gauge(), {}
     operations, sample = model.record_input()
-    x = Tensor((1,) + model.shape)
-    gauge.tape.emit(*(core.take,) + sample + (x, x.size))
-    x = model.record(gauge.tape, x, len(before))
-    gauge.watch(before[-1] if before else None, x)
-    gauge.through(within, x)
-    program = Program(*operations + Layout(gauge.tape).link())
+    tape.emit(*(core.take,) + sample + (x, x.size))
+    x = model.record(tape, x, len(before))
+    if before:
+        gauges[before[-1]] = entry
+    for layer in [entry] + _with_gauges(within, gauges):
+        x = layer.forward(tape, x)
+    program = Program(*operations + Layout(tape).link())
     for values, _ in data.samples():
         if status := run(program.code, values):
             raise refusal(status)
 
     plan = Plan()
-    plan.is_binding, plan.grids = False, {layer: gauge.grid(layer) for layer in gauge.reaches if layer}
-    plan.input_grid = None if before else gauge.grid(None)
+    plan.is_binding, plan.grids = False, {layer: gauge.grid() for layer, gauge in gauges.items()}
+    plan.input_grid = None if before else entry.grid()
     return plan
 
 
@@ -97,27 +98,29 @@ def _has_weights(layer: Layer) -> bool:
     return name_of(layer) in WEIGHTED or any([_has_weights(x) for x in held])
 
 
-class _Gauge:
-    """Records layers, and keeps how far their results reach above and below zero."""
+def _with_gauges(layers: "Sequence[Layer]", gauges: "dict[Layer, _Gauge]") -> list[Layer]:
+    """Each layer, and then its gauge. A layer that is used twice gets one range for both results."""
+    found = []
+    for layer in layers:
+        gauge = gauges.setdefault(layer, _Gauge())
+        if name_of(layer) == "Residual":
+            layer = type(layer)(*[_with_gauges(branch, gauges) for branch in layer.settings])
+        found += (layer, gauge)
+    return found
+
+
+class _Gauge(Layer):
+    """Passes its input on, and keeps how far that reaches above and below zero."""
 
     def __init__(self) -> None:
-        self.tape, self.reaches = Tape(), {}
+        self._reach = zeros(2)
 
-    def watch(self, layer: Layer | None, y: Tensor) -> None:
-        # A layer that is used twice gets one range for both results.
-        self.tape.emit(_kernels.keep_extremes, self.reaches.setdefault(layer, zeros(2)), y, y.size)
-
-    def through(self, layers: "Sequence[Layer]", x: Tensor) -> Tensor:
-        for layer in layers:
-            if name_of(layer) == "Residual":
-                x = layer.joined(self.tape, x, self.through)  # type: ignore
-            else:
-                x = layer.forward(self.tape, x)
-            self.watch(layer, x)
+    def forward(self, tape: Tape, x: Tensor) -> Tensor:
+        tape.emit(_kernels.keep_extremes, self._reach, x, x.size)
         return x
 
-    def grid(self, layer: Layer | None) -> "Grid":
-        above, below = self.reaches[layer]
+    def grid(self) -> "Grid":
+        above, below = self._reach
         expect(above + below < 1e30, "data", "values that the model can take", above + below)
         scale = max((above + below) / 255, 1e-20)
         return scale, round(below / scale) - 128

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from chipfit.data.dataset import Dataset
-    from chipfit.layers.nesting import Setting
+    from chipfit.layers.branching import Setting
     from chipfit.searching.trial import Task
     from chipfit.signal.front_end import FrontEnd
 

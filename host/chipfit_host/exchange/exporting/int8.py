@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from chipfit.int8 import layers as int8
-from chipfit.layers.sliding import Sliding
+from chipfit.layers.shapes import Sliding
 from chipfit_host.exchange.exporting.writer import Writer
 from chipfit_host.exchange.internals import Tracer
 

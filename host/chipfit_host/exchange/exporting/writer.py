@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from onnx import TensorProto, helper, numpy_helper
 
 import chipfit as cf
-from chipfit.layers.sliding import Sliding
+from chipfit.layers.shapes import Sliding
 
 # The first with DFT and LayerNormalization.
 OPSET = 17
