@@ -4,7 +4,7 @@ import math
 import random
 
 import chipfit as cf
-from chipfit.layers.delay import DelayLine
+from chipfit.network.streaming import DelayLine
 from chipfit_host.bench.counting import metered
 from chipfit_host.bench.image import firmware_image
 from chipfit_host.bench.trace import Cost, Trace, trace

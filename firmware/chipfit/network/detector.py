@@ -3,11 +3,10 @@
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.layers.delay import kernels as delay
 from chipfit.memory import EarlyCollection, zeros
-from chipfit.network.streaming import Streaming, network_in
+from chipfit.network.streaming import Streaming, kernels, network_in
 from chipfit.runtime.checks import expect, real, whole
-from chipfit.runtime.program import Program, core, load_kernels
+from chipfit.runtime.program import Program, core
 from chipfit.signal.sound import MelFrames, Microfrontend
 
 if TYPE_CHECKING:
@@ -15,8 +14,6 @@ if TYPE_CHECKING:
     from chipfit.signal.front_end import FrontEnd
     from chipfit.signal.monitor import Monitor
     from chipfit.signal.window import Window
-
-_kernels = load_kernels("network.detector_kernels")
 
 
 class Detector(Streaming):
@@ -74,7 +71,7 @@ class Detector(Streaming):
             latest = zeros(self.stride * ear.row_width)
         hearing, forgetting = ear.record_rows(latest, self.stream_cutting()[0])
         if latest is not rows:
-            hearing.append(_appending(rows, latest))
+            hearing.append(_appending(rows, latest, len(latest)))
             forgetting.append(_clearing(rows))
         return hearing + ear.record_features(y, rows), y, forgetting
 
@@ -97,11 +94,10 @@ class Detector(Streaming):
         if self.output_activation == "softmax":
             scoring.append((core.softmax, scores, scores, 1, count, 1.0))
         elif self.output_activation:
-            scoring.append((_kernels.squash, scores, count))
-        scoring.append((delay.append_floats, recent, scores, 1, len(recent) - count, count))
-        scoring.append(
-            (_kernels.announce, scores, recent, waits, self._limit, count, self.smoothing, self.rest)
-        )
+            scoring.append((kernels.squash, scores, count))
+        scoring.append(_appending(recent, scores, count))
+        settings = (self._limit, count, self.smoothing, self.rest)
+        scoring.append((kernels.announce, scores, recent, waits) + settings)
         return hearing + scoring, forgetting + [_clearing(recent), _clearing(waits)]
 
     def monitor(  # pyright: ignore[reportIncompatibleMethodOverride]
@@ -133,9 +129,9 @@ class Detector(Streaming):
         return model
 
 
-def _appending(rows: array, latest: array) -> tuple:
-    return delay.append_floats, rows, latest, 1, len(rows) - len(latest), len(latest)
+def _appending(rows: array, latest: array, count: int) -> tuple:
+    return kernels.append_floats, rows, latest, 1, len(rows) - count, count
 
 
 def _clearing(values: array) -> tuple:
-    return delay.reset_floats, values, len(values), 0.0
+    return kernels.reset_floats, values, len(values), 0.0

@@ -6,7 +6,7 @@ from itertools import product
 
 import chipfit as cf
 from chipfit.int8.learning.conversion import Plan, converted
-from chipfit.layers.delay import DelayLine
+from chipfit.network.streaming import DelayLine
 
 
 def _sound(length, typecode):

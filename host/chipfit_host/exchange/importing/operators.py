@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 import chipfit as cf
-from chipfit.layers.delay import DelayLine
+from chipfit.network.streaming import DelayLine
 from chipfit_host.exchange.importing import spatial
 from chipfit_host.exchange.importing.branches import TANH_GELU
 from chipfit_host.exchange.importing.chain import Chain
