@@ -64,8 +64,7 @@ TABLE = """
  Forest =forest : forest.learning forest.model
  MLP =mlp : network.mlp
 
- CNN1D =cnn : network.cnn
- GRUNetwork =gru LSTMNetwork =lstm : network.recurrent
+ CNN1D =cnn GRUNetwork =gru LSTMNetwork =lstm : network.signals
  Novelty =novelty : novelty.learning novelty.model
  Spotter =spotter : spotter.learning spotter.model
 """

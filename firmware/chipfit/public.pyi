@@ -80,8 +80,8 @@ from chipfit.sefr.learning import SEFR as SEFR
 from chipfit.ridge.learning import Ridge as Ridge
 from chipfit.forest.learning import Forest as Forest
 from chipfit.network.mlp import MLP as MLP
-from chipfit.network.cnn import CNN1D as CNN1D
-from chipfit.network.recurrent import GRUNetwork as GRUNetwork
-from chipfit.network.recurrent import LSTMNetwork as LSTMNetwork
+from chipfit.network.signals import CNN1D as CNN1D
+from chipfit.network.signals import GRUNetwork as GRUNetwork
+from chipfit.network.signals import LSTMNetwork as LSTMNetwork
 from chipfit.novelty.learning import Novelty as Novelty
 from chipfit.spotter.learning import Spotter as Spotter

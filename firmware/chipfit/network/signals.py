@@ -1,8 +1,7 @@
-"""The usual recurrent networks for a signal's readings."""
+"""The usual networks for a signal's readings. Layers go by name, which loads only those that are used."""
 
 from chipfit import TRAINING_ENABLED, TYPE_CHECKING, named
 from chipfit.layers.base import Dense, Layer, ReLU, Standardize
-from chipfit.layers.recurrent import GRU, LSTM, RNN
 from chipfit.runtime.checks import expect, whole
 
 if TYPE_CHECKING:
@@ -15,11 +14,29 @@ if TYPE_CHECKING or TRAINING_ENABLED:
 else:
     from chipfit.network.model import Sequential
 
-# Training keeps every step in memory, and learns little from steps that lie far back.
+# A recurrent layer's training keeps every step in memory, and learns little from steps that lie far back.
 _MOST_STEPS = 24
 # So many units train without PSRAM, in either cell.
 _HIDDEN = 16
 _FILTERS, _KERNEL, _WIDEST_POOL = 8, 5, 8
+
+
+class CNN1D(Sequential):
+    takes_readings = True
+
+    def __init__(
+        self, channels: int, length: int, n_classes: int, filters: tuple = (8,), kernels: tuple = (5,),
+        pool: int = 2, hidden: int = 32, standardize: bool = True, seed: int = 0,
+    ) -> None:  # fmt: skip
+        count, shape = len(filters), (channels, length)
+        expect(len(kernels) == count > 0, "kernels", f"a size for each of {count} filter counts", kernels)
+        layers: list[Layer] = [Standardize()] if standardize else []
+        for n_filters, kernel in zip(filters, kernels):
+            layers += [named("Conv1D")(channels, n_filters, kernel), ReLU(), named("MaxPool1D")(pool)]
+            channels, length = n_filters, max((length - kernel + 1) // pool, 1)
+        layers += [named("Flatten")(), Dense(channels * length, hidden), ReLU(), Dense(hidden, n_classes)]
+        super().__init__(layers, shape, seed)
+        self.scales_targets = bool(standardize)
 
 
 class GRUNetwork(Sequential):
@@ -27,7 +44,7 @@ class GRUNetwork(Sequential):
 
     takes_readings = True
     usual_hidden = (_HIDDEN,)
-    cell: type[RNN] = GRU
+    cell = "GRU"
 
     def __init__(
         self, channels: int, length: int, n_classes: int, hidden: int = _HIDDEN, seed: int = 0
@@ -40,7 +57,8 @@ class GRUNetwork(Sequential):
             layers += [named("Conv1D")(channels, _FILTERS, _KERNEL, 1, "same"), ReLU()]
             layers.append(named("MaxPool1D")(pool, pool, "same"))
             channels, length = _FILTERS, -(-length // pool)
-        super().__init__(layers + [self.cell(channels, hidden), Dense(hidden, n_classes)], shape, seed)
+        layers += [named(self.cell)(channels, hidden), Dense(hidden, n_classes)]
+        super().__init__(layers, shape, seed)
         self.scales_targets = True
 
     @classmethod
@@ -52,4 +70,4 @@ class GRUNetwork(Sequential):
 
 
 class LSTMNetwork(GRUNetwork):
-    cell = LSTM
+    cell = "LSTM"
