@@ -212,7 +212,7 @@ def _calls(views: tuple, axes: list[tuple], depth: tuple, rectify: int) -> list[
     # A lone row reads nothing twice, and small factors stay in the cache as they are.
     floats = len(a) + len(b) if axes else (rows[_SIZE] + columns[_SIZE]) * depth[_SIZE]
     if floats > 6144 and rows[_SIZE] > 2 and not HAS_SMALL_HEAP:
-        from chipfit.engine.blocks import in_blocks
+        from chipfit.engine.passes import in_blocks
 
         if not any([view[0].is_uncut for view in views]):
             return in_blocks(call, (rows, columns, depth), axes, operands)
