@@ -45,7 +45,7 @@ TABLE = """
  RNN GRU LSTM : layers.recurrent
  Residual Concat Multiply Slice : layers.branching
  Int8Network =int8 : int8.model
- quantize : int8.learning.quantize
+ quantize : int8.learning
  Backbone =backbone : network.backbone
  CellGrid =grid : network.grid
  Streaming =streaming : network.streaming

@@ -57,7 +57,7 @@ from chipfit.layers.branching import Concat as Concat
 from chipfit.layers.branching import Multiply as Multiply
 from chipfit.layers.branching import Slice as Slice
 from chipfit.int8.model import Int8Network as Int8Network
-from chipfit.int8.learning.quantize import quantize as quantize
+from chipfit.int8.learning import quantize as quantize
 from chipfit.network.backbone import Backbone as Backbone
 from chipfit.network.grid import CellGrid as CellGrid
 from chipfit.network.streaming import Streaming as Streaming

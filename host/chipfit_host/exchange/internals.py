@@ -9,7 +9,7 @@ import numpy as np
 
 from chipfit.engine.tape import Tape, Tensor
 from chipfit.int8.layers import grid_of, record
-from chipfit.int8.learning.conversion import Plan, converted
+from chipfit.int8.learning_conversion import Plan, converted
 from chipfit.layers.base import Layer, Rescale
 from chipfit.linear.model import LinearModel
 from chipfit.model import Model

@@ -5,7 +5,7 @@ from array import array
 from itertools import product
 
 import chipfit as cf
-from chipfit.int8.learning.conversion import Plan, converted
+from chipfit.int8.learning_conversion import Plan, converted
 from chipfit.network.streaming import DelayLine
 
 

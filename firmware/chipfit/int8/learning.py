@@ -3,7 +3,7 @@
 from chipfit import TYPE_CHECKING, module
 from chipfit.engine.linking import Layout
 from chipfit.engine.tape import Tape, Tensor
-from chipfit.int8.learning.conversion import WEIGHTED, Plan, converted, name_of
+from chipfit.int8.learning_conversion import WEIGHTED, Plan, converted, name_of
 from chipfit.layers.base import Layer, Rescale, Standardize
 from chipfit.learning.growing import copied_decliner
 from chipfit.memory import zeros
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from chipfit.int8.model import Int8Network
     from chipfit.network.model import Sequential
 
-_kernels = load_kernels("int8.learning.kernels")
+_kernels = load_kernels("int8.learning_kernels")
 
 
 def quantize(model: "Sequential", data: "Dataset") -> "Int8Network":
