@@ -51,7 +51,7 @@ TABLE = """
  Streaming =streaming : network.streaming
  Detector =detector : network.detector
  calibrate : declining.learning_intervals
- train_step : network.learning.two_layer
+ train_step : network.learning.single_step
  cross_entropy cross_entropy_backward binary_ce binary_ce_backward : network.learning.loop
  mse mse_backward mae mae_backward : network.learning.loop
  search : searching.search

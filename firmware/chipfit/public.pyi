@@ -63,7 +63,7 @@ from chipfit.network.grid import CellGrid as CellGrid
 from chipfit.network.streaming import Streaming as Streaming
 from chipfit.network.detector import Detector as Detector
 from chipfit.declining.learning_intervals import calibrate as calibrate
-from chipfit.network.learning.two_layer import train_step as train_step
+from chipfit.network.learning.single_step import train_step as train_step
 from chipfit.network.learning.loop import cross_entropy as cross_entropy
 from chipfit.network.learning.loop import cross_entropy_backward as cross_entropy_backward
 from chipfit.network.learning.loop import binary_ce as binary_ce

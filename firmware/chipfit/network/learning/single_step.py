@@ -1,20 +1,37 @@
-"""`Trainer.step`: a user's batch is copied into a dataset of its own, and the Step of `fit` runs on that."""
+"""One step on a user's batch, which is copied into a dataset of its own for the Step of `fit` to run on.
+
+That is `Trainer.step`; and `train_step`, which makes a pure function of it for two layers.
+"""
+
+from array import array
 
 from chipfit import TYPE_CHECKING
 from chipfit.data.dataset import Dataset
+from chipfit.engine.tape import Tape, Tensor
+from chipfit.layers.base import Dense, ReLU
 from chipfit.network.learning import losses
+from chipfit.network.learning.model import Sequential
+from chipfit.network.learning.optimizers import SGD
 from chipfit.network.learning.step import MOST_SIZES, Step, give_up_training
+from chipfit.network.learning.trainer import Trainer
 from chipfit.network.learning.user_batches import Inputs, OneHot, Targets, are_targets, record_declining
 from chipfit.runtime.checks import expect
 from chipfit.runtime.program import Program, run
 from chipfit.runtime.samples import by_position
 
 if TYPE_CHECKING:
-    from chipfit.network.learning.trainer import Trainer
-    from chipfit.network.learning.user_batches import Answers, Batch
+    from collections.abc import Sequence
+
+    from chipfit.network.learning.user_batches import Answers, Batch, Table
+
+    Vector = Sequence[float]
+    Matrix = Sequence[Vector]
+
+# Recording costs far more than a step, so `train_step` keeps the last shape's trainer.
+_trainers: dict[tuple[int, int, int], Trainer] = {}
 
 
-def take_batch(trainer: "Trainer", x: "Batch", y: "Answers") -> "SingleStep":
+def take_batch(trainer: Trainer, x: "Batch", y: "Answers") -> "SingleStep":
     """With every check. Gives the trainer's SingleStep, which is made anew unless the last one serves."""
     x, y = by_position(x), by_position(y)
     model, rows, single = trainer.model, len(x), trainer.single_step
@@ -35,7 +52,7 @@ class SingleStep:
 
     is_current = True
 
-    def __init__(self, trainer: "Trainer", rows: int, has_targets: bool) -> None:
+    def __init__(self, trainer: Trainer, rows: int, has_targets: bool) -> None:
         self._model = model = trainer.model
         model.require_scaling()
         self.rows, self.has_targets = rows, has_targets
@@ -54,7 +71,7 @@ class SingleStep:
         # For each size of batch, the program that copies it in and shows it to the decliner.
         self._copiers: dict[int, Program] = {}
 
-    def take_again(self, trainer: "Trainer", x: "Batch", y: "Answers") -> int:
+    def take_again(self, trainer: Trainer, x: "Batch", y: "Answers") -> int:
         """The quick way, for a batch like an earlier one. Gives its rows, or 0 if this was none."""
         if not (
             trainer.model is self._model
@@ -97,3 +114,43 @@ class SingleStep:
         if status := run(self._whole, block[0], 0, block[2], block[3]):
             raise self._step.failure(status)
         return totals[0] / rows
+
+
+def train_step(
+    X: "Table", labels: "Answers", W1: "Matrix", b1: "Vector", W2: "Matrix", b2: "Vector", lr: float
+) -> "tuple[float, list[array[float]], array[float], list[array[float]], array[float]]":
+    """One SGD step on the cross-entropy of relu(X W1 + b1) W2 + b2.
+
+    Returns (loss, W1, b1, W2, b2): the loss before the step, and new arrays.
+    """
+    expect(len(W2) == len(b1), "W2", f"a row for each of {len(b1)} hidden units", len(W2))
+    sizes = inputs, hidden, classes = len(W1), len(b1), len(b2)
+    if sizes not in _trainers:
+        _trainers.clear()
+        model = Sequential([_RowMajorDense(inputs, hidden), ReLU(), _RowMajorDense(hidden, classes)])
+        _trainers[sizes] = Trainer(model, SGD(0), "cross_entropy")
+    trainer = _trainers[sizes]
+    trainer.optimizer.lr = lr
+    trainer.model.set_weights([W1, b1, W2, b2])
+    loss = trainer.step(X, labels)
+    new = trainer.model.get_weights()
+    return loss, _rows(new[0], hidden), new[1], _rows(new[2], classes), new[3]
+
+
+class _RowMajorDense(Dense):
+    """Keeps its weights as (inputs, outputs)."""
+
+    def forward(self, tape: Tape, x: Tensor) -> Tensor:
+        (n_in, n_out, _), (weight, bias) = self.settings, self.parameters
+        return tape.product(
+            (x.shape[0], n_out),
+            {"row": x.shape[0], "out": n_out, "input": n_in},
+            {"row": n_out, "out": 1},
+            x.view(row=n_in, input=1),
+            weight.view(input=n_out, out=1),
+            bias.view(out=1),
+        )
+
+
+def _rows(values: array, width: int) -> list[array]:
+    return [values[first : first + width] for first in range(0, len(values), width)]
