@@ -67,7 +67,7 @@ def append(data: Dataset, x: "Sample", y: "int | str | float | Sequence | None",
     values = _sample(x, shape, "x")
     if data.reading and "pixels" in data.reading and holds_bytes(x):
         pixels = module("runtime.pixels")
-        values = pixels.scaled(x, pixels.scaling_of(data.reading))
+        values = pixels.scaled(x, len(values), pixels.scaling_of(data.reading))
     expect(not _check(values), "x", "finite float32 values", "NaN or infinity")
     classes, width = data.classes, data.n_targets
     if width:

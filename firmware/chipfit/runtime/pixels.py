@@ -5,6 +5,7 @@ from array import array
 from chipfit import TYPE_CHECKING
 from chipfit.memory import zeros
 from chipfit.runtime.checks import expect
+from chipfit.runtime.operations import holds_bytes
 from chipfit.runtime.program import Given, Program, backend, load_kernels, run
 
 if TYPE_CHECKING:
@@ -50,8 +51,11 @@ def _record_taking(y: array, scaling: "Scaling") -> tuple:
     return (_kernels.take_block, Given("#"), y, len(y)) + scaling
 
 
-def scaled(frame: "bytes | bytearray | array | memoryview", scaling: "Scaling") -> array:
-    values = zeros(len(frame))
+def scaled(frame: "bytes | bytearray | array | memoryview", size: int, scaling: "Scaling") -> array | None:
+    """None for any sample but so many bytes."""
+    if not (holds_bytes(frame) and len(frame) == size):
+        return None
+    values = zeros(size)
     run(Program(_record_taking(values, scaling)).code, memoryview(frame))
     return values
 

@@ -2,11 +2,10 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING
+from chipfit import TYPE_CHECKING, module
 from chipfit.memory import zeros
 from chipfit.runtime.checks import expect, refusal, size_of
-from chipfit.runtime.operations import holds_bytes
-from chipfit.runtime.program import NOT_FINITE, Given, Program, core, run
+from chipfit.runtime.program import NOT_FINITE, Given, Program, core, load_kernels, run
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -54,9 +53,8 @@ def floats(x: object, size: int | None = None) -> array:
     if TYPE_CHECKING:
         assert is_sequence(x)
     if size == len(x) >= _LONG and type(x) in _BLOCKS:
-        from chipfit.runtime.blocks import converted
-
-        if values := converted(x):  # type: ignore
+        values, take = zeros(size), load_kernels("kernels.converting").take_block
+        if not run(Program((take, Given("#"), values, size)).code, memoryview(x)):  # type: ignore
             return values
     if len(x) and type(x[0]) not in _NUMBERS and is_sequence(x[0]):
         values = floats(x[0])
@@ -97,11 +95,8 @@ def sample_for(model: "Model", x: "Sample") -> array:
     if model.is_signal:
         return signal(x, model.input_shape, model.channels_last)
     size = size_of(model.input_shape)
-    if model.byte_scaling and holds_bytes(x) and len(x) == size:  # type: ignore
-        from chipfit.runtime.pixels import scaled
-
-        return scaled(x, model.byte_scaling)  # type: ignore
-    return floats(x, size)
+    scaled = model.byte_scaling and module("runtime.pixels").scaled(x, size, model.byte_scaling)
+    return scaled or floats(x, size)
 
 
 def signal(x: object, shape: tuple, may_be_flat: bool = False) -> array:

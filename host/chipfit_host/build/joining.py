@@ -91,6 +91,8 @@ class _Joiner:
                     return member
             case ast.Attribute(value=ast.Call(func=ast.Name(id="module"), args=[ast.Constant(str(path))])):
                 return ast.Name(self._use(f"chipfit.{path}", node.attr))
+            case ast.Attribute(ast.Call(ast.Name("load_kernels"), [ast.Constant(str(group))])):
+                return self._address(import_module(f"chipfit.{group}"), node.attr)
             case ast.Name(id=name, ctx=ast.Load()) if name not in scope.local and self._number(module, name):
                 return deepcopy(self._number(module, name))  # type: ignore
             case ast.Name(id=name) if name not in scope.local:
@@ -127,8 +129,11 @@ class _Joiner:
             return None
         if owner.name not in self._module(owner.module).definitions:
             return ast.Name(self._use(value.__name__, name))
-        # On this computer, a loaded group of kernels is the module that they are written in.
-        address = ast.parse(self.address_of(getattr(value, name)), mode="eval").body
+        return self._address(value, name)
+
+    def _address(self, group: ModuleType, kernel: str) -> ast.AST:
+        """On this computer, a loaded group of kernels is the module that they are written in."""
+        address = ast.parse(self.address_of(getattr(group, kernel)), mode="eval").body
         return self._rewrite(_TEMPLATE, address, _Scope())
 
     def _use(self, module: str, name: str) -> str:

@@ -5,7 +5,7 @@ from array import array
 import pytest
 
 import chipfit as cf
-from chipfit.runtime.blocks import converted
+from chipfit.runtime.samples import floats
 from kernel_kit import labelled
 
 
@@ -29,4 +29,4 @@ def long_blocks(_):
     for typecode in "ihHBb":
         model.predict(array(typecode, [place % 100 for place in range(131)]))
     for values in ([1.5] * 131, [float("inf")] * 131):
-        converted(array("f", values))
+        floats(array("f", values), 131)
