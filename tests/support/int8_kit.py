@@ -65,7 +65,7 @@ def layer(kind, shape, seed, samples=2):
             values.max((4, 5)) if kind == "max_pool_bytes" else np.trunc(means + np.copysign(0.5, means))
         )
         y = buffer(np.zeros(expected.size, int))
-        return [(getattr(int8, kind), y, buffer(x), *geometry, low, high)], y, np.clip(expected, low, high)
+        return [(getattr(int8, kind), y, buffer(x), *geometry)], y, expected
     values = reference.windows(x, y_size, window, steps, before, x_zero) - x_zero
     taps = window[0] * window[1]
     if kind == "depthwise":
@@ -112,27 +112,16 @@ def addition(count, seed):
 
 def mean(pixels, channels, seed):
     x, (x_zero, y_zero, gain) = (
-        np.random.default_rng(seed).integers(-128, 128, (2, pixels, channels)),
+        np.random.default_rng(seed).integers(-128, 128, (pixels, channels)),
         (5, -9, 1.7),
     )
     prepare, starts, factors, *_ = _prepared(
         [gain / (256 * pixels)] * channels, [-256 * x_zero * pixels] * channels
     )
-    y = buffer([0] * 2 * channels)
-    call = (
-        int8.mean,
-        y,
-        buffer(x),
-        starts,
-        factors,
-        buffer([0] * channels, "i"),
-        2,
-        pixels,
-        channels,
-        y_zero,
-    )
+    y = buffer([0] * channels)
+    call = (int8.mean, y, buffer(x), starts, factors, pixels, channels, y_zero)
     calls = [prepare, (int8.set_first_rounding, factors, channels, 0), call]
-    return calls, y, np.clip(np.round((x.mean(1) - x_zero) * gain) + y_zero, -128, 127)
+    return calls, y, np.clip(np.round((x.mean(0) - x_zero) * gain) + y_zero, -128, 127)
 
 
 def examples():

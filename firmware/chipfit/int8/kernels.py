@@ -212,11 +212,11 @@ def depthwise(
 def max_pool_bytes(
     y: SignedBytes, x: SignedBytes, samples: int, height: int, width: int, channels: int,
     y_height: int, y_width: int, window_height: int, window_width: int, row_step: int, step: int,
-    top: int, left: int, low: int, high: int,
+    top: int, left: int,
 ) -> int | None:  # fmt: skip
     def visit(x_at: int, _skipped: int, rows: int, columns: int, run: int) -> None:
         for _ in range(run):
-            maxima(y, y_next[0], x, x_at, width * channels, rows, columns, channels, low, high)
+            maxima(y, y_next[0], x, x_at, width * channels, rows, columns, channels, -128, 127)
             y_next[0] += channels
             x_at += step * channels
 
@@ -243,7 +243,7 @@ def _total(x: SignedBytes, first: int, row_step: int, rows: int, step: int, colu
 def average_pool(
     y: SignedBytes, x: SignedBytes, samples: int, height: int, width: int, channels: int,
     y_height: int, y_width: int, window_height: int, window_width: int, row_step: int, step: int,
-    top: int, left: int, low: int, high: int,
+    top: int, left: int,
 ) -> None:  # fmt: skip
     """Of the part of each window that is in the image. Halves round away from zero."""
 
@@ -253,7 +253,7 @@ def average_pool(
             for channel in range(channels):
                 total = _total(x, x_at + channel, width * channels, rows, channels, columns)
                 size = (abs(total) + (count >> 1)) // count
-                y[y_next[0]] = min(max(size if total > 0 else -size, low), high)
+                y[y_next[0]] = size if total > 0 else -size
                 y_next[0] += 1
             x_at += step * channels
 
@@ -265,15 +265,14 @@ def average_pool(
 
 
 def mean(
-    y: SignedBytes, x: SignedBytes, starts: Ints, factors: SignedShorts, sums: Ints,
-    samples: int, pixels: int, channels: int, y_zero: int,
+    y: SignedBytes, x: SignedBytes, starts: Ints, factors: SignedShorts, pixels: int, channels: int,
+    y_zero: int,
 ) -> None:  # fmt: skip
     """Of each channel. Sums are taken 256 times, which keeps the scale below a half."""
-    for sample in range(samples):
-        for channel in range(channels):
-            total = _total(x, sample * pixels * channels + channel, 0, 1, channels, pixels)
-            value = rescaled(int32((total << 8) + starts[channel]), factors, channel)
-            y[sample * channels + channel] = min(max(value + y_zero, -128), 127)
+    for channel in range(channels):
+        total = _total(x, channel, 0, 1, channels, pixels)
+        value = rescaled(int32((total << 8) + starts[channel]), factors, channel)
+        y[channel] = min(max(value + y_zero, -128), 127)
 
 
 def add(

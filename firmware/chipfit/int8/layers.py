@@ -264,7 +264,7 @@ class Int8MaxPool(_Windowed):
 
     def record(self, tape: Tape, x: Tensor) -> Tensor:
         y, geometry = self.slide(x, x.shape[-1], grid_of(x))
-        tape.emit(*(getattr(_kernels, self.function), y, x) + geometry + FULL_RANGE)
+        tape.emit(*(getattr(_kernels, self.function), y, x) + geometry)
         return y
 
 
@@ -286,8 +286,7 @@ class Int8Mean(Int8Layer):
         late_bits = max(math.frexp(places)[1] - 1 - math.frexp(ratio)[1], 0)
         # The kernel sums 256 times each byte.
         scaling = _evenly_prepared(channels, -256 * zero * places, ratio / (places * 256), late_bits)
-        sums = Tensor((padded(channels),), "i")
-        tape.emit(*(_kernels.mean, y, x) + scaling + (sums, 1, places, channels, self.grid[1]))
+        tape.emit(*(_kernels.mean, y, x) + scaling + (places, channels, self.grid[1]))
         return y
 
 
