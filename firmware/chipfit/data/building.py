@@ -54,9 +54,11 @@ def build(
         data.reading = {"bytes": 1}
     data.hold(shape, rows, values=values, owns_arrays=values is not X)
     if rows and not is_flat:
-        from chipfit.data.packing import pack
+        from chipfit.data.packing import narrowest, repack
 
-        pack(data)
+        typecode, offset = narrowest(data)
+        if typecode != "f":
+            repack(data, typecode, offset)
 
 
 def append(data: Dataset, x: "Sample", y: "int | str | float | Sequence | None", group: int | None) -> None:

@@ -88,12 +88,6 @@ def repack(data: Dataset, typecode: str, offset: int) -> None:
     data.hold(data.shape, len(data), values=values, extent=None, owns_arrays=True, **fields)
 
 
-def pack(data: Dataset) -> None:
-    typecode, offset = narrowest(data)
-    if typecode != "f":
-        repack(data, typecode, offset)
-
-
 def save(data: Dataset, path: str) -> None:
     from chipfit.storage.reading import load
     from chipfit.storage.writing import Pieces

@@ -46,10 +46,14 @@ def teach(model: "Model", inputs: "Dataset", held_out: "Dataset | None") -> None
 def taught(model: "Model", inputs: "Dataset", bars: ErrorBars | None = None) -> ErrorBars:
     """These error bars, or new ones, with a range that takes in the inputs."""
     bars, x = bars or ErrorBars(model.n_decline_values(), model.n_outputs), zeros(model.n_features)
-    summing_up, values = model.record_decline_features(x)
-    widening = (_kernels.widen, values, bars.low, bars.high, bars.tallies, len(bars.low))
-    sweep(inputs, [(core.take, Given("f"), x, len(x))] + summing_up + [widening])
+    sweep(inputs, [(core.take, Given("f"), x, len(x))] + record_widening(bars, model, x))
     return bars
+
+
+def record_widening(bars: ErrorBars, model: "Model", x: array) -> list[tuple]:
+    """Operations that take the input x into the range for which there are intervals."""
+    summing_up, values = model.record_decline_features(x)
+    return summing_up + [(_kernels.widen, values, bars.low, bars.high, bars.tallies, len(bars.low))]
 
 
 def measure(bars: ErrorBars, model: "Model", inputs: "Dataset", stretch: float = 1.0) -> None:

@@ -2,10 +2,11 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING, module
+from chipfit import TYPE_CHECKING
 from chipfit.data.dataset import Dataset
 from chipfit.data.dataset import kernels as data_kernels
 from chipfit.declining.learning import record_rows
+from chipfit.declining.learning_intervals import record_widening
 from chipfit.declining.learning_signals import choose_summary, record_teaching_signal
 from chipfit.engine.tape import network
 from chipfit.layers.base import Scaling, Standardize
@@ -14,17 +15,18 @@ from chipfit.memory import zeros
 from chipfit.network.learning import adapting, losses
 from chipfit.network.learning.optimizers import Adam
 from chipfit.network.learning.preparing import place_of_head, record_last_output
+from chipfit.network.learning.regression import scale_targets
 from chipfit.network.learning.scaling import scale_inputs
 from chipfit.network.learning.step import Step
 from chipfit.runtime.program import Given, Program, load_kernels
 
 if TYPE_CHECKING:
-    from chipfit.declining.intervals import ErrorBars
     from chipfit.network.learning.model import Sequential
 
 _kernels = load_kernels("network.learning.keeping_kernels")
 # As a network's `fit` has them.
 _RATE, _BATCH = 3e-3, 16
+_NOTHING = [(network.fill, zeros(1), 0, 0.0)]
 
 
 class _Kept:
@@ -81,7 +83,8 @@ def parts(model: "Sequential", capacity: int) -> dict:
     if bars := model.error_bars:
         # Its errors were those of the earlier weights.
         found["begin"] = [(network.fill, memoryview(bars.tallies)[1:], 1, 0.0)] + found["begin"]
-        found["widen"] = _widening(model, kept, bars)
+        x = zeros(model.n_features)
+        found["widen"] = kept.fetching(x, zeros(1, "i")) + record_widening(bars, model, x)
     if model.classes and model.n_outputs > 1 and model.layers[place_of_head(model)].parameters:
         starting = record_last_output(model.layers[place_of_head(model)])
         found["add_class"] = starting + record_new_bounds(model.decliner)
@@ -95,7 +98,7 @@ def _scaling(model: "Sequential", kept: _Kept, unset: list) -> dict:
         raise ValueError("a scaling after its first layer is not set: call fit_scaling(data) first")
     blank, found = kept.data.subset(range(2)), {}
     if kept.n_targets and model.scales_targets:
-        module("network.learning.regression").scale_targets(model, blank)
+        scale_targets(model, blank)
         found.update(zip(("target_means", "target_scales"), [x.buffer for x in model.layers[-1].state]))
     scale_inputs(model, blank, False)
     means, scales = [x.buffer for x in first.state]
@@ -131,17 +134,6 @@ def _declining(model: "Sequential", kept: _Kept) -> dict:
     return {"show": show, "measure": measure, "seen": model.decliner.seen}  # type: ignore
 
 
-def _widening(model: "Sequential", kept: _Kept, bars: "ErrorBars") -> list[tuple]:
-    """Operations that are given a row, and take it into the range for which there are intervals."""
-    x, widen = zeros(model.n_features), load_kernels("declining.learning_interval_kernels").widen
-    summing_up, values = model.record_decline_features(x)
-    return (
-        kept.fetching(x, zeros(1, "i"))
-        + summing_up
-        + [(widen, values, bars.low, bars.high, bars.tallies, len(bars.low))]
-    )
-
-
 def _fitting(model: "Sequential", kept: _Kept, loss: str, optimizer: Adam) -> dict:
     step, order = Step(model, loss, kept.data, _BATCH, optimizer), kept.order
     given = (order, None, kept.data.values, kept.data.answers, kept.mapping)
@@ -172,9 +164,6 @@ def _rehearsing(model: "Sequential", kept: _Kept, optimizer: Adam) -> dict:
         operations += _bound(step.programs[0], (order, first, batch.values, batch.answers))
     found = {"start_rehearsal": starting, "rehearse": operations + updating, "rehearsal_totals": step.totals}
     return dict(found, notes=model.decliner.clusters.arrays[-1]) if model.decliner else found
-
-
-_NOTHING = [(network.fill, zeros(1), 0, 0.0)]
 
 
 def _bound(program: Program, given: tuple) -> list[tuple]:

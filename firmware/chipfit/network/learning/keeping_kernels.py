@@ -3,7 +3,7 @@
 `count[0]` of them are in `values`, `targets` and `labels`. Those of a regression are all of one class.
 """
 
-from chipfit.kernels.common import too_large_to_learn
+from chipfit.kernels.common import largest_at, too_large_to_learn
 from chipfit.kernels.language import Floats, Ints, Shorts
 from chipfit.runtime.operations import NOT_FINITE, WRONG_ARGUMENT
 
@@ -19,12 +19,13 @@ def keep(
         return NOT_FINITE
     for _ in range(min(times, capacity)):
         if count[0] == capacity:
-            most = _tally(count, labels, tallies, classes)
+            tally(count, labels, tallies, classes)
+            most = tallies[largest_at(tallies, 0, classes)]
             row = 0
             # Its own class goes first, if that is among the largest.
             while tallies[labels[row]] < most or (tallies[label] == most and labels[row] != label):
                 row += 1
-            _drop(row, count, values, targets, labels, width, n_targets)
+            drop(row, count, values, targets, labels, width, n_targets)
         row = count[0]
         _move(values, row * width, x, 0, width)
         _move(targets, row * n_targets, y, 0, n_targets)
@@ -33,13 +34,22 @@ def keep(
 
 
 def tally(count: Ints, labels: Shorts, tallies: Ints, classes: int) -> None:
-    _tally(count, labels, tallies, classes)
+    """Counts the samples of each class."""
+    for label in range(classes):
+        tallies[label] = 0
+    for row in range(count[0]):
+        tallies[labels[row]] += 1
 
 
 def drop(
     row: int, count: Ints, values: Floats, targets: Floats, labels: Shorts, width: int, n_targets: int
 ) -> None:
-    _drop(row, count, values, targets, labels, width, n_targets)
+    count[0] -= 1
+    later = count[0] - row
+    _move(values, row * width, values, (row + 1) * width, later * width)
+    _move(targets, row * n_targets, targets, (row + 1) * n_targets, later * n_targets)
+    for i in range(row, count[0]):
+        labels[i] = labels[i + 1]
 
 
 def fetch(
@@ -49,28 +59,6 @@ def fetch(
     _move(x, 0, values, row * size, size)
     _move(y, 0, targets, row * y_size, y_size)
     label[0] = labels[row]
-
-
-def _tally(count: Ints, labels: Shorts, tallies: Ints, classes: int) -> int:
-    """Counts the samples of each class, and returns the most."""
-    most = 0
-    for label in range(classes):
-        tallies[label] = 0
-    for row in range(count[0]):
-        tallies[labels[row]] += 1
-        most = max(most, tallies[labels[row]])
-    return most
-
-
-def _drop(
-    row: int, count: Ints, values: Floats, targets: Floats, labels: Shorts, width: int, n_targets: int
-) -> None:
-    count[0] -= 1
-    later = count[0] - row
-    _move(values, row * width, values, (row + 1) * width, later * width)
-    _move(targets, row * n_targets, targets, (row + 1) * n_targets, later * n_targets)
-    for i in range(row, count[0]):
-        labels[i] = labels[i + 1]
 
 
 def _move(y: Floats, to: int, x: Floats, start: int, count: int) -> None:
