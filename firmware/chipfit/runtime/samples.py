@@ -53,7 +53,7 @@ def floats(x: object, size: int | None = None) -> array:
     if TYPE_CHECKING:
         assert is_sequence(x)
     if size == len(x) >= _LONG and type(x) in _BLOCKS:
-        values, take = zeros(size), load_kernels("kernels.converting").take_block
+        values, take = zeros(len(x)), load_kernels("kernels.converting").take_block
         if not run(Program((take, Given("#"), values, size)).code, memoryview(x)):  # type: ignore
             return values
     if len(x) and type(x[0]) not in _NUMBERS and is_sequence(x[0]):
