@@ -1,11 +1,8 @@
 """Batch and layer normalisation, by PyTorch's formulas."""
 
-from array import array
-
 from chipfit import TYPE_CHECKING
 from chipfit.engine.tape import Scale, Tape, Tensor
 from chipfit.layers.base import Layer, Parameter
-from chipfit.memory import zeros
 from chipfit.runtime.checks import expect, real, whole
 from chipfit.runtime.program import load_kernels
 
@@ -15,24 +12,14 @@ if TYPE_CHECKING:
 kernels = load_kernels("layers.kernels")
 
 
-def groups_of(outer: int, groups: int, inner: int) -> tuple:
-    """How kernels walk each group of values laid out (outer, groups, inner): the longer way innermost."""
-    runs, values = (outer, groups * inner), (inner, 1)
-    return (groups, inner) + (runs + values if inner >= outer else values + runs)
-
-
-def record_power(x: array, channels: int) -> tuple[list, array]:
-    """Operations that give the logarithm of each channel's variance."""
-    power = zeros(channels)
-    moments = (kernels.moments, zeros(channels), power, x) + groups_of(1, channels, len(x) // channels)
-    return [moments, (kernels.log_power, power, channels)], power
-
-
 class Normalize(Scale):
     """Gives each group of x mean 0 and variance 1. Unlike a Scale's, its mean and scale follow from x."""
 
     def __init__(self, tape: Tape, x: Tensor, groups: int, inner: int, eps: float) -> None:
-        self.walk = groups_of(x.size // (groups * inner), groups, inner)
+        outer = x.size // (groups * inner)
+        # How kernels walk each group of values laid out (outer, groups, inner): the longer way innermost.
+        runs, values = (outer, groups * inner), (inner, 1)
+        self.walk = (groups, inner) + (runs + values if inner >= outer else values + runs)
         mean, self.variance = Tensor((groups,)), Tensor((groups,))
         tape.emit(kernels.moments, mean, self.variance, x, *self.walk)
         super().__init__(x, mean, _inverse_deviation(tape, self.variance, eps), inner)

@@ -147,7 +147,7 @@ class Sequential(Model):
     def record_decline_features(self, x: array) -> tuple[list, array]:
         if len(self.shape) == 1:
             return [], x
-        from chipfit.layers.normalization import record_power
+        from chipfit.network.signals import record_power
 
         # Raw readings say little one by one. How much each channel moves tells a gesture from rest.
         return record_power(x, self.shape[0])

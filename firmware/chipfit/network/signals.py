@@ -1,8 +1,15 @@
-"""The usual networks for a signal's readings. Layers go by name, which loads only those that are used."""
+"""The usual networks for a signal's readings, and what a network's decliner sees of a signal or an image.
+
+Layers go by name, which loads only those that are used.
+"""
+
+from array import array
 
 from chipfit import TRAINING_ENABLED, TYPE_CHECKING, named
 from chipfit.layers.base import Dense, Layer, ReLU, Standardize
+from chipfit.memory import zeros
 from chipfit.runtime.checks import expect, whole
+from chipfit.runtime.program import load_kernels
 
 if TYPE_CHECKING:
     from typing import Any
@@ -71,3 +78,11 @@ class GRUNetwork(Sequential):
 
 class LSTMNetwork(GRUNetwork):
     cell = "LSTM"
+
+
+def record_power(x: array, channels: int) -> tuple[list, array]:
+    """Operations that give the logarithm of each channel's variance."""
+    kernels, power, length = load_kernels("layers.kernels"), zeros(channels), len(x) // channels
+    # Each channel is one run of values.
+    moments = (kernels.moments, zeros(channels), power, x, channels, length, 1, len(x), length, 1)
+    return [moments, (kernels.log_power, power, channels)], power
