@@ -39,8 +39,6 @@ class Matrix:
 
     def __init__(self, rows: int, width: int) -> None:
         self.width, self.values = width, zeros(size_of((rows, width)))
-        # The width of the Rows that need no converting, and whether lists may need none.
-        self._plain_width, self._takes_lists = width, True
 
     def operation(self, size: "int | Count", width: int | None = None) -> tuple:
         return core.take, Given("f", self.values, self.width if width is None else width), self.values, size
@@ -58,8 +56,8 @@ class Matrix:
     def plain(self, x: "Form") -> "Form | Sequence[float] | None":
         """What the operation may be able to take as it is; else None."""
         if isinstance(x, Rows):
-            return x.values if x.width == self._plain_width else None
-        return x if self._takes_lists and not isinstance(x, array) else None
+            return x.values if x.width == self.width else None
+        return None if isinstance(x, array) else x
 
     def retry(self, status: int, code: "Code", x: "Batch", *others: object) -> None:
         """Runs or raises, once code that begins with the operation has given this status for the plain x."""
@@ -90,9 +88,14 @@ class Inputs(Matrix):
     def __init__(self, model: Sequential, rows: int) -> None:
         super().__init__(rows, model.n_features)
         self._model, self._features = model, model.features
-        self._plain_width = self.width if model.features is None else 0
+        self._stored_width = self.width if model.features is None else 0
         # With several channels a flat list is refused, as one in the wrong order would pass every check.
-        self._takes_lists = model.features is None and not (model.is_signal and model.input_shape[0] > 1)
+        self._takes_rows = model.features is None and not (model.is_signal and model.input_shape[0] > 1)
+
+    def plain(self, x: "Form") -> "Form | Sequence[float] | None":
+        if isinstance(x, Rows):
+            return x.values if x.width == self._stored_width else None
+        return x if self._takes_rows and not isinstance(x, array) else None
 
     def converted(self, x: "Sequence | Rows") -> array:
         x = by_position(x)
