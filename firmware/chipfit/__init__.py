@@ -36,23 +36,22 @@ TABLE = """
  MFCC =mfcc : signal.mfcc
  Microfrontend =micro KeywordMFCC =keyword_mfcc : signal.sound
  MiniRocket =rocket : signal.rocket_learning signal.rocket
- Flatten Reshape ChannelsFirst ChannelsLast : layers.reshaping
+ Flatten Reshape ChannelsFirst ChannelsLast : layers.shapes
  LeakyReLU ReLU6 HardSwish Sigmoid Tanh GELU ELU SiLU Softmax Dropout : layers.activations
  Conv1D Conv2D DepthwiseConv1D DepthwiseConv2D : layers.spatial
  MaxPool1D MaxPool2D AvgPool1D AvgPool2D GlobalAvgPool : layers.spatial
- Residual : layers.nesting
  BatchNorm1D BatchNorm2D LayerNorm : layers.normalization
  Attention : layers.attention
  RNN GRU LSTM : layers.recurrent
- Concat Multiply Slice : layers.joining
+ Residual Concat Multiply Slice : layers.branching
  Int8Network =int8 : int8.model
- quantize : int8.learning.quantize
+ quantize : int8.learning
  Backbone =backbone : network.backbone
  CellGrid =grid : network.grid
  Streaming =streaming : network.streaming
  Detector =detector : network.detector
  calibrate : declining.learning_intervals
- train_step : network.learning.two_layer
+ train_step : network.learning.single_step
  cross_entropy cross_entropy_backward binary_ce binary_ce_backward : network.learning.loop
  mse mse_backward mae mae_backward : network.learning.loop
  search : searching.search
@@ -65,8 +64,7 @@ TABLE = """
  Forest =forest : forest.learning forest.model
  MLP =mlp : network.mlp
 
- CNN1D =cnn : network.cnn
- GRUNetwork =gru LSTMNetwork =lstm : network.recurrent
+ CNN1D =cnn GRUNetwork =gru LSTMNetwork =lstm : network.signals
  Novelty =novelty : novelty.learning novelty.model
  Spotter =spotter : spotter.learning spotter.model
 """

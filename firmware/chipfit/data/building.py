@@ -54,9 +54,11 @@ def build(
         data.reading = {"bytes": 1}
     data.hold(shape, rows, values=values, owns_arrays=values is not X)
     if rows and not is_flat:
-        from chipfit.data.packing import pack
+        from chipfit.data.packing import narrowest, repack
 
-        pack(data)
+        typecode, offset = narrowest(data)
+        if typecode != "f":
+            repack(data, typecode, offset)
 
 
 def append(data: Dataset, x: "Sample", y: "int | str | float | Sequence | None", group: int | None) -> None:
@@ -67,7 +69,7 @@ def append(data: Dataset, x: "Sample", y: "int | str | float | Sequence | None",
     values = _sample(x, shape, "x")
     if data.reading and "pixels" in data.reading and holds_bytes(x):
         pixels = module("runtime.pixels")
-        values = pixels.scaled(x, pixels.scaling_of(data.reading))
+        values = pixels.scaled(x, len(values), pixels.scaling_of(data.reading))
     expect(not _check(values), "x", "finite float32 values", "NaN or infinity")
     classes, width = data.classes, data.n_targets
     if width:

@@ -10,8 +10,7 @@ from array import array
 from chipfit import TYPE_CHECKING
 from chipfit.engine.tape import Tape, Tensor
 from chipfit.layers.base import Layer
-from chipfit.layers.reshaping import Flatten, Reshape
-from chipfit.layers.sliding import Sliding
+from chipfit.layers.shapes import Flatten, Reshape, Sliding
 from chipfit.memory import zeros
 from chipfit.runtime.checks import expect, real, size_of, whole
 from chipfit.runtime.program import execute, load_kernels
@@ -19,7 +18,7 @@ from chipfit.runtime.program import execute, load_kernels
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from chipfit.layers.sliding import Padding, Size
+    from chipfit.layers.shapes import Padding, Size
 
     Grid = tuple[float, int]
 
@@ -265,7 +264,7 @@ class Int8MaxPool(_Windowed):
 
     def record(self, tape: Tape, x: Tensor) -> Tensor:
         y, geometry = self.slide(x, x.shape[-1], grid_of(x))
-        tape.emit(*(getattr(_kernels, self.function), y, x) + geometry + FULL_RANGE)
+        tape.emit(*(getattr(_kernels, self.function), y, x) + geometry)
         return y
 
 
@@ -287,8 +286,7 @@ class Int8Mean(Int8Layer):
         late_bits = max(math.frexp(places)[1] - 1 - math.frexp(ratio)[1], 0)
         # The kernel sums 256 times each byte.
         scaling = _evenly_prepared(channels, -256 * zero * places, ratio / (places * 256), late_bits)
-        sums = Tensor((padded(channels),), "i")
-        tape.emit(*(_kernels.mean, y, x) + scaling + (sums, 1, places, channels, self.grid[1]))
+        tape.emit(*(_kernels.mean, y, x) + scaling + (places, channels, self.grid[1]))
         return y
 
 

@@ -91,7 +91,7 @@ class Sequential(Model):
         fields = {"shape": self.shape, "seed": self.seed, "scales_targets": self.scales_targets}
         settings = [layer.settings for layer in self.layers]
         if any(member not in self.layers for member in self.members):
-            from chipfit.layers.nesting import nested_fields
+            from chipfit.layers.branching import nested_fields
 
             settings, more = nested_fields(self.layers)
             fields.update(more)
@@ -147,7 +147,7 @@ class Sequential(Model):
     def record_decline_features(self, x: array) -> tuple[list, array]:
         if len(self.shape) == 1:
             return [], x
-        from chipfit.layers.normalization import record_power
+        from chipfit.network.signals import record_power
 
         # Raw readings say little one by one. How much each channel moves tells a gesture from rest.
         return record_power(x, self.shape[0])

@@ -5,8 +5,8 @@ from array import array
 from itertools import product
 
 import chipfit as cf
-from chipfit.int8.learning.conversion import Plan, converted
-from chipfit.layers.delay import DelayLine
+from chipfit.int8.learning_conversion import Plan, converted
+from chipfit.network.streaming import DelayLine
 
 
 def _sound(length, typecode):

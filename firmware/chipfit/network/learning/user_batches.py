@@ -38,7 +38,7 @@ class Matrix:
     """Holds up to `rows` rows of finite values."""
 
     def __init__(self, rows: int, width: int) -> None:
-        self.rows, self.width, self.values = rows, width, zeros(size_of((rows, width)))
+        self.width, self.values = width, zeros(size_of((rows, width)))
 
     def operation(self, size: "int | Count", width: int | None = None) -> tuple:
         return core.take, Given("f", self.values, self.width if width is None else width), self.values, size
