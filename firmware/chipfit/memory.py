@@ -143,5 +143,5 @@ def is_rtc_ram(address: int) -> bool:
 
 
 def has_room_for_code() -> bool:
-    """Whether an ESP32 has executable memory left, other than RTC RAM."""
-    return max([region[2] for region in esp32.idf_heap_info(esp32.HEAP_EXEC)]) > _RTC_BYTES
+    """Whether there is executable memory left outside the heap, other than an ESP32's RTC RAM."""
+    return not _IS_ESP32 or max([region[2] for region in esp32.idf_heap_info(esp32.HEAP_EXEC)]) > _RTC_BYTES

@@ -106,20 +106,28 @@ def test_the_int8_networks_of_mlperf_tiny(name, weights):
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["model first", "data first"])
-def test_7000_parameters_train_with_adam_on_a_board_without_psram(chipfit, tmp_path, order):
-    noise, labels = random.Random(0), [row % 3 for row in range(150)]
-    rows = [[noise.gauss(at == label, 0.3) for at in range(4)] for label in labels]
+@pytest.mark.parametrize(
+    ("sizes", "count"), [([4, 80, 80, 3], 150), ([64, 96, 10], 500)], ids=["deep", "wide"]
+)
+def test_7000_parameters_train_with_adam_on_a_board_without_psram(chipfit, tmp_path, order, sizes, count):
+    """The model then declines strange input, and can be saved."""
+    noise, labels = random.Random(0), [row % sizes[-1] for row in range(count)]
+    rows = [[noise.gauss(at == label, 0.3) for at in range(sizes[0])] for label in labels]
     cf.Dataset(rows, labels).save(str(tmp_path / "blobs.cfit"))
-    making = ["model = cf.MLP([4, 80, 80, 3])\n", "data = cf.load('blobs.cfit')\n"][::order]
+    making = [f"model = cf.MLP({sizes})\n", "data = cf.load('blobs.cfit')\n"][::order]
     (tmp_path / "train.py").write_text(
         f"import chipfit as cf\n{''.join(making)}"
-        "print(*cf.Trainer(model, cf.Adam()).fit(data, epochs=2, verbose=False).loss)"
+        "trainer = cf.Trainer(model, cf.Adam())\n"
+        "print(*trainer.fit(data, epochs=2, verbose=False).loss)\n"
+        "assert model.classify([99] * model.n_features) is None\n"
+        "model.save('model.cfit')"
     )
     short, ample = (
         [*map(float, chipfit("run", "train.py", "--data", "blobs.cfit", "--board", board).stdout.split())]
         for board in ("generic-s3", "generic-s3-octal")
     )
-    assert short == pytest.approx(ample, rel=1e-3)
+    # The larger dataset is streamed, which shuffles it otherwise.
+    assert short == pytest.approx(ample, rel=1e-3 if count == 150 else 0.03)
     assert short[1] < short[0]
 
 

@@ -78,6 +78,11 @@ class Parameter(Tensor, Watched):
         if wanted != self.learns:
             self._set_gradient(wanted)
 
+    def drop_gradient(self) -> None:
+        """Until `grad` is next asked for."""
+        self._grad, self.is_grad_used = None, False  # type: ignore
+        self.changed()
+
     def _set_gradient(self, wanted: bool) -> None:
         self._grad = fixed(zeros(len(self.buffer))) if wanted else None  # type: ignore
         self.learns = wanted

@@ -22,7 +22,9 @@ class HeapKernels:
     def __init__(self, name: str) -> None:
         start, size, *places = open_member(f"/{name}.layout").read().decode().split()
         self.code = _executable(int(size))
-        self.code[:] = memoryview(open_member(f"/{name}.mpy").read())[int(start) : int(start) + int(size)]
+        with open_member(f"/{name}.mpy") as member:
+            member.seek(int(start))
+            member.readinto(self.code)  # type: ignore
         for place in places:
             kernel, offset = place.split("=")
             setattr(self, kernel, addressof(self.code) + _TO_INSTRUCTIONS + int(offset))

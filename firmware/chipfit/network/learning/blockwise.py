@@ -47,7 +47,7 @@ def record_learning(
         axis = len(times[stand_in]) == 1 and can_wait and _axis_of_rows(steps[made], x)
         if axis:
             updates.append(_Update(x, steps[made], axis, made, last))
-            x._grad = None  # type: ignore
+            x.drop_gradient()
         else:
             stand_in.buffer = x.grad
     size = max([update.count for update in updates] + [0])

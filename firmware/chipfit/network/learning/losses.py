@@ -6,6 +6,7 @@ from chipfit import TYPE_CHECKING
 from chipfit.engine.tape import ONE, Count, Tape, Tensor
 from chipfit.layers.base import Rescale
 from chipfit.learning import matching
+from chipfit.memory import has_room_for_code
 from chipfit.network.model import Sequential
 from chipfit.runtime.checks import expect
 from chipfit.runtime.program import core, load_kernels
@@ -17,8 +18,9 @@ if TYPE_CHECKING:
 
 NAMES = ("cross_entropy", "binary_ce", "mse", "mae")
 OF_LOGITS = NAMES[:2]
-# The decliner's largest kernel is read in one block, for which the heap has a gap now, but not after a fit.
-load_kernels("declining.learning_kernels")
+if has_room_for_code():
+    # The decliner's largest kernel is read in one block. After a fit, only a larger heap has a gap for that.
+    load_kernels("declining.learning_kernels")
 _kernels = load_kernels("network.learning.kernels")
 _OPTION_KERNELS = "network.learning.option_kernels"
 

@@ -17,6 +17,8 @@ _LEAST_PASS_BYTES, _MOST_PASS_BYTES = ROOM // 32, ROOM // 4
 _EVALUATION_BYTES = ROOM // 16
 # About what it takes to record a layer's step.
 _TAPE_BYTES = 4000
+# About what a decliner's code and spare centres take.
+_DECLINER_BYTES = 16_384
 
 
 def stream_if_too_large(
@@ -46,7 +48,8 @@ def rows_in_a_pass(model: "Sequential", data: Dataset, batch: int, optimizer: "O
 
 
 def _room_left(model: "Sequential", optimizer: "Optimizer") -> int:
-    return ROOM - 4 * sum([x.size for x in model.tensors]) - _bytes_to_train(model, optimizer)
+    decliner = _DECLINER_BYTES + 8 * model.n_decline_values() * model.n_outputs
+    return ROOM - 4 * sum([x.size for x in model.tensors]) - _bytes_to_train(model, optimizer) - decliner
 
 
 def _bytes_in_ram(data: Dataset) -> int:

@@ -141,12 +141,10 @@ class Trainer:
             finally:
                 if declines_last and self.epochs_done > epochs_before:
                     give_back(history.series)
-                    with EarlyCollection():
-                        if mapping:
-                            module(_DECLINING).teach(model, inputs, mapping)
+                    if mapping:
+                        self._teach_last(_DECLINING, inputs, mapping)
             if not classes:
-                with EarlyCollection():
-                    module("declining.learning_intervals").teach(model, inputs, val_inputs)
+                self._teach_last("declining.learning_intervals", inputs, val_inputs)
 
     def _check(self, train: Dataset, val: Dataset | None, config: Config) -> tuple:
         """Changes nothing. Gives the loss, the classes, each dataset's mapping to them, and those taught."""
@@ -257,6 +255,18 @@ class Trainer:
         if config.verbose and (epoch % config.print_every == 0 or epoch == config.epochs or is_last):
             print(history)
         return bool(config.on_epoch and config.on_epoch(epoch, history) is True) or is_last
+
+    def _teach_last(self, teacher: str, inputs: Dataset, more: array | Dataset | None) -> None:
+        """The decliner, or the error bars. The epochs must not be lost, so gradients make way if need be."""
+        model, decliner = self.model, self.model.decliner
+        with EarlyCollection():
+            try:
+                return module(teacher).teach(model, inputs, more)
+            except MemoryError:
+                model.decliner = decliner
+            for parameter in self.optimizer.keep_moments(model.trained_parameters()):
+                parameter.drop_gradient()
+            module(teacher).teach(model, inputs, more)
 
     def step(self, x: "Batch", y: "Answers") -> float:
         """One update on one batch: rows, or what `next_batch` gave. Returns the loss before it."""
