@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 ROOM_WITHOUT_PSRAM = 1 << 17
 _LEAST_WITH_PSRAM = 1 << 20
 _RTC_BYTES = 8192
-_MOST_GARBAGE = 12_288
+_MOST_GARBAGE = 8192
 _IS_BOARD = hasattr(gc, "mem_free")
 _IS_ESP32 = sys.platform == "esp32"
 
@@ -60,14 +60,16 @@ class EarlyCollection:
     the heap, and leave no gap for an array.
     """
 
+    def __init__(self, is_wanted: bool = True) -> None:
+        self._is_on = is_wanted and HAS_SMALL_HEAP
+
     def __enter__(self) -> None:
-        if HAS_SMALL_HEAP:
+        if self._is_on:
             self._usual = gc.threshold()
             gc.threshold(_MOST_GARBAGE)
 
     def __exit__(self, *_: object) -> None:
-        if HAS_SMALL_HEAP:
-            gc.collect()
+        if self._is_on:
             gc.threshold(self._usual)
 
 

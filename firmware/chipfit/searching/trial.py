@@ -144,4 +144,5 @@ class TemporaryModules(EarlyCollection):
         for name in list(chipfit.__dict__):
             if name not in self._names and " for " not in name:
                 delattr(chipfit, name)
+        gc.collect()
         super().__exit__()

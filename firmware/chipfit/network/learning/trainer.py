@@ -222,7 +222,8 @@ class Trainer:
         model, batch = self.model, min(config.batch_size, len(train[0]))
         weights = val_weights = None
         try:
-            with EarlyCollection():
+            # A small network leaves nothing behind from here on, so its garbage may lie where it falls.
+            with EarlyCollection(not is_small(model, batch)):
                 if config.balance:
                     weights = module(_OPTIONS).class_weights(model, *train)
                     val_weights = None if val[0] is None else module(_OPTIONS).class_weights(model, *val)
