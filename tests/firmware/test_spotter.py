@@ -1,6 +1,7 @@
 """A Spotter: its arithmetic, what it hears in a stream, its file, and the console's use of it."""
 
 from array import array
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -69,7 +70,7 @@ def test_scores_are_those_of_time_warping():
         model.learn(array("h", clip("off", seed)), "off")
     kept = (np.reshape(model.frames, (-1, 16)) - 128.0) / 127
     each = [
-        reference.costs(take, reference.frames(x, RATE))
+        reference.costs(take, reference.frames(x, RATE)) / (0.55 + 0.68 * take.var(0).sum())
         for take in np.split(kept, np.cumsum(model.takes[4:-3:3]))
     ]
     noise = np.reshape(model.features.resized(len(x))(array("h", x)), (-1, 18))[:, 17]
@@ -140,6 +141,29 @@ def test_fit_a_file_and_learn_agree(heard):
     (fitted, loaded, learnt), limit, events = heard(scenario)
     assert fitted == loaded == pytest.approx(learnt, rel=1e-4)
     assert (limit, events) == (1.5, TAUGHT)
+
+
+def test_a_file_of_the_first_tuning_scores_as_it_did_and_goes_on_learning(compiled, heard):
+    def scenario():
+        model = cf.load("first.cfit")
+        scores = list(model.scores(takes("on")[4]))
+        for word in model.classes:
+            model.learn(takes(word)[3], word)
+        model.save("again.cfit")
+        return scores, list(cf.load("again.cfit").monitor().feed(sound("said")))
+
+    compiled.put("first.cfit", (Path(__file__).parents[1] / "samples/spotter/first_tuning.cfit").read_bytes())
+    assert heard(scenario) == (pytest.approx([-0.38364, -4.75089, -8.5603], rel=1e-4), TAUGHT)
+
+
+def test_a_take_starts_with_the_frame_before_it_or_else_with_silence():
+    x, model = clip("on", 0), cf.Spotter(RATE)
+    model.learn(array("h", x[1400:]), "on")
+    assert list(model.frames[:16]) == [96] + [128] * 15
+    model.reset()
+    model.learn(array("h", x), "on")
+    shapes, first = reference.frames(x, RATE), (np.array(model.frames[:16]) - 128.0) / 127
+    assert abs(shapes[:5] - first).max(1).min() < 0.01
 
 
 def test_takes_that_are_given_twice_make_it_no_stricter():

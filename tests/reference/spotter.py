@@ -15,10 +15,12 @@ def frames(sound, rate_hz):
     bands = np.maximum(bands - 1.1 * room, 0.03 * room)
     energy = bands.sum(1)
     levels = np.maximum(energy, room.sum())
-    peak = np.array([max(levels[: t + 1] * 0.6 ** np.arange(t, -1, -1)) for t in range(len(levels))])
+    peak = np.array([max(levels[: t + 1] * 0.7 ** np.arange(t, -1, -1)) for t in range(len(levels))])
     shapes = dct(np.log(bands / peak[:, None] + 4e-4), norm="ortho")[:, :16] * np.arange(16) ** 0.6
-    shapes /= np.sqrt(np.square(shapes).sum(1, keepdims=True) + 1e-3)
-    shapes[:, 0] = 0.3 * (np.log(energy / peak + 24 * 4e-4) + 1.5)
+    shapes *= np.exp(-0.0045 * np.arange(16) ** 2)
+    shapes[:, 0] = 0
+    shapes /= np.sqrt(np.square(shapes).sum(1, keepdims=True) + 90)
+    shapes[:, 0] = 0.12 * (np.log(energy / peak + 24 * 4e-4) + 1.5)
     return shapes / np.sqrt(1 + shapes[:, :1] ** 2)
 
 

@@ -1,6 +1,6 @@
 """From the powers in mel bands to frames, which tell how a sound is shaped and not how loud it is.
 
-A frame is SHAPE values of length 1 together; its energy; and the background's share of recent energy.
+A frame is SHAPE values, of length up to 1; its energy; and the background's share of recent energy.
 `room` holds the background's power in each band, which is taken away, so that a fan or a hum changes little.
 """
 
@@ -11,6 +11,9 @@ SHAPE = 16
 ENERGY = SHAPE
 NOISE = SHAPE + 1
 WIDTH = SHAPE + 2
+# The places in `tuning`: what is left of a peak after a frame; how far the cepstra of fine detail are damped;
+# the squared length below which a shape shrinks, as a flat one is mostly noise; and the weight of fading.
+_DECAY, _DAMPING, _FLAT, _FADING = range(4)
 # Each band counts this much more than the one below, as rooms are loudest at the low end.
 _EMPHASIS = 1.1331485
 # Added to each band's share of the peak, so that what noise would cover is missing from quiet takes too.
@@ -26,8 +29,9 @@ _LASTING, STANDS_OUT = 4, 3.0
 
 
 def of_clip(
-    y: Floats, powers: Floats, logs: Floats, cosines: Floats, room: Floats, bands: int, frames: int
-) -> int | None:
+    y: Floats, powers: Floats, logs: Floats, cosines: Floats, room: Floats, bands: int, tuning: Floats,
+    frames: int,
+) -> int | None:  # fmt: skip
     """Each frame sums two rows of `powers`."""
     quietest = 1e37
     loudest = total = 0.0
@@ -53,14 +57,15 @@ def of_clip(
     for frame in range(frames):
         at = frame * WIDTH
         recent = max(max(y[at + ENERGY], _LEAST_PEAK), 0.9 * recent)
-        peak = _describe(y, at, powers, frame * 2 * bands, logs, cosines, room, bands, peak)
+        peak = _describe(y, at, powers, frame * 2 * bands, logs, cosines, room, bands, tuning, peak)
         y[at + NOISE] = min(quietest / recent, _MOST_NOISE)
         y[at + ENERGY] *= scale
 
 
 def of_stream(
-    y: Floats, powers: Floats, logs: Floats, cosines: Floats, room: Floats, bands: int, levels: Floats
-) -> int | None:
+    y: Floats, powers: Floats, logs: Floats, cosines: Floats, room: Floats, bands: int, tuning: Floats,
+    levels: Floats,
+) -> int | None:  # fmt: skip
     """The next frame. The background falls at once to a quieter sound, and rises by 4 dB a second.
 
     `levels` hold the peak that a frame is measured against, one that fades more slowly, and the background.
@@ -77,7 +82,7 @@ def of_stream(
     background = rising if energy > background else background + 0.2 * (energy - background)
     if energy <= _QUIET * background:
         _follow(room, powers, 0, bands, 0.1)
-    levels[0] = _describe(y, 0, powers, 0, logs, cosines, room, bands, levels[0])
+    levels[0] = _describe(y, 0, powers, 0, logs, cosines, room, bands, tuning, levels[0])
     levels[1] = recent
     levels[2] = background
     y[NOISE] = min(background / recent, _MOST_NOISE)
@@ -107,34 +112,32 @@ def _follow(room: Floats, powers: Floats, first: int, bands: int, rate: float) -
 
 def _describe(
     y: Floats, at: int, powers: Floats, first: int, logs: Floats, cosines: Floats, room: Floats, bands: int,
-    peak: float,
+    tuning: Floats, peak: float,
 ) -> float:  # fmt: skip
-    """How far the sound has faded; and the cepstra from 1 on, each times its number to the power 0.6.
-
-    Gives the new peak.
-    """
+    """How far the sound has faded; and the cepstra from 1 on, weighted. Gives the new peak."""
     energy = background = 0.0
     for band in range(bands):
         power = max(powers[first + band] - _TAKEN * room[band], _LEFT * room[band])
         logs[band] = power
         energy += power
         background += room[band]
-    peak = max(max(energy, background), max(0.6 * peak, _LEAST_PEAK))
+    peak = max(max(energy, background), max(tuning[_DECAY] * peak, _LEAST_PEAK))
     scale = 1.0 / peak
     for band in range(bands):
         # Measured from the floor, so that a faint frame's sums lose no digits.
         logs[band] = log(logs[band] * scale * (1 / _FLOOR) + 1.0)
     cosine = bands
-    squares = 1e-3
+    squares = tuning[_FLAT]
     for place in range(at + 1, at + SHAPE):
         total = 0.0
         for band in range(bands):
             total += logs[band] * cosines[cosine]
             cosine += 1
-        total *= exp(0.6 * log(float(place - at)))
+        number = float(place - at)
+        total *= exp(0.6 * log(number) - tuning[_DAMPING] * number * number)
         y[place] = total
         squares += total * total
-    fading = 0.3 * (log(energy * scale + float(bands) * _FLOOR) + 1.5)
+    fading = tuning[_FADING] * (log(energy * scale + float(bands) * _FLOOR) + 1.5)
     y[at] = fading * sqrt(squares)
     scale = 1.0 / sqrt(squares * (1.0 + fading * fading))
     for place in range(at, at + SHAPE):

@@ -11,6 +11,9 @@ from chipfit.signal.spectrum import WEIGHTED
 _kernels = load_kernels("spotter.frame_kernels")
 # As frame_kernels.py has them: its compiled form holds no constants.
 SHAPE, WIDTH = 16, 18
+# frame_kernels.py and kernels.py name the places. Takes match only frames that are made as theirs were, so a
+# Spotter keeps the tuning that it began with. New ones get the last.
+TUNINGS = (array("f", (0.6, 0, 1e-3, 0.3, 1, 0)), array("f", (0.7, 0.0045, 90, 0.12, 0.55, 0.68)))
 
 
 class Frames(MFCC):
@@ -18,6 +21,7 @@ class Frames(MFCC):
 
     kind = "frames"
     coefficients = SHAPE
+    tuning = TUNINGS[-1]
 
     def count_features(self, length: int) -> int:
         expect(self.frames > 1, "sound", "more than 32 ms", f"{length} readings")
@@ -26,14 +30,14 @@ class Frames(MFCC):
     def resized(self, length: int) -> "Frames":
         """For clips of another length. The two share their tables."""
         other = Frames(length, self.rate_hz)
-        other.tables = self.tables
+        other.tables, other.tuning = self.tables, self.tuning
         return other
 
     def record(self, y: array, levels: array | None = None) -> list[tuple]:
         """With `levels`, three zeros at first, each clip is the next frame of a stream."""
         bands, weights, cosines = self.filters()
         powers = self.scratch(self.frames * BANDS)[0]
-        arrays = (y, powers, zeros(BANDS), cosines, zeros(BANDS), BANDS)
+        arrays = (y, powers, zeros(BANDS), cosines, zeros(BANDS), BANDS, self.tuning)
         return [
             self.record_bands(powers, WEIGHTED, self.frames, self.step, bands, weights),
             (_kernels.of_stream,) + arrays + (levels,)

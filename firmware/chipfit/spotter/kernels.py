@@ -6,9 +6,12 @@ A word's distance is the mean cost of its two best takes, over what is usual for
 from chipfit.kernels.common import largest_at
 from chipfit.kernels.language import Bytes, Floats, Ints, Shorts, int32, sqrt
 from chipfit.runtime.operations import WRONG_ARGUMENT
-from chipfit.spotter.frame_kernels import NOISE, WIDTH
+from chipfit.spotter.frame_kernels import NOISE, SHAPE, WIDTH
 from chipfit.spotter.warping import FRAMES, LEARNT, LENGTH, NO_MATCH, advance, clear, pack
 
+# The places in `tuning` of what a take's cost is divided by: a constant, plus a multiple of its variance.
+# A take that changes little, such as one long vowel, is sooner matched by another word.
+_STEADY, _VARYING = 4, 5
 # Noise makes every match worse, by about this times the root of its share.
 _FOR_NOISE = 0.25
 # A noisy copy has less need of that allowance, so its cost counts more.
@@ -17,8 +20,8 @@ _FOR_A_COPY = 1.15
 _PATIENCE = 10
 
 
-def forget(paths: Shorts, takes: Ints, levels: Floats, candidate: Floats) -> None:
-    clear(paths, 0, takes[FRAMES])
+def forget(matched: Ints, levels: Floats, candidate: Floats) -> None:
+    matched[0] = -1
     for i in range(3):
         levels[i] = 0.0
     for i in range(4):
@@ -26,8 +29,9 @@ def forget(paths: Shorts, takes: Ints, levels: Floats, candidate: Floats) -> Non
 
 
 def match(
-    x: Floats, size: int, scores: Floats, pairs: Floats, heard: Bytes, paths: Shorts, matched: Ints,
-    takes: Ints, frames: Bytes, usual: Floats, words: int, count: int, is_clip: int,
+    x: Floats, size: int, scores: Floats, pairs: Floats, heard: Bytes, paths: Shorts, weights: Floats,
+    matched: Ints, takes: Ints, frames: Bytes, usual: Floats, tuning: Floats, words: int, count: int,
+    is_clip: int,
 ) -> int | None:  # fmt: skip
     """Each word's best score over `count` frames.
 
@@ -38,6 +42,7 @@ def match(
     if is_clip or matched[0] != takes[LEARNT]:
         matched[0] = takes[LEARNT]
         clear(paths, 0, takes[FRAMES])
+        _weigh(weights, takes, frames, tuning)
     for word in range(words):
         scores[word] = -NO_MATCH
     for frame in range(count):
@@ -45,9 +50,10 @@ def match(
         for i in range(2 * words):
             pairs[i] = NO_MATCH
         first = 0
-        for at in range(3, 3 * takes[0] + 3, 3):
-            length, pair = takes[at + LENGTH], takes[at] & -2
-            cost = advance(paths, frames, first, length, heard, 0) * (_FOR_A_COPY if takes[at] & 1 else 1.0)
+        for take in range(takes[0]):
+            length, pair = takes[3 * take + 3 + LENGTH], takes[3 * take + 3] & -2
+            cost = advance(paths, frames, first, length, heard, 0)
+            cost *= weights[take] if cost < NO_MATCH else 1.0
             pairs[pair + 1] = min(pairs[pair + 1], max(pairs[pair], cost))
             pairs[pair] = min(pairs[pair], cost)
             first += length
@@ -57,6 +63,23 @@ def match(
             if least < NO_MATCH and usual[word] > 0.0:
                 cost = 0.5 * (least + second) if second < NO_MATCH else least
                 scores[word] = max(scores[word], -cost / (usual[word] + allowance))
+
+
+def _weigh(weights: Floats, takes: Ints, frames: Bytes, tuning: Floats) -> None:
+    first = 0
+    for take in range(takes[0]):
+        length = takes[3 * take + 3 + LENGTH]
+        variance = 0.0
+        for i in range(SHAPE):
+            total = squares = 0.0
+            for frame in range(first, first + length):
+                value = float(frames[frame * SHAPE + i] - 128) * (1 / 127)
+                total += value
+                squares += value * value
+            variance += (squares - total * total / float(length)) / float(length)
+        weight = _FOR_A_COPY if takes[3 * take + 3] & 1 else 1.0
+        weights[take] = weight / (tuning[_STEADY] + tuning[_VARYING] * variance)
+        first += length
 
 
 def name(scores: Floats, words: int, limit: Floats) -> int:

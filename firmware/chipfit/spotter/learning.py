@@ -90,10 +90,10 @@ class Spotter(model.Spotter):
                 )
             for take in takes[len(data) if originals is None else whole("originals", originals) :]:
                 # A copy that could not be trimmed is drowned, and would match the background itself.
-                is_drowned = take[1] * WIDTH == inputs.n_features
+                is_drowned = take[1] * WIDTH > inputs.n_features
                 take[0], take[1] = take[0] + 1, 0 if is_drowned else take[1]
             if features and not self.is_trained():
-                self.take_clips_of(features)
+                self.take_clips_of(features)  # type: ignore
             self._make_room(classes, *_room_for(takes))
             frames, take = zeros(inputs.n_features), zeros(3, "i")
             keeping = Program(*self._record_keeping(frames, take))

@@ -7,22 +7,29 @@ from chipfit.spotter.warping import FRAMES, LEARNT, LENGTH, NO_MATCH, WEIGHT, ad
 
 _SILENT = 1
 _FULL = 2
-# A frame is part of the take if it is within e^5.5 of the loudest, and stands out from the quietest; or in
+# A frame is part of the take if it is within e^6 of the loudest, and stands out from the quietest; or in
 # much noise, is halfway between those two in decibels. A steady sound is kept whole.
-_FAINTEST = 0.004086771
+_FAINTEST = 0.0024787522
 _SHORTEST = 4
 # What comes after more quiet frames than this is another sound.
 _LONGEST_PAUSE = 12
-# Costs between takes of one word: the most that counts, what is typical, and what stands in for none.
+# Costs between takes of one word: the most that counts, and what stands in for none.
 _WORST = 0.5
-_TYPICAL = 0.2
-_ALONE = 0.3
+_ALONE = 0.15
 # Closer takes are one recording given twice, which says nothing of how a word varies.
-_SAME = 0.01
+_SAME = 0.005
+# A usual cost is a constant, as takes in a row are more alike than later ones, plus shares of the word's own
+# spread and of all words'.
+_LEAST_USUAL, _OWN, _OVERALL = 0.09, 0.15, 0.35
+# The first value of a frame of silence, whose others are 0.
+_HUSH = -32
 
 
 def trim(x: Floats, size: int, label: int, take: Ints, words: int, count: int) -> int | None:
-    """Leaves the group, the number of frames and the first frame of the loudest sound in `take`."""
+    """Leaves the group, the number of frames and the first frame of the loudest sound in `take`.
+
+    It starts a frame early, so that it does not match the end of a longer word. That may be frame -1.
+    """
     if size != int32(count * WIDTH) or label < 0 or label >= words:
         return WRONG_ARGUMENT
     quietest = 1.0
@@ -45,15 +52,17 @@ def trim(x: Floats, size: int, label: int, take: Ints, words: int, count: int) -
     # A click's frame or two would match any other click, so it keeps how it fades.
     length = min(max(end - first, _SHORTEST), count)
     take[0] = 2 * label
-    take[1] = length
-    take[2] = min(first, count - length)
+    take[1] = length + 1
+    take[2] = min(first, count - length) - 1
 
 
 def keep(x: Floats, take: Ints, takes: Ints, frames: Bytes, most_takes: int, most_frames: int) -> int | None:
     start, length = takes[FRAMES], take[1]
     if takes[0] >= most_takes or start + length > most_frames:
         return _FULL
-    for frame in range(length):
+    for i in range(SHAPE):
+        frames[start * SHAPE + i] = 128 if i else 128 + _HUSH
+    for frame in range(max(-take[2], 0), length):
         pack(frames, (start + frame) * SHAPE, x, (take[2] + frame) * WIDTH)
     takes[0] += 1
     takes[FRAMES] = start + length
@@ -157,4 +166,4 @@ def calibrate(usual: Floats, spreads: Floats, takes: Ints, words: int) -> None:
         if count > 0.0:
             # A short word is sooner matched by chance, so it has to match more closely.
             for_length = exp(0.3 * log(min(length / count, 20.0) * (1 / 12)))
-            usual[word] = (0.375 * (spreads[word] + overall) + 0.25 * _TYPICAL) * for_length
+            usual[word] = (_LEAST_USUAL + _OWN * spreads[word] + _OVERALL * overall) * for_length

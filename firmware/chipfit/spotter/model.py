@@ -9,7 +9,7 @@ from chipfit.runtime.checks import class_names, expect, real, refusal, whole
 from chipfit.runtime.program import Given, Program, core, load_kernels, run
 from chipfit.runtime.samples import is_sequence
 from chipfit.signal.spectrum import LONGEST
-from chipfit.spotter.frames import SHAPE, WIDTH, Frames
+from chipfit.spotter.frames import SHAPE, TUNINGS, WIDTH, Frames
 
 if TYPE_CHECKING:
     from chipfit.runtime.samples import Sample
@@ -32,6 +32,7 @@ class Spotter(Model):
     trigger_db = 15
     # Counts the changes that a monitor has to follow.
     revision = 0
+    tuning = len(TUNINGS) - 1
 
     def __init__(self, rate_hz: float, classes: list[str] | None = None) -> None:
         """Without `classes`, each new name that it is taught adds one."""
@@ -49,8 +50,9 @@ class Spotter(Model):
         self.takes, self.frames = zeros(3, "i"), zeros(0, "B")
         self.spreads, self.usual = zeros(self.n_outputs), zeros(self.n_outputs)
 
-    def take_clips_of(self, features: "FrontEnd") -> None:
+    def take_clips_of(self, features: Frames) -> None:
         """Makes their length the usual one: that of its window, and of a standalone module's samples."""
+        features.tuning = TUNINGS[self.tuning]
         self.features, self.n_features, self.input_shape = None, features.n_features, (features.n_features,)
         self.set_front_end(features)
 
@@ -80,13 +82,20 @@ class Spotter(Model):
     def paths(self) -> array:
         return zeros(2 * len(self.frames) // SHAPE, "H")
 
-    def _record_matching(self, x: tuple, count: int, paths: array, is_clip: bool) -> tuple[list, array]:
+    def _record_matching(self, x: tuple, count: int, matched: array, is_clip: bool) -> tuple[list, array]:
         if not self.frames:
             raise ValueError("this spotter has no takes yet: call learn() or fit() first")
         words = self.n_outputs
         scores = zeros(words)
-        arrays = (scores, zeros(2 * words), zeros(SHAPE, "B"), paths, zeros(1, "i"))
-        rest = (self.takes, self.frames, self.usual, words, count, int(is_clip))
+        arrays = (
+            scores,
+            zeros(2 * words),
+            zeros(SHAPE, "B"),
+            self.paths(),
+            zeros(len(self.takes) // 3),
+            matched,
+        )
+        rest = (self.takes, self.frames, self.usual, TUNINGS[self.tuning], words, count, int(is_clip))
         return [(_kernels.match,) + x + arrays + rest], scores
 
     def record_answer(self, answer: str) -> list:
@@ -94,7 +103,7 @@ class Spotter(Model):
         return operations + self.record_on_frames(answer, x, self.n_features // WIDTH)
 
     def record_on_frames(self, answer: str, x: tuple, count: int) -> list:
-        operations, scores = self._record_matching(x, count, self.paths(), True)
+        operations, scores = self._record_matching(x, count, zeros(1, "i"), True)
         words = self.n_outputs
         if answer == "classify":
             return operations + [(_kernels.name, scores, words, self.limit)]
@@ -135,10 +144,10 @@ class Spotter(Model):
         that forget what was heard, which must run first.
         """
         ear: Frames = self.features.resized(self.stream_cutting()[0])  # type: ignore
-        frame, levels, candidate, paths = zeros(WIDTH), zeros(3), zeros(4), self.paths()
-        matching, scores = self._record_matching((frame, WIDTH), 1, paths, False)
+        frame, levels, candidate, matched = zeros(WIDTH), zeros(3), zeros(4), zeros(1, "i")
+        matching, scores = self._record_matching((frame, WIDTH), 1, matched, False)
         deciding = (_kernels.decide, scores, self.n_outputs, self.limit, candidate)
-        forgetting = (_kernels.forget, paths, self.takes, levels, candidate)
+        forgetting = (_kernels.forget, matched, levels, candidate)
         return ear.record(frame, levels) + matching + [deciding], [forgetting]
 
     def monitor(  # pyright: ignore[reportIncompatibleMethodOverride]
@@ -153,9 +162,10 @@ class Spotter(Model):
             return Listener(_Following(self).hearing, *self.stream_cutting() + (rate_hz or self.rate_hz,))
 
     def stored(self) -> dict:
+        settings = (self.features and self.features.settings, self.n_outputs, self.tuning)
         return {
             "features": None,
-            "settings": (self.features and self.features.settings, self.n_outputs),
+            "settings": settings if self.tuning else settings[:2],
             "adds_classes": self.adds_classes,
             "takes": self.takes,
             "frames": self.frames,
@@ -166,8 +176,9 @@ class Spotter(Model):
 
     @classmethod
     def restore(cls, stored: dict, features: "FrontEnd | None") -> "Spotter":
-        (length, rate_hz), words = stored["settings"]
+        (length, rate_hz), words, *tuning = stored["settings"]
         model = cls(rate_hz)
+        model.tuning = whole("tuning", tuning[0], 1, len(TUNINGS) - 1) if tuning else 0
         model.take_clips_of(Frames(length, rate_hz))
         model.usual, model.limit = stored["usual"].read(whole("classes", words, 2)), stored["limit"].read(1)
         expect(words == len(stored["classes"]), "classes", f"{words} names", stored["classes"])
