@@ -166,6 +166,12 @@ def test_a_take_starts_with_the_frame_before_it_or_else_with_silence():
     assert abs(shapes[:5] - first).max(1).min() < 0.01
 
 
+def test_a_clip_needs_no_silence_before_its_word():
+    model, x = cf.Spotter(RATE), array("h", np.pad(clip("on", 0)[1400:], (0, 2000)))
+    model.learn(x, "on")
+    assert model.scores(x)[0] > -0.01
+
+
 def test_takes_that_are_given_twice_make_it_no_stricter():
     model, takes = cf.Spotter(RATE), [array("h", clip("left", seed)) for seed in range(2)]
     usual = []

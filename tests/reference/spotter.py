@@ -28,7 +28,8 @@ def costs(take, sound):
     """For each frame of the sound, the mean cost of the take's best match that ends there."""
     cell = np.pad(cdist(take, sound, "sqeuclidean") / 2, ((2, 0), (2, 0)), constant_values=np.inf)
     total = np.full(cell.shape, np.inf)
-    total[1, 1:] = 0
+    # The take's first frame is the one before its sound, which the clip may lack.
+    total[1, 1:] = total[2, 1] = 0
     for i, t in np.ndindex(len(take), len(sound)):
         i, t = i + 2, t + 2
         warped = min(total[i - 1, t - 2], total[i - 2, t - 1] + cell[i - 1, t])

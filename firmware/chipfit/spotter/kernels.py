@@ -12,6 +12,8 @@ from chipfit.spotter.warping import FRAMES, LEARNT, LENGTH, NO_MATCH, advance, c
 # The places in `tuning` of what a take's cost is divided by: a constant, plus a multiple of its variance.
 # A take that changes little, such as one long vowel, is sooner matched by another word.
 _STEADY, _VARYING = 4, 5
+# And of whether takes start a frame early. That frame is then free at first, as a clip may lack it.
+_IS_EARLY = 6
 # Noise makes every match worse, by about this times the root of its share.
 _FOR_NOISE = 0.25
 # A noisy copy has less need of that allowance, so its cost counts more.
@@ -41,8 +43,7 @@ def match(
         return WRONG_ARGUMENT
     if is_clip or matched[0] != takes[LEARNT]:
         matched[0] = takes[LEARNT]
-        clear(paths, 0, takes[FRAMES])
-        _weigh(weights, takes, frames, tuning)
+        _begin(paths, weights, takes, frames, tuning)
     for word in range(words):
         scores[word] = -NO_MATCH
     for frame in range(count):
@@ -65,10 +66,13 @@ def match(
                 scores[word] = max(scores[word], -cost / (usual[word] + allowance))
 
 
-def _weigh(weights: Floats, takes: Ints, frames: Bytes, tuning: Floats) -> None:
+def _begin(paths: Shorts, weights: Floats, takes: Ints, frames: Bytes, tuning: Floats) -> None:
+    clear(paths, 0, takes[FRAMES])
     first = 0
     for take in range(takes[0]):
         length = takes[3 * take + 3 + LENGTH]
+        if tuning[_IS_EARLY] > 0.0:
+            paths[2 * first] = 0
         variance = 0.0
         for i in range(SHAPE):
             total = squares = 0.0
