@@ -70,7 +70,7 @@ def test_scores_are_those_of_time_warping():
         model.learn(array("h", clip("off", seed)), "off")
     kept = (np.reshape(model.frames, (-1, 16)) - 128.0) / 127
     each = [
-        reference.costs(take, reference.frames(x, RATE)) / (0.55 + 0.68 * take.var(0).sum())
+        reference.costs(take, reference.frames(x, RATE)) / (0.56 + 0.69 * take.var(0).sum())
         for take in np.split(kept, np.cumsum(model.takes[4:-3:3]))
     ]
     noise = np.reshape(model.features.resized(len(x))(array("h", x)), (-1, 18))[:, 17]

@@ -23,7 +23,7 @@ _REFUSALS = {1: "this take is silent", 2: "there is no room for another take"}
 # Of one word, so that neither memory nor the time to listen grows with the data.
 MOST_TAKES = 12
 # What a module has room for, for each word, besides the takes that it comes with.
-_SPARE_TAKES, _FRAMES_A_SPARE_TAKE = 5, 20
+_SPARE_TAKES, _FRAMES_A_SPARE_TAKE = 5, 21
 
 
 class Spotter(model.Spotter):

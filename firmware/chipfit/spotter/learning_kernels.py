@@ -7,9 +7,9 @@ from chipfit.spotter.warping import FRAMES, LEARNT, LENGTH, NO_MATCH, WEIGHT, ad
 
 _SILENT = 1
 _FULL = 2
-# A frame is part of the take if it is within e^6 of the loudest, and stands out from the quietest; or in
+# A frame is part of the take if it is within e^5.5 of the loudest, and stands out from the quietest; or in
 # much noise, is halfway between those two in decibels. A steady sound is kept whole.
-_FAINTEST = 0.0024787522
+_FAINTEST = 0.004086771
 _SHORTEST = 4
 # What comes after more quiet frames than this is another sound.
 _LONGEST_PAUSE = 12

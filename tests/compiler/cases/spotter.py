@@ -23,10 +23,14 @@ def words(twin):
             model.learn(_sound(900), "ab"[take % 2])
     finally:
         learning.MOST_TAKES = most
+    # A take with no frame before it.
+    model.learn(_sound(900)[420:], "a")
     model.classify(_sound(700))
     model.classify(_sound(700, 0))
     model.decline_limit = 50
     monitor = model.monitor()
     assert monitor.feed(_sound(1900, room=0))
     model.decline_limit = 0.1
+    # A word that was matched before may still be reported.
+    monitor.feed(_sound(700, room=0))
     assert not monitor.feed(_sound(100, room=0))
