@@ -114,7 +114,7 @@ def test_sounds_that_no_few_takes_stand_for_get_a_network(board_port):
 
 def test_a_spotter_learns_the_users_background(train, board_port):
     def hiss(length, random):
-        return random.normal(0, 0.6, length)
+        return random.normal(0, 1.2, length)
 
     words, room = write_words("words", 6), write("room.wav", hiss(RATE, np.random.default_rng(1)))
     train(words, "--out", "plain.cfit")

@@ -13,7 +13,10 @@ _kernels = load_kernels("spotter.frame_kernels")
 SHAPE, WIDTH = 16, 18
 # frame_kernels.py and kernels.py name the places. Takes match only frames that are made as theirs were, so a
 # Spotter keeps the tuning that it began with. New ones get the last.
-TUNINGS = (array("f", (0.6, 0, 1e-3, 0.3, 1, 0, 0)), array("f", (0.7, 0.0045, 90, 0.12, 0.56, 0.69, 1)))
+TUNINGS = (
+    array("f", (0.6, 0, 1e-3, 0.3, 1, 0, 0, 1.15)),
+    array("f", (0.7, 0.0045, 90, 0.12, 0.56, 0.69, 1, 1.03)),
+)
 
 
 class Frames(MFCC):

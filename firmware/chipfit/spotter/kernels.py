@@ -16,8 +16,8 @@ _STEADY, _VARYING = 4, 5
 _IS_EARLY = 6
 # Noise makes every match worse, by about this times the root of its share.
 _FOR_NOISE = 0.25
-# A noisy copy has less need of that allowance, so its cost counts more.
-_FOR_A_COPY = 1.15
+# A noisy copy has less need of that allowance, so its cost is times this place of `tuning`.
+_FOR_A_COPY = 7
 # The frames that must bring no better match before a word is reported.
 _PATIENCE = 10
 
@@ -81,7 +81,7 @@ def _begin(paths: Shorts, weights: Floats, takes: Ints, frames: Bytes, tuning: F
                 total += value
                 squares += value * value
             variance += (squares - total * total / float(length)) / float(length)
-        weight = _FOR_A_COPY if takes[3 * take + 3] & 1 else 1.0
+        weight = tuning[_FOR_A_COPY] if takes[3 * take + 3] & 1 else 1.0
         weights[take] = weight / (tuning[_STEADY] + tuning[_VARYING] * variance)
         first += length
 
