@@ -156,6 +156,18 @@ def test_a_file_of_the_first_tuning_scores_as_it_did_and_goes_on_learning(compil
     assert heard(scenario) == (pytest.approx([-0.38364, -4.75089, -8.5603], rel=1e-4), TAUGHT)
 
 
+@pytest.mark.parametrize("rate_hz", [8000, 16000])
+def test_a_file_keeps_the_tuning_of_its_rate(tmp_path, rate_hz):
+    model, path = cf.Spotter(rate_hz), str(tmp_path / "on.cfit")
+    model.learn(array("h", clip("on", 0)), "on")
+    model.save(path)
+    assert cf.load(path).scores(array("h", clip("on", 1))) == model.scores(array("h", clip("on", 1)))
+    model.tuning = 3
+    model.save(path)
+    with pytest.raises(ValueError, match="tuning"):
+        cf.load(path)
+
+
 def test_a_take_starts_with_the_frame_before_it_or_else_with_silence():
     x, model = clip("on", 0), cf.Spotter(RATE)
     model.learn(array("h", x[1400:]), "on")

@@ -12,11 +12,14 @@ _kernels = load_kernels("spotter.frame_kernels")
 # As frame_kernels.py has them: its compiled form holds no constants.
 SHAPE, WIDTH = 16, 18
 # frame_kernels.py and kernels.py name the places. Takes match only frames that are made as theirs were, so a
-# Spotter keeps the tuning that it began with. New ones get the last.
+# Spotter keeps the tuning that it began with. The first is only for files that name none. The last is for
+# WIDE_HZ and above, where the bands are wider, so that there is less fine detail to damp.
 TUNINGS = (
     array("f", (0.6, 0, 1e-3, 0.3, 1, 0, 0, 1.15)),
     array("f", (0.7, 0.0045, 90, 0.12, 0.56, 0.69, 1, 1.03)),
+    array("f", (0.7, 0.002, 90, 0.12, 0.56, 0.69, 1, 1.03)),
 )
+WIDE_HZ = 12_000
 
 
 class Frames(MFCC):
@@ -24,7 +27,7 @@ class Frames(MFCC):
 
     kind = "frames"
     coefficients = SHAPE
-    tuning = TUNINGS[-1]
+    tuning = TUNINGS[1]
 
     def count_features(self, length: int) -> int:
         expect(self.frames > 1, "sound", "more than 32 ms", f"{length} readings")

@@ -9,7 +9,7 @@ from chipfit.runtime.checks import class_names, expect, real, refusal, whole
 from chipfit.runtime.program import Given, Program, core, load_kernels, run
 from chipfit.runtime.samples import is_sequence
 from chipfit.signal.spectrum import LONGEST
-from chipfit.spotter.frames import SHAPE, TUNINGS, WIDTH, Frames
+from chipfit.spotter.frames import SHAPE, TUNINGS, WIDE_HZ, WIDTH, Frames
 
 if TYPE_CHECKING:
     from chipfit.runtime.samples import Sample
@@ -32,13 +32,14 @@ class Spotter(Model):
     trigger_db = 15
     # Counts the changes that a monitor has to follow.
     revision = 0
-    tuning = len(TUNINGS) - 1
 
     def __init__(self, rate_hz: float, classes: list[str] | None = None) -> None:
         """Without `classes`, each new name that it is taught adds one."""
         self.rate_hz = real("rate_hz", rate_hz, 1000, 200_000)
         names = None if classes is None else class_names(classes, max(len(classes), 1))
         features = Frames(min(round(rate_hz), LONGEST), rate_hz)
+        self.tuning = 1 if rate_hz < WIDE_HZ else 2
+        features.tuning = TUNINGS[self.tuning]
         super().__init__((features.n_features,), max(len(names or ()), 2), features)
         self.adds_classes = names is None
         if names:
