@@ -9,15 +9,12 @@ from chipfit.runtime.operations import WRONG_ARGUMENT
 from chipfit.spotter.frame_kernels import NOISE, SHAPE, WIDTH
 from chipfit.spotter.warping import FRAMES, LEARNT, LENGTH, NO_MATCH, advance, clear, pack
 
-# The places in `tuning` of what a take's cost is divided by: a constant, plus a multiple of its variance.
-# A take that changes little, such as one long vowel, is sooner matched by another word.
-_STEADY, _VARYING = 4, 5
-# And of whether takes start a frame early. That frame is then free at first, as a clip may lack it.
-_IS_EARLY = 6
+# Places in `tuning`. A take's cost is divided by the first plus the second times its variance, as one that
+# changes little is sooner matched by another word. The third is 1 if takes start a frame early. The fourth
+# multiplies the cost of a noisy copy, which has less need of the allowance for noise.
+_STEADY, _VARYING, _IS_EARLY, _FOR_A_COPY = 4, 5, 6, 7
 # Noise makes every match worse, by about this times the root of its share.
 _FOR_NOISE = 0.25
-# A noisy copy has less need of that allowance, so its cost is times this place of `tuning`.
-_FOR_A_COPY = 7
 # The frames that must bring no better match before a word is reported.
 _PATIENCE = 10
 
@@ -67,6 +64,7 @@ def match(
 
 
 def _begin(paths: Shorts, weights: Floats, takes: Ints, frames: Bytes, tuning: Floats) -> None:
+    """Weighs each take. Its early frame counts as matched, since a clip may start with its word."""
     clear(paths, 0, takes[FRAMES])
     first = 0
     for take in range(takes[0]):

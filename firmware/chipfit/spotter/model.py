@@ -87,15 +87,8 @@ class Spotter(Model):
         if not self.frames:
             raise ValueError("this spotter has no takes yet: call learn() or fit() first")
         words = self.n_outputs
-        scores = zeros(words)
-        arrays = (
-            scores,
-            zeros(2 * words),
-            zeros(SHAPE, "B"),
-            self.paths(),
-            zeros(len(self.takes) // 3),
-            matched,
-        )
+        scores, weights = zeros(words), zeros(len(self.takes) // 3)
+        arrays = (scores, zeros(2 * words), zeros(SHAPE, "B"), self.paths(), weights, matched)
         rest = (self.takes, self.frames, self.usual, TUNINGS[self.tuning], words, count, int(is_clip))
         return [(_kernels.match,) + x + arrays + rest], scores
 
