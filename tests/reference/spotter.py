@@ -15,10 +15,12 @@ def frames(sound, rate_hz):
     bands = np.maximum(bands - 1.1 * room, 0.03 * room)
     energy = bands.sum(1)
     levels = np.maximum(energy, room.sum())
-    peak = np.array([max(levels[: t + 1] * 0.6 ** np.arange(t, -1, -1)) for t in range(len(levels))])
+    peak = np.array([max(levels[: t + 1] * 0.7 ** np.arange(t, -1, -1)) for t in range(len(levels))])
     shapes = dct(np.log(bands / peak[:, None] + 4e-4), norm="ortho")[:, :16] * np.arange(16) ** 0.6
-    shapes /= np.sqrt(np.square(shapes).sum(1, keepdims=True) + 1e-3)
-    shapes[:, 0] = 0.3 * (np.log(energy / peak + 24 * 4e-4) + 1.5)
+    shapes *= np.exp(-0.0045 * np.arange(16) ** 2)
+    shapes[:, 0] = 0
+    shapes /= np.sqrt(np.square(shapes).sum(1, keepdims=True) + 90)
+    shapes[:, 0] = 0.12 * (np.log(energy / peak + 24 * 4e-4) + 1.5)
     return shapes / np.sqrt(1 + shapes[:, :1] ** 2)
 
 
@@ -26,7 +28,8 @@ def costs(take, sound):
     """For each frame of the sound, the mean cost of the take's best match that ends there."""
     cell = np.pad(cdist(take, sound, "sqeuclidean") / 2, ((2, 0), (2, 0)), constant_values=np.inf)
     total = np.full(cell.shape, np.inf)
-    total[1, 1:] = 0
+    # The take's first frame is the one before its sound, which the clip may lack.
+    total[1, 1:] = total[2, 1] = 0
     for i, t in np.ndindex(len(take), len(sound)):
         i, t = i + 2, t + 2
         warped = min(total[i - 1, t - 2], total[i - 2, t - 1] + cell[i - 1, t])

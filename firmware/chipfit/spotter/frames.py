@@ -2,15 +2,28 @@
 
 from array import array
 
+from chipfit import TYPE_CHECKING
 from chipfit.memory import zeros
 from chipfit.runtime.checks import expect
 from chipfit.runtime.program import load_kernels
 from chipfit.signal.mfcc import BANDS, MFCC
 from chipfit.signal.spectrum import WEIGHTED
 
+if TYPE_CHECKING:
+    from chipfit.runtime.program import Code
+
 _kernels = load_kernels("spotter.frame_kernels")
 # As frame_kernels.py has them: its compiled form holds no constants.
 SHAPE, WIDTH = 16, 18
+# frame_kernels.py and kernels.py name the places. Takes match only frames that are made as theirs were, so a
+# Spotter keeps the tuning that it began with. The first is only for files that name none. The last is for
+# WIDE_HZ and above, where the bands are wider, so that there is less fine detail to damp.
+TUNINGS = (
+    array("f", (0.6, 0, 1e-3, 0.3, 1, 0, 0, 1.15)),
+    array("f", (0.7, 0.0045, 90, 0.12, 0.56, 0.69, 1, 1.03)),
+    array("f", (0.7, 0.002, 90, 0.12, 0.56, 0.69, 1, 1.03)),
+)
+WIDE_HZ = 12_000
 
 
 class Frames(MFCC):
@@ -18,22 +31,35 @@ class Frames(MFCC):
 
     kind = "frames"
     coefficients = SHAPE
+    tuning = TUNINGS[1]
 
     def count_features(self, length: int) -> int:
         expect(self.frames > 1, "sound", "more than 32 ms", f"{length} readings")
         return self.frames // 2 * WIDTH
 
+    def release(self) -> None:
+        """Also frees the array for a clip's frames, which listening does not need."""
+        super().release()
+        self._features = zeros(0)
+
+    def __call__(self, x: object, out: array | None = None) -> array:
+        return super().__call__(x, zeros(self.n_features) if out is None else out)
+
+    def _link(self) -> "Code":
+        self._features = zeros(self.n_features)
+        return super()._link()
+
     def resized(self, length: int) -> "Frames":
         """For clips of another length. The two share their tables."""
         other = Frames(length, self.rate_hz)
-        other.tables = self.tables
+        other.tables, other.tuning = self.tables, self.tuning
         return other
 
     def record(self, y: array, levels: array | None = None) -> list[tuple]:
         """With `levels`, three zeros at first, each clip is the next frame of a stream."""
         bands, weights, cosines = self.filters()
         powers = self.scratch(self.frames * BANDS)[0]
-        arrays = (y, powers, zeros(BANDS), cosines, zeros(BANDS), BANDS)
+        arrays = (y, powers, zeros(BANDS), cosines, zeros(BANDS), BANDS, self.tuning)
         return [
             self.record_bands(powers, WEIGHTED, self.frames, self.step, bands, weights),
             (_kernels.of_stream,) + arrays + (levels,)

@@ -23,7 +23,7 @@ _REFUSALS = {1: "this take is silent", 2: "there is no room for another take"}
 # Of one word, so that neither memory nor the time to listen grows with the data.
 MOST_TAKES = 12
 # What a module has room for, for each word, besides the takes that it comes with.
-_SPARE_TAKES, _FRAMES_A_SPARE_TAKE = 5, 20
+_SPARE_TAKES, _FRAMES_A_SPARE_TAKE = 5, 21
 
 
 class Spotter(model.Spotter):
@@ -90,10 +90,10 @@ class Spotter(model.Spotter):
                 )
             for take in takes[len(data) if originals is None else whole("originals", originals) :]:
                 # A copy that could not be trimmed is drowned, and would match the background itself.
-                is_drowned = take[1] * WIDTH == inputs.n_features
+                is_drowned = take[1] * WIDTH > inputs.n_features
                 take[0], take[1] = take[0] + 1, 0 if is_drowned else take[1]
             if features and not self.is_trained():
-                self.take_clips_of(features)
+                self.take_clips_of(features)  # type: ignore
             self._make_room(classes, *_room_for(takes))
             frames, take = zeros(inputs.n_features), zeros(3, "i")
             keeping = Program(*self._record_keeping(frames, take))
