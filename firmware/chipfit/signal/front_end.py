@@ -40,12 +40,11 @@ class FrontEnd:
         size_of(shape)
         self.shape, self.n_features, self.settings = shape, n_features, settings
         self._takes_flat = shape[0] == 1 or not self.is_signal
-        self._features = zeros(n_features)
         self.release()
 
     def release(self) -> None:
         """Frees its program, tables and working arrays, which are made again if it is called again."""
-        self._program = self._code = None
+        self._program = self._code = self._features = None
         self._scratch: dict[tuple, tuple] = {}
         self.tables: dict[str, tuple] = {}
 
@@ -99,11 +98,12 @@ class FrontEnd:
 
     def __call__(self, x: object, out: array | None = None) -> array:
         """The features of a sample: for a signal, of a Window or of rows of readings."""
-        if out is None:
-            out = self._features[:]
-        if self._takes_flat and not run(self._code or self._link(), x, out):
-            return out
-        return self.of_flat(signal(x, self.shape) if self.is_signal else floats(x, size_of(self.shape)), out)
+        code = self._code or self._link()
+        values: array = self._features[:] if out is None else out  # type: ignore
+        if self._takes_flat and not run(code, x, values):
+            return values
+        flat = signal(x, self.shape) if self.is_signal else floats(x, size_of(self.shape))
+        return self.of_flat(flat, values)
 
     def of_flat(self, x: array, out: array) -> array:
         """The features of a sample as a Dataset holds it."""
@@ -114,9 +114,8 @@ class FrontEnd:
         return out
 
     def _link(self) -> "Code":
-        self._program = Program(
-            *self.record(self._features) + [(core.give, Given("f"), self._features, self.n_features)]
-        )
+        y = self._features = zeros(self.n_features)
+        self._program = Program(*self.record(y) + [(core.give, Given("f"), y, self.n_features)])
         self._code = self._program.code
         return self._code
 

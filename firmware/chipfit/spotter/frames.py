@@ -2,15 +2,11 @@
 
 from array import array
 
-from chipfit import TYPE_CHECKING
 from chipfit.memory import zeros
 from chipfit.runtime.checks import expect
 from chipfit.runtime.program import load_kernels
 from chipfit.signal.mfcc import BANDS, MFCC
 from chipfit.signal.spectrum import WEIGHTED
-
-if TYPE_CHECKING:
-    from chipfit.runtime.program import Code
 
 _kernels = load_kernels("spotter.frame_kernels")
 # As frame_kernels.py has them: its compiled form holds no constants.
@@ -36,18 +32,6 @@ class Frames(MFCC):
     def count_features(self, length: int) -> int:
         expect(self.frames > 1, "sound", "more than 32 ms", f"{length} readings")
         return self.frames // 2 * WIDTH
-
-    def release(self) -> None:
-        """Also frees the array for a clip's frames, which listening does not need."""
-        super().release()
-        self._features = zeros(0)
-
-    def __call__(self, x: object, out: array | None = None) -> array:
-        return super().__call__(x, zeros(self.n_features) if out is None else out)
-
-    def _link(self) -> "Code":
-        self._features = zeros(self.n_features)
-        return super()._link()
 
     def resized(self, length: int) -> "Frames":
         """For clips of another length. The two share their tables."""
