@@ -3,7 +3,6 @@
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.learning import matching
 from chipfit.memory import HAS_SMALL_HEAP, zeros
 from chipfit.runtime.checks import MOST_CLASSES, class_index, expect, refusal, size_of, whole
 from chipfit.runtime.program import Given, Program, execute, load_kernels, run
@@ -64,6 +63,7 @@ class Spotter(model.Spotter):
 
         Every word counts alike, with `balance` or without.
         """
+        from chipfit.learning import matching
         from chipfit.learning.extraction import extracted
 
         expect(hasattr(data, "blocks"), "data", "a Dataset", data, TypeError)
