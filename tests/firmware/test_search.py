@@ -26,6 +26,29 @@ def test_it_prefers_a_small_model_where_that_is_enough(compiled):
     assert {name.split()[0] for name in tried} == {"lda", "sefr", "forest", "mlp"}
 
 
+def test_a_winner_that_runs_out_of_memory_makes_way_for_the_next_best(compiled):
+    def scenario(rows, labels):
+        states = []
+
+        def run_out(*_):
+            raise MemoryError
+
+        def report(trial):
+            states.append((trial.state, trial.kind))
+            if trial.state == "chosen" and len([state for state, _ in states if state == "chosen"]) == 1:
+                trial.train = run_out
+
+        model = cf.search(cf.Dataset(rows[:-40], labels[:-40]), kinds=("lda", "sefr"), report=report)
+        return states[-3:], model.kind, [model.predict(row) for row in rows[-40:]]
+
+    x, labels = random_values(160, 3), (np.arange(160) % 2).tolist()
+    x[:, 0] += 3 * np.array(labels)
+    (first, skipped, second), kind, found = run(compiled, scenario, x, labels)
+    assert tuple(skipped) == ("skipped: no memory to train it", first[1])
+    assert tuple(second) == ("chosen", kind) and kind != first[1]
+    assert np.mean(np.equal(found, labels[-40:])) >= 0.85
+
+
 def test_it_drops_linear_models_where_they_fail(compiled):
     x = random_values(300, 2)
     labels = (x[:, 0] * x[:, 1] > 0).astype(int).tolist()

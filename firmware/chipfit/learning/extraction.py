@@ -4,9 +4,9 @@ import os
 from array import array
 
 from chipfit import TYPE_CHECKING
-from chipfit.data.dataset import POOL_BYTES, Dataset, Order, absolute_path
+from chipfit.data.dataset import MOST_BYTES_IN_RAM, POOL_BYTES, Dataset, Order, absolute_path
 from chipfit.data.packing import filled, joined, own_rows
-from chipfit.memory import ROOM, shortage, zeros
+from chipfit.memory import shortage, zeros
 from chipfit.runtime.checks import expect, size_of
 
 if TYPE_CHECKING:
@@ -26,12 +26,12 @@ class extracted:
     """`with extracted(data, features) as inputs:` gives a dataset of the features; with None, `data`,
     or a copy if that is a view which scales pixels.
 
-    They are kept in RAM if they take at most one of so many `parts` of memory.ROOM, and else in a file until
-    the block ends. Without `keep` they are computed anew in each pass, which suits a job that makes only one.
+    They are kept in RAM up to the front end's `most_bytes_in_ram`, and else in a file until the block ends.
+    Without `keep` they are computed anew in each pass, which suits a job that makes only one.
     """
 
-    def __init__(self, data: Dataset, features: "FrontEnd | None", keep: bool = True, parts: int = 4) -> None:
-        self._data, self._features, self._keep, self._parts = data, features, keep, parts
+    def __init__(self, data: Dataset, features: "FrontEnd | None", keep: bool = True) -> None:
+        self._data, self._features, self._keep = data, features, keep
         self._inputs: Extracted | None = None
 
     def __enter__(self) -> Dataset:
@@ -39,7 +39,7 @@ class extracted:
             return self._data
         self._inputs = Extracted(self._data, self._features)
         if self._keep:
-            self._inputs.keep(ROOM // self._parts)
+            self._inputs.keep(self._features.most_bytes_in_ram if self._features else MOST_BYTES_IN_RAM)
             if self._features:
                 self._features.release()
         return self._inputs

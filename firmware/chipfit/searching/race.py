@@ -8,7 +8,7 @@ from chipfit.learning.extraction import extracted
 from chipfit.learning.validation import loss_weights, mean_loss
 from chipfit.memory import HAS_SMALL_HEAP, ROOM, zeros
 from chipfit.runtime.checks import SettingError
-from chipfit.searching.trial import TemporaryModules, Trial, is_forecast, margins
+from chipfit.searching.trial import NO_MEMORY, TemporaryModules, Trial, is_forecast, margins
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     Folds = list[tuple[Dataset, Dataset]]
 
 _FOLDS = 5
+# Each keeps its front end in memory while the winner is trained.
+_RUNNERS_UP = 2
 # Fewer samples than these are dealt into folds again, since the deal decides much of a score.
 _FEW_SIGNALS, _FEW_ROWS, _MOST_DEALS = 150, 600, 3
 _WIDEST_TO_REPEAT = 48
@@ -86,6 +88,14 @@ class Race:
         enough = min(_LEVEL_ROOM * most, most, _AMPLE_ROOM)
         return min([trial for trial in level if trial.room() >= enough], key=lambda trial: trial.bytes)
 
+    def runners_up(self, winner: Trial) -> list[Trial]:
+        """Ends the race. Each is the one that would have won without those before it."""
+        best = [winner]
+        while len(self._finished) > 1 and len(best) <= _RUNNERS_UP:
+            self._finished.remove(best[-1])
+            best.append(self.winner() or winner)
+        return best[1:]
+
     def _finalists(self) -> list[Trial]:
         """Validation shows no other room or load, so a sound's usual front end stays unless it is beaten."""
         least, usual = self._leader().loss(), front_end_of_sound(self._data)
@@ -105,11 +115,14 @@ class Race:
         data, features, fits = self._data, trials[0].task.features, False
         if HAS_SMALL_HEAP and (features or 4 * len(data) * data.n_features > ROOM // 4):
             data.release()
+        if HAS_SMALL_HEAP and features:
+            # The winner's last fit goes by this too: a search leaves the heap no larger gap.
+            features.most_bytes_in_ram = ROOM // 10
         try:
             with TemporaryModules():
                 self._front_cost = features and self._admit(features)
             started = self._now()
-            with extracted(data, features, parts=10 if HAS_SMALL_HEAP else 3) as inputs:
+            with extracted(data, features) as inputs:
                 self._front_seconds = self._now() - started
                 with TemporaryModules():
                     folds = self._folds(inputs)
@@ -136,7 +149,7 @@ class Race:
     def _skip(self, trial: Trial, error: Exception) -> bool:
         """Says whether it was for another reason than its size."""
         is_short = isinstance(error, MemoryError)
-        trial.state = "skipped: " + ("no memory to train it" if is_short else str(error))
+        trial.state = NO_MEMORY if is_short else f"skipped: {error}"
         if trial is self._fallback and not isinstance(error, Skip):
             self._fallback = None
         trial.score = trial.score if trial is self._fallback else None

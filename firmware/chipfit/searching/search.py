@@ -7,7 +7,7 @@ from chipfit.kinds import kind_names
 from chipfit.memory import HAS_SMALL_HEAP, EarlyCollection
 from chipfit.runtime.checks import expect, real, whole
 from chipfit.searching.race import Race, front_end_of_sound
-from chipfit.searching.trial import Task, TemporaryModules, Trial, is_forecast
+from chipfit.searching.trial import NO_MEMORY, Task, TemporaryModules, Trial, is_forecast
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -34,6 +34,19 @@ def search(
     """The best model that `choose` finds, trained on all of `data`. Ctrl-C settles for the best so far."""
     with TemporaryModules():
         trial = choose(data, seconds, max_bytes, **more)
+    report = more.get("report") or _keep_quiet
+    for runner_up in trial.runners_up:
+        try:
+            return _trained(trial, data)
+        except MemoryError:
+            # This fit takes more than the trial did: it keeps the front end, and teaches the decliner.
+            trial.state = NO_MEMORY
+        report(trial)
+        trial = _chosen(runner_up, report)
+    return _trained(trial, data)
+
+
+def _trained(trial: Trial, data: "Dataset") -> "Model":
     model = trial.build()
     try:
         with EarlyCollection():
@@ -56,7 +69,7 @@ def choose(
 
     `psram` is the kind that it will wait for, by default this board's. `report=print` shows each candidate.
     """
-    kinds, report = kind_names(searched=True) if kinds is None else kinds, report or (lambda _: None)
+    kinds, report = kind_names(searched=True) if kinds is None else kinds, report or _keep_quiet
     _check_data(data, balance)
     limits, psram = (max_bytes, max_instructions, max_ms), _own_psram() if psram is None else psram
     _check_options(kinds, seconds, limits, psram, seed)
@@ -85,11 +98,16 @@ def choose(
         if not race.winner():
             raise
     if winner := race.winner():
+        winner.runners_up = race.runners_up(winner)
         return _chosen(winner, report)
     miss = race.nearest_miss
     assert miss
     cost = f", of {miss.bytes} bytes, {miss.instructions} instructions and {miss.ms:.3g} ms,"
     raise ValueError(f"no model fits: {miss.name}{cost if miss.bytes else ''} was {miss.state}")
+
+
+def _keep_quiet(_: Trial) -> None:
+    pass
 
 
 def _own_psram() -> str:

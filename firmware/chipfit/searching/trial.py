@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # Each candidate imports its code anew. With more garbage between the modules, no gap is left for its arrays.
 _MOST_GARBAGE = 4096
+NO_MEMORY = "skipped: no memory to train it"
 # What a probability of 0 counts as: half a vote of 24.
 _LEAST_PROBABILITY = 0.02
 # A class that a fold did not teach has a score of -1e30.
@@ -54,6 +55,8 @@ class Trial:
     number = total = 1
     # How long it would take to train on all the data.
     seconds = 0.0
+    # Of a winner: those that take its place if there is no memory to train it in full.
+    runners_up: "Sequence[Trial]" = ()
 
     def __init__(
         self, task: Task, kind: str, size: str = "", options: dict | None = None,

@@ -3,7 +3,7 @@
 from array import array
 
 from chipfit import TYPE_CHECKING, module
-from chipfit.memory import zeros
+from chipfit.memory import ROOM, zeros
 from chipfit.runtime.checks import expect, refusal, size_of, whole
 from chipfit.runtime.program import WRONG_ARGUMENT, Given, Program, backend, core, load_kernels, run
 from chipfit.runtime.samples import floats, signal
@@ -32,6 +32,8 @@ class FrontEnd:
     needs_fitting = False
     # Whether adding a constant to a sample changes nothing, so that it can take packed samples as they are.
     ignores_offset = False
+    # Of a dataset's features. More are kept in a file while a model learns them.
+    most_bytes_in_ram = ROOM // 4
     # The network that a backbone is made of.
     network: "Sequential | None" = None
 

@@ -2,7 +2,7 @@
 
 from array import array
 
-from chipfit.memory import zeros
+from chipfit.memory import ROOM, zeros
 from chipfit.runtime.checks import expect
 from chipfit.runtime.program import load_kernels
 from chipfit.signal.mfcc import BANDS, MFCC
@@ -28,6 +28,7 @@ class Frames(MFCC):
     kind = "frames"
     coefficients = SHAPE
     tuning = TUNINGS[1]
+    most_bytes_in_ram = ROOM // 16
 
     def count_features(self, length: int) -> int:
         expect(self.frames > 1, "sound", "more than 32 ms", f"{length} readings")

@@ -79,7 +79,7 @@ class Spotter(model.Spotter):
         counts = data.counts()
         classes = self._with([name for name, count in zip(data.classes, counts) if count])
         words = matching.mapping(data.classes, classes, counts)
-        with extracted(data, features, parts=16) as inputs:
+        with extracted(data, features) as inputs:
             # All are checked before any is kept.
             takes = []
             for x, label in inputs.samples():
