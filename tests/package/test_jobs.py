@@ -45,7 +45,7 @@ JOBS = {
 # the most bytes in arrays and the most of chipfit's objects that are alive at once; and Python calls.
 KINDS = ("looked_up", "modules", "bytecode", "machine_code", "array_bytes", "objects", "calls")
 LIMITS = {
-    "iris": (12, 31, 60_400, 16_500, 11_500, 76, 2150),
+    "iris": (12, 31, 60_900, 16_500, 11_500, 76, 2150),
     "sefr": (9, 18, 25_500, 9600, 1200, 15, 160),
     "classify": (10, 17, 33_000, 7400, 2400, 33, 850),
     "teach": (14, 14, 31_000),

@@ -79,9 +79,10 @@ class Parameter(Tensor, Watched):
             self._set_gradient(wanted)
 
     def drop_gradient(self) -> None:
-        """Until `grad` is next asked for."""
+        """Until `grad` is next asked for. Only a gradient that was in use outdates what was recorded."""
+        if self.is_grad_used:
+            self.changed()
         self._grad, self.is_grad_used = None, False  # type: ignore
-        self.changed()
 
     def _set_gradient(self, wanted: bool) -> None:
         self._grad = fixed(zeros(len(self.buffer))) if wanted else None  # type: ignore
