@@ -71,6 +71,43 @@ def test_the_board_stops_when_the_host_gives_up(link, reason):
     assert link.eval("stopped")
 
 
+@pytest.mark.parametrize(
+    "run", [Link.exec, lambda link, code, on_line: link.eval(f"exec({code!r})", on_line)]
+)
+def test_no_line_is_pieced_together_across_a_ctrl_c(link, monkeypatch, run):
+    """Ctrl-C may land when output has left the port and has not been passed on."""
+    lines, take = [], link.transport.take
+
+    def lose_some(count=None):
+        if lines == ["first"] and link.transport.received.endswith(b"lost"):
+            monkeypatch.undo()
+            take()
+            raise KeyboardInterrupt
+        return take(count)
+
+    def on_line(line):
+        lines.append(line)
+        link.transport.write(b"!")
+
+    monkeypatch.setattr(link.transport, "take", lose_some)
+    code = (
+        "import sys\ntry:\n print('first\\nbegun', end='')\n sys.stdin.read(1)\n print('lost', end='')\n"
+        " while True: pass\nfinally:\n print('end')"
+    )
+    with pytest.raises(KeyboardInterrupt):
+        run(link, code, on_line)
+    assert lines == ["first"]
+
+
+def test_a_line_that_an_error_cuts_short_does_not_hide_the_error(link):
+    numbers = []
+    with pytest.raises(BoardError, match="MemoryError"):
+        link.exec(
+            "print(1.5)\nprint('2e', end='')\nraise MemoryError", lambda line: numbers.append(float(line))
+        )
+    assert numbers == [1.5]
+
+
 @pytest.mark.parametrize("size", [0, 1, 2, 3, 1535, 1536, 1537, 20_000])
 def test_files_arrive_whole(link, size):
     progress = []

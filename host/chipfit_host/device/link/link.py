@@ -38,6 +38,10 @@ _FILE_ERRORS = {
 }
 
 
+def _discard(_: object) -> None:
+    pass
+
+
 def checksum(data: bytes) -> str:
     """The checksum of a file, as the board computes it."""
     return hashlib.sha256(data).hexdigest()[:16]
@@ -81,8 +85,8 @@ class Link:
     def exec(self, code: str, on_line: OnLine | None = None) -> str:
         """Runs code, and returns what it printed, or gives that to `on_line` as it comes."""
         lines: list[str] = []
-        with _by_line(on_line or lines.append) as on_output:
-            self._stream(code, on_output)
+        with _by_line(on_line or lines.append) as on_output, self._running(code):
+            self._follow(on_output)
         return "".join(line + "\n" for line in lines)
 
     def eval(
@@ -110,7 +114,9 @@ class Link:
                     (on_output or by_line)(printed)
 
             try:
-                self._stream(f"print({_RESULT.decode()!r}+repr({expression}))", sort, within_s)
+                code = f"print({_RESULT.decode()!r}+repr({expression}))"
+                with self._running(code, sort if on_output else _discard):
+                    self._follow(sort, within_s * self.transport.slowness)
             except OutputLost:
                 # The result comes last, so nothing is missing if its line is whole.
                 if not result.endswith(b"\n"):
@@ -136,7 +142,7 @@ class Link:
             self._frame_bytes = self.call("files.frame_bytes")
         frame = self._frame_bytes
         code = self._call_code("files.receive", path, len(data), frame, checksum(data))
-        with _file_errors("write", path), self._running(code, _discard):
+        with _file_errors("write", path), self._running(code):
             for start in range(0, len(data), frame):
                 if not self._acknowledged():
                     break
@@ -183,10 +189,6 @@ class Link:
             else:
                 self._stop(_discard)
 
-    def _stream(self, code: str, on_output: OnOutput, within_s: float = math.inf) -> None:
-        with self._running(code, on_output):
-            self._follow(on_output, within_s * self.transport.slowness)
-
     def _call_code(self, function: str, *arguments: object) -> str:
         module, name = function.split(".")
         if module not in self._helpers:
@@ -195,8 +197,11 @@ class Link:
         return f"_chipfit_{module}[{name!r}](*{arguments!r})"
 
     @contextmanager
-    def _running(self, code: str, on_output: OnOutput) -> Iterator[None]:
-        """Starts code. If the host gives up on it, for Ctrl-C or any other reason, the board stops too."""
+    def _running(self, code: str, after_ctrl_c: OnOutput = _discard) -> Iterator[None]:
+        """Starts code. If the host gives up on it, for Ctrl-C or any other reason, the board stops too.
+
+        Ctrl-C can lose the bytes that were being read, so what follows it is fit to show but not to parse.
+        """
         with self._wire_errors():
             try:
                 self.transport.exec_raw_no_follow(code)
@@ -209,7 +214,7 @@ class Link:
                 raise
             except BaseException as error:
                 with suppress(OSError):
-                    self._stop(on_output if isinstance(error, KeyboardInterrupt) else _discard)
+                    self._stop(after_ctrl_c if isinstance(error, KeyboardInterrupt) else _discard)
                 raise
 
     def _stop(self, on_output: OnOutput) -> None:
@@ -262,7 +267,7 @@ class Link:
 
 @contextmanager
 def _by_line(on_line: OnLine) -> Iterator[OnOutput]:
-    """Cuts a board's output into lines of text."""
+    """Cuts a board's output into lines of text. A last one that an error or Ctrl-C cut short is left out."""
     partial = b""
 
     def feed(data: bytes) -> None:
@@ -271,11 +276,9 @@ def _by_line(on_line: OnLine) -> Iterator[OnOutput]:
         for line in lines:
             on_line(line.removesuffix(b"\r").decode(errors="replace"))
 
-    try:
-        yield feed
-    finally:
-        if partial:
-            feed(b"\n")
+    yield feed
+    if partial:
+        feed(b"\n")
 
 
 class _SpecialFloats(ast.NodeTransformer):
@@ -292,7 +295,3 @@ def _file_errors(verb: str, path: str) -> Iterator[None]:
     except BoardError as error:
         reason = _FILE_ERRORS.get(error.message.rpartition(" ")[2], error.message)
         raise ChipfitError(f"Cannot {verb} {path} on the board: {reason}.") from error
-
-
-def _discard(_: object) -> None:
-    pass
