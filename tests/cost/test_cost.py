@@ -9,7 +9,8 @@ import pytest
 
 import chipfit as cf
 from chipfit import TABLE
-from chipfit.searching.cost import Cost, Work, cost_of_front_end, cost_of_model
+from chipfit.searching.cost import Cost, cost_of_front_end, cost_of_model
+from chipfit.searching.work import Work
 from chipfit_host import compiler
 from chipfit_host.bench.cache import LINE_BYTES, misses_of
 from chipfit_host.bench.counting import metered
@@ -44,7 +45,7 @@ def test_instructions_are_within_a_quarter_of_the_count(kind):
         for vectors, target in enumerate(("xtensawin", "xtensawin-vector")):
             count = counted(model, target)[1].total().instructions
             estimate = Cost(model, vectors=bool(vectors)).instructions
-            assert estimate + CALL == pytest.approx(count + CALL, rel=0.25), "see searching/cost.py"
+            assert estimate + CALL == pytest.approx(count + CALL, rel=0.25), "see searching/work.py"
 
 
 @pytest.mark.parametrize("name", LARGE)

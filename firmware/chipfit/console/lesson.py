@@ -6,8 +6,9 @@ twice, whatever was saved when.
 
 from array import array
 
-from chipfit import TYPE_CHECKING, class_of, module, named
+from chipfit import TYPE_CHECKING, class_of, module
 from chipfit.console.request import (
+    CUTTING,
     DEFAULT_RECIPE,
     Request,
     design,
@@ -15,21 +16,20 @@ from chipfit.console.request import (
     fingerprints,
     front_end_design,
     is_blank,
+    known_classes,
     recipe_of,
     unfitted,
 )
 from chipfit.console.store import NO_SAMPLES, Store
-from chipfit.memory import HAS_SMALL_HEAP, ROOM, zeros
+from chipfit.memory import HAS_SMALL_HEAP, zeros
 from chipfit.runtime.checks import MOST_CLASSES, whole
 
 if TYPE_CHECKING:
-    from chipfit.data.dataset import Dataset
     from chipfit.model import Model
 
 # Seconds of sound would soon fill the flash, so of a sample with more values only the features are kept.
 MOST_VALUES_KEPT = 4096
-# The notes that say how readings are cut into windows.
-_CUTTING = ("rate_hz", "hop", "trigger", "trigger_db")
+_TRAINING = "console.training"
 
 
 class Lesson:
@@ -138,7 +138,7 @@ class Lesson:
 
     def copy_of_base(self) -> "Model":
         base, model = self.request.load(f"{self.store.folder}/{self._stored_base()}"), self.model
-        for name in _CUTTING:
+        for name in CUTTING:
             setattr(base, name, getattr(model, name))
         if model.features and model.features.kind == "backbone":
             # One copy of its weights is enough.
@@ -162,7 +162,7 @@ class Lesson:
         if name not in names:
             whole("classes", len(self.classes()) + 1, 1, MOST_CLASSES)
         if model and not (self.searches or model.learns_by_sample or (name in names and self._base)):
-            _name_classes(self.copy_of_base(), [x for x in names if x != name] + [name])
+            module(_TRAINING).name_classes(self.copy_of_base(), [x for x in names if x != name] + [name])
 
     def _prepare(self, values: array) -> tuple[array, str | None]:
         """Stores the base. Gives what is kept of a sample, and the front end that made that, if one did."""
@@ -196,7 +196,7 @@ class Lesson:
             raise ValueError("learn a word first" if is_spotter else "learn samples of two classes first")
         if len(store):
             is_chosen = self.request.features or (model.features and model.features.kind != "summary")
-            model, right = _trained(model, store, self.searches, bool(is_chosen))
+            model, right = module(_TRAINING).trained(model, store, self.searches, bool(is_chosen))
         stamp = store.stamp()
         store.note_origin(fingerprints(model)[0], self._stored_base(), stamp)
         self.model, self._stamp, self.is_saved = model, stamp, False
@@ -253,72 +253,3 @@ class Lesson:
             given.forget_programs()
             model = given
         return model if self.is_trained() else None
-
-
-def known_classes(model: "Model") -> list[str]:
-    """Those that it was given or has learnt, without the outputs that still wait for a name."""
-    if model.naming.is_open and not model.is_trained():
-        return []
-    return [name for place, name in enumerate(model.classes or ()) if name != f"class {place}"]
-
-
-def _name_classes(model: "Model", names: list[str]) -> None:
-    """New names claim the outputs that have none, and then add more."""
-    if model.is_trained() and not (model.learns_by_sample or model.learns_by_epoch):
-        raise ValueError(f"this {model.title()} cannot go on learning: type reset to start again")
-    known = known_classes(model)
-    classes: list[str] = list(model.classes or ("0", "1"))
-    # A label such as 1 belongs at the output of that number.
-    free = [place for place, name in enumerate(classes) if name not in known and name not in names]
-    new = [name for name in names if name not in classes]
-    for place in free:
-        classes[place] = new.pop(0) if new else f"class {place}"
-    model.classes = classes
-    for name in new:
-        model.add_class(name)  # type: ignore
-
-
-def _trained(base: "Model", store: Store, searches: bool, keeps_front_end: bool) -> "tuple[Model, int]":
-    """The base trained on the samples, or what a search finds in its place; and how many it gets right."""
-    model, data, features = base, dataset_of(store), base.features
-    if store.n_features:
-        base.set_front_end(None)
-    if searches:
-        for name in _CUTTING:
-            setattr(data, name, getattr(base, name))
-        model = named("search")(data, front_ends=[features] if base.features and keeps_front_end else None)
-        fill_notes(model, base)
-    else:
-        lacking = [name for name in known_classes(model) if name not in data.classes]
-        if lacking and model.is_trained() and not _remembers(model):
-            raise ValueError(f"training would make the model forget {', '.join(lacking)}: learn some of each")
-        # A kind of the user's own may have no `adapt`.
-        learn = getattr(model, "adapt", model.fit_few) if model.is_trained() else model.fit_few
-        _name_classes(model, data.classes)
-        learn(data)
-    answers = zip(model.predictions(data), data.answers or ())
-    right = sum(model.classes[best] == data.classes[label] for best, label in answers)  # type: ignore
-    if store.n_features:
-        model.set_front_end(features)
-    return model, right
-
-
-def _remembers(model: "Model") -> bool:
-    """Whether sums or centres stand in for its earlier samples. Weights that were just given have neither."""
-    if model.kind == "network":
-        return module("network.learning.adapting").has_centres(model)
-    return bool(model.learns_by_sample and model.decliner)
-
-
-def dataset_of(store: Store) -> "Dataset":
-    labels, places = zeros(len(store), "H"), {name: place for place, name in enumerate(store.names)}
-    for row, name in store.labels():
-        labels[row] = places.get(name, 0)
-    shape = (store.n_features,) if store.n_features else store.shape or ()
-    data = named("Dataset").of(shape, len(store), classes=list(store.names), answers=labels, extent=store)
-    # More than a small part of the heap stays in flash while a model trains.
-    if len(store) * store.row_bytes() <= ROOM // 16:
-        data.values = zeros(len(store) * data.n_features)
-        with store.open() as file:
-            file.readinto(data.values)
-    return data

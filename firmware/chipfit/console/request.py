@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # Made where nothing else is asked for. It also holds the front end and the notes until a search has chosen.
 DEFAULT_RECIPE: tuple[str, dict] = ("sefr", {})
+# The notes that say how readings are cut into windows.
+CUTTING = ("rate_hz", "hop", "trigger", "trigger_db")
 _TRIGGER_DB = 15
 # Readings that come so fast, with no window to say otherwise, are a microphone's.
 _SLOWEST_SOUND_HZ = 8000
@@ -149,6 +151,13 @@ def recipe_of(model: "Model") -> tuple[str, dict]:
 
 def is_blank(model: "Model") -> bool:
     return not (model.is_trained() or model.decliner)
+
+
+def known_classes(model: "Model") -> list[str]:
+    """Those that it was given or has learnt, without the outputs that still wait for a name."""
+    if model.naming.is_open and not model.is_trained():
+        return []
+    return [name for place, name in enumerate(model.classes or ()) if name != f"class {place}"]
 
 
 def unfitted(features: "FrontEnd | None") -> "FrontEnd | None":

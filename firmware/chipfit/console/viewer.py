@@ -11,8 +11,8 @@ from binascii import b2a_base64, crc32
 
 from chipfit import TYPE_CHECKING, module
 from chipfit.console import history
-from chipfit.console.lesson import dataset_of
 from chipfit.console.teach import Console
+from chipfit.console.training import dataset_of
 from chipfit.memory import EarlyCollection, zeros
 from chipfit.runtime.checks import size_of
 from chipfit.signal.pacing import is_block
