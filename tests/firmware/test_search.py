@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from board_kit import Noise, array, blobs, cf, gap, gc, math, refusal, refuses
-from scenarios import random_values, run, send_table
+from scenarios import printed, random_values, run, send_table
 
 
 def searched(rows, answers, options):
@@ -47,6 +47,22 @@ def test_a_winner_that_runs_out_of_memory_makes_way_for_the_next_best(compiled):
     assert tuple(skipped) == ("skipped: no memory to train it", first[1])
     assert tuple(second) == ("chosen", kind) and kind != first[1]
     assert np.mean(np.equal(found, labels[-40:])) >= 0.85
+
+
+def test_it_says_when_the_next_best_takes_over(compiled, capsys):
+    code = """
+import chipfit as cf
+def run_out(*_):
+    raise MemoryError
+def report(trial):
+    if trial.state == "chosen" and trial.runners_up:
+        trial.train = run_out
+rows = [[n % 2 + n * 7 % 11 / 5, n % 3] for n in range(40)]
+print(cf.search(cf.Dataset(rows, [n % 2 for n in range(40)]), kinds=("lda", "sefr"), report=report).kind)
+"""
+    notice, kind = printed(compiled, capsys, code)
+    other = {"lda": "sefr", "sefr": "lda"}[kind]
+    assert notice == f"There was no memory to train {other} in full, so the search takes {kind}."
 
 
 def test_it_drops_linear_models_where_they_fail(compiled):

@@ -73,9 +73,10 @@ class Race:
         self._seconds_an_effort: dict[str, float] = {}
 
     def winner(self) -> Trial | None:
+        return self._best() if self._finished else self._fallback
+
+    def _best(self) -> Trial:
         """Of those that are level with the best, and then level with the roomiest, the smallest."""
-        if not self._finished:
-            return self._fallback
         finalists = self._finalists()
         leader = min(finalists, key=lambda trial: trial.loss())
         least = leader.loss()
@@ -93,7 +94,7 @@ class Race:
         best = [winner]
         while len(self._finished) > 1 and len(best) <= _RUNNERS_UP:
             self._finished.remove(best[-1])
-            best.append(self.winner() or winner)
+            best.append(self._best())
         return best[1:]
 
     def _finalists(self) -> list[Trial]:

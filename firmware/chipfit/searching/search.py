@@ -42,6 +42,7 @@ def search(
             # This fit takes more than the trial did: it keeps the front end, and teaches the decliner.
             trial.state = NO_MEMORY
         report(trial)
+        print(f"There was no memory to train {trial.name} in full, so the search takes {runner_up.name}.")
         trial = _chosen(runner_up, report)
     return _trained(trial, data)
 
