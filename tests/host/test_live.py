@@ -98,6 +98,13 @@ def test_a_detectors_alarms_and_their_plot(tones):
     assert "3 events" in Path("live.svg").read_text()
 
 
+def test_a_label_with_no_name_is_a_fault_to_a_detector(tones):
+    write_tones("log.csv", {"normal": 16, "worn": 5, "Normal": 16}, 600)
+    Path("log.txt").write_text("6.000000\t12.000000\t\r\n")
+    result = facts("evaluate", tones[1], "log.csv", "--live", "--labels", "log.txt")
+    assert [result[key] for key in ("found", "missed", "false_alarms")] == [1, 0, 0]
+
+
 def test_the_manuals_programs(tones):
     _, *rows = read_csv(write_tones("log.csv", {"slow": 16, "fast": 5}, 100))
     readings = [(float(x), float(y)) for x, y, _ in rows]
@@ -116,12 +123,14 @@ def test_refusals(tones):
     model, log = tones[0], write_tones("log.csv", {"slow": 16}, 100)
     Path("bad.txt").write_text("1\t2\tslow\n3\t2\tslow\n")
     Path("late.txt").write_text("50\t51\tslow\n")
+    Path("unnamed.txt").write_text("0.5\t0.9\t\n")
     Path("junk.wav").write_bytes(b"RIFF junk")
     output("train", IRIS, "--model", "lda", "--out", "iris.cfit")
     for arguments, message in [
         ((model, log, "--labels", "bad.txt"), "--labels goes with --live"),
         ((model, log, "--live", "--labels", "bad.txt"), "bad.txt, line 2"),
         ((model, log, "--live", "--labels", "late.txt"), "ends at 1 s"),
+        ((model, log, "--live", "--labels", "unnamed.txt"), "a label with no name at 0.5 s"),
         ((model, log, "--live", "--background", "idle"), "no class"),
         ((model, log, "--live", "--rate", 400), "the model takes 100 Hz"),
         ((model, log, log, "--live"), "one file"),

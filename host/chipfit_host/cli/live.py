@@ -125,6 +125,11 @@ def evaluate(
 ) -> None:
     wanted = _wanted(live, background)
     labels, parts = label_file and spans.read_audacity(label_file), live.parts()
+    if not live.is_novelty and (unnamed := [span for span in labels or () if not span.name]):
+        raise ChipfitError(
+            f"{label_file} has a label with no name at {unnamed[0].start_s:g} s. "
+            f"Name it, as one of {listing(live.classes, 12)} or as anything else for background."
+        )
     with live.on(board) as link:
         heard = live.hear(link, parts)
         run = heard.replay

@@ -19,22 +19,23 @@ class Span(NamedTuple):
 
 
 def read_audacity(path: Path) -> list[Span]:
+    """A label that was never given a name has an empty one."""
     spans = []
     for number, line in enumerate(read_text(path).split("\n"), 1):
         # A backslash starts the frequencies of the label above.
         if not line.strip() or line.startswith("\\"):
             continue
+        cells = line.split(maxsplit=2)
         try:
-            *times, name = line.split(maxsplit=2)
-            start, end = (float(time.replace(",", ".")) for time in times)
+            start, end = (float(time.replace(",", ".")) for time in cells[:2])
         except ValueError:
-            start, end, name = math.nan, math.nan, ""
+            start = end = math.nan
         if not 0 <= start <= end < math.inf:
             raise ChipfitError(
                 f"{path}, line {number}: expected a start and an end in seconds, and a name, "
                 f"as Audacity exports labels, not {show(line)}."
             )
-        spans.append(Span(start, end, names.tidy(name)))
+        spans.append(Span(start, end, names.tidy("".join(cells[2:]))))
     return sorted(spans)
 
 
