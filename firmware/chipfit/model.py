@@ -271,12 +271,12 @@ class Model:
                 x = x.full(self.input_shape)  # type: ignore
             elif self.input_shape[0] > 1:
                 x = self.sample(x)
-        program = self._programs.get(answer)
-        status = run(program.code, x, extra) if program else BUSY
-        return status if status >= 0 else self._answer_slowly(answer, x, extra, status)
+        status = run(self._programs[answer].code, x, extra) if answer in self._programs else BUSY
+        return status if status >= 0 else self._answer_slowly(answer, (x, extra), status)
 
-    def _answer_slowly(self, answer: str, x: "Sample", extra: array | int | None, status: int) -> int:
+    def _answer_slowly(self, answer: str, given: "tuple[Sample, array | int | None]", status: int) -> int:
         """For the first sample, one that the native entry refused, or a call that interrupted its like."""
+        x, extra = given
         program = Program(*self.record_answer(answer)) if status == BUSY else self._programs[answer]
         if self._programs.setdefault(answer, program) is program and self.takes_flat:
             # The next sample goes straight to these.

@@ -52,7 +52,8 @@ def test_a_networks_steps_and_predictions_allocate_nothing(compiled, layers, sha
     found = run(compiled, scenario, layers, shape)
     # An epoch allocates the same for 7 steps as for 2, and `step` the same for 100 rows as for 20.
     assert found[100] == found[20]
-    assert max(found[100][1:]) <= 512
+    # The loss, and its sum, are floats.
+    assert max(found[100][1:]) <= 32
     assert found["answers"] == [0] * 4
 
 

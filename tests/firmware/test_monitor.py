@@ -67,27 +67,30 @@ def streamed(kind, cutting, length, script):
         return pushed, None
     blocks = [array("h", stream[at : at + 70]) for at in range(0, len(stream), 70)]
 
-    def push_all():
-        for x in stream:
-            monitor.push(x)
-
-    def feed_all():
-        for block in blocks:
-            for _ in monitor.feed(block):
-                pass
-
-    def watch(given):
+    def reader(given):
         place = [0]
 
         def read():
             place[0] = (place[0] + 1) % len(given)
             return given[place[0]]
 
+        return read
+
+    def through(verb, given):
+        read = reader(given)
+        return allocated(lambda: verb(read()), len(given))
+
+    def watch(given):
         # Too fast for any board, so that the one warning comes before the measuring.
-        events = model.monitor(rate_hz=1e8).watch(read)
+        events = model.monitor(rate_hz=1e8).watch(reader(given))
         return allocated(lambda: next(events), 3)
 
-    return pushed, [allocated(push_all), allocated(feed_all), watch(stream), watch(blocks)]
+    return pushed, [
+        through(monitor.push, stream),
+        through(monitor.feed, blocks),
+        watch(stream),
+        watch(blocks),
+    ]
 
 
 def assert_events(found, expected, within):

@@ -109,6 +109,18 @@ def test_push_takes_every_form_and_refuses_without_losing_its_place(board):
     assert run(board, scenario) == ([1, 3, 5, 7, 9, 2, 4, 6, 8, 10], [1, 2.5, 3])
 
 
+@pytest.mark.parametrize("typecode", "bBhHid")
+@pytest.mark.parametrize("shape", [(2, 5), (1, 4100)])
+def test_push_takes_an_array_of_any_type_as_one_reading(compiled, typecode, shape):
+    def scenario(typecode, channels, length):
+        window = cf.Window(channels, length)
+        refuses(window.push, array(typecode, [1] * 2 * channels))
+        ready = [at for at in range(length) if window.push(array(typecode, [at % 100] * channels))]
+        return ready, list(window.values()) == [at % 100 for at in range(length)] * channels
+
+    assert run(compiled, scenario, typecode, *shape) == ([shape[1] - 1], True)
+
+
 @pytest.mark.parametrize(
     "source",
     [

@@ -95,11 +95,12 @@ def test_listening_allocates_nothing(heard):
         monitor, x = taught().monitor(), sound("said")
         blocks, events = [x[at : at + 256] for at in range(0, len(x), 256)], [0]
 
-        def listen():
-            for at in range(len(blocks)):
-                events[0] += len(monitor.feed(blocks[at]))
+        remaining = iter(blocks * 3)
 
-        return allocated(listen, 2), events[0]
+        def listen():
+            events[0] += len(monitor.feed(next(remaining)))
+
+        return allocated(listen, 3 * len(blocks) - 2), events[0]
 
     allocation, events = heard(scenario)
     assert allocation == 0 and events >= 2 * len(TAUGHT)

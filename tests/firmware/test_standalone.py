@@ -1,12 +1,13 @@
 """A standalone module needs no chipfit, and answers to the bit as chipfit does on the same board."""
 
+import inspect
 import re
 from pathlib import Path
 
 import pytest
 
 import chipfit as cf
-from board_kit import blobs
+from board_kit import allocated, blobs
 from chipfit import TABLE
 from chipfit_host.build.standalone import standalone_module
 from chipfit_host.errors import BoardError, ChipfitError
@@ -104,6 +105,21 @@ def test_every_kind_in_the_table_is_among_those():
     kinds = set(re.findall(r"=(\w+)", TABLE))
     imported = {"streaming", "detector", "grid"}
     assert kinds - {*MODELS, *LATER_KINDS, *imported} == {"dataset", "network", "summary", "spotter"}
+
+
+def test_its_monitor_allocates_nothing(bare):
+    features = cf.Features(2, 8)
+    rows, labels = blobs(12, width=16)
+    model = cf.SEFR(features.n_features, 3, features=features)
+    model.fit(cf.Dataset(rows, labels, shape=(2, 8)))
+    model.decline_limit = float("inf")
+    bare.put("live.mpy", standalone_module(model, "x64"))
+    bare.soft_reset()
+    bare.exec(f"import gc, live\nfrom array import array\n{inspect.getsource(allocated)}")
+    bare.exec("monitor, reading, block = live.monitor(), (1, 2), array('h', range(20))")
+    assert bare.eval("allocated(lambda: monitor.push(reading), 40)") == 0
+    assert bare.eval("allocated(lambda: monitor.feed(block))") == 0
+    assert bare.eval("monitor.state") in model.classes
 
 
 def test_on_other_firmware_it_says_what_it_is_for(bare):

@@ -68,15 +68,19 @@ def table(name, width):
 
 
 def allocated(function, repeats=5):
-    """The bytes that a call allocates, once it has been made twice."""
+    """The bytes that a call allocates, once it has been made twice.
+
+    The unix port also counts what is freed at once, such as a call's frame that is too large for the stack.
+    """
+    counter = getattr(__import__("micropython"), "mem_total", gc.mem_alloc)
     function()
     function()
     gc.collect()
     gc.disable()
-    before = gc.mem_alloc()
+    before = counter()
     for _ in range(repeats):
         function()
-    after = gc.mem_alloc()
+    after = counter()
     gc.enable()
     return (after - before) / repeats
 

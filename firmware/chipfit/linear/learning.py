@@ -130,9 +130,8 @@ class OnePassClassifier(OnePass, _Classifier):
         if weight != 1:
             return module(_UNUSUAL).learn_weighted(self, x, label, weight)
         if status := run(self._learn, x, label):
-            names = self.naming.names or ()
-            if status < 0 and label in names:
-                status = run(self._learn, x, names.index(label))  # type: ignore
+            if status < 0 and label in (self.naming.names or ()):
+                status = run(self._learn, x, self.naming.names.index(label))  # type: ignore
             if status < 0:
                 status = self.learn_slowly(x, self.output_index(label))
                 self.naming.settle(self.classes)

@@ -69,8 +69,7 @@ class Monitor:
         events = ()
         while status:
             if name := self._event(window):
-                alone = self._alone.get(name) or (name,)
-                events = events + alone if events else alone
+                events = events + (name,) if events else self._alone.get(name) or (name,)
             status = window.take(block, status - 2) if status > 1 else 0
         return events
 
@@ -104,14 +103,18 @@ class Monitor:
     def _vote(self, answer: str | None) -> str | None:
         points = self._points
         gained = 0 if answer == self.state else points.get(answer, 0) + 1
-        for name in points:
-            if points[name]:
-                points[name] -= 1
+        self._fade()
         if gained < self.hold:
             points[answer] = gained
             return None
         self._settle(answer)
         return answer
+
+    def _fade(self) -> None:
+        points = self._points
+        for name in points:
+            if points[name]:
+                points[name] -= 1
 
     def _settle(self, state: str | None) -> None:
         self.state = state

@@ -47,7 +47,8 @@ class Clock:
         elif early_us > 0:
             # Whole milliseconds leave the processor to other tasks.
             time.sleep_ms(early_us // 1000)
-            time.sleep_us(max(time.ticks_diff(self.due, time.ticks_us()), 0))
+            early_us = time.ticks_diff(self.due, time.ticks_us())
+            time.sleep_us(max(early_us, 0))
         carried_ns = self.carried_ns + self.period_ns
         self.due = time.ticks_add(self.due, self.period_us + carried_ns // 1000)
         self.carried_ns = carried_ns % 1000

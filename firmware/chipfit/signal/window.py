@@ -96,6 +96,11 @@ class Window:
         status = run(self._push, reading)
         if status >= 0:
             return status > 0
+        if status == WRONG_ARGUMENT and type(reading) is array and len(reading) == self.shape[0]:
+            # A sensor's whole numbers are a block of one reading.
+            status = run(self._feed, reading, 0)
+            if status >= 0:
+                return status > 0
         if not self._switched_to_floats(status):
             if status != WRONG_ARGUMENT:
                 raise refusal(status)

@@ -106,14 +106,14 @@ class SingleStep:
 
     def update(self, rows: int) -> float:
         """The step on the batch that was just taken. Gives its loss."""
-        block, totals = self._block, self._totals
+        block = self._block
         if rows != self.rows or self._whole is None:
             return self._step.run((block,), None, rows)[0]
         # The Step's loop over batches would add a tenth to a small step.
-        totals[0] = 0
+        self._totals[0] = 0
         if status := run(self._whole, block[0], 0, block[2], block[3]):
             raise self._step.failure(status)
-        return totals[0] / rows
+        return self._totals[0] / rows
 
 
 def train_step(
