@@ -1,7 +1,6 @@
 """A Spotter: its arithmetic, what it hears in a stream, its file, and the console's use of it."""
 
 from array import array
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -143,29 +142,12 @@ def test_fit_a_file_and_learn_agree(heard):
     assert (limit, events) == (1.5, TAUGHT)
 
 
-def test_a_file_of_the_first_tuning_scores_as_it_did_and_goes_on_learning(compiled, heard):
-    def scenario():
-        model = cf.load("first.cfit")
-        scores = list(model.scores(takes("on")[4]))
-        for word in model.classes:
-            model.learn(takes(word)[3], word)
-        model.save("again.cfit")
-        return scores, list(cf.load("again.cfit").monitor().feed(sound("said")))
-
-    compiled.put("first.cfit", (Path(__file__).parents[1] / "samples/spotter/first_tuning.cfit").read_bytes())
-    assert heard(scenario) == (pytest.approx([-0.38364, -4.75089, -8.5603], rel=1e-4), TAUGHT)
-
-
 @pytest.mark.parametrize("rate_hz", [8000, 16000])
-def test_a_file_keeps_the_tuning_of_its_rate(tmp_path, rate_hz):
+def test_a_file_keeps_its_scores_at_either_rate(tmp_path, rate_hz):
     model, path = cf.Spotter(rate_hz), str(tmp_path / "on.cfit")
     model.learn(array("h", clip("on", 0)), "on")
     model.save(path)
     assert cf.load(path).scores(array("h", clip("on", 1))) == model.scores(array("h", clip("on", 1)))
-    model.tuning = 3
-    model.save(path)
-    with pytest.raises(ValueError, match="tuning"):
-        cf.load(path)
 
 
 def test_a_take_starts_with_the_frame_before_it_or_else_with_silence():

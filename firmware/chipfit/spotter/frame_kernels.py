@@ -11,9 +11,12 @@ SHAPE = 16
 ENERGY = SHAPE
 NOISE = SHAPE + 1
 WIDTH = SHAPE + 2
-# The places in `tuning`: what is left of a peak after a frame; how far the cepstra of fine detail are damped;
-# the squared length below which a shape shrinks, as a flat one is mostly noise; and the weight of fading.
-_DECAY, _DAMPING, _FLAT, _FADING = range(4)
+# What is left of a peak after a frame.
+_DECAY = 0.7
+# The squared length below which a shape shrinks, as a flat one is mostly noise.
+_FLAT = 90.0
+# The weight of how far a sound has faded, beside its cepstra.
+_FADING = 0.12
 # Each band counts this much more than the one below, as rooms are loudest at the low end.
 _EMPHASIS = 1.1331485
 # Added to each band's share of the peak, so that what noise would cover is missing from quiet takes too.
@@ -29,7 +32,7 @@ _LASTING, STANDS_OUT = 4, 3.0
 
 
 def of_clip(
-    y: Floats, powers: Floats, logs: Floats, cosines: Floats, room: Floats, bands: int, tuning: Floats,
+    y: Floats, powers: Floats, logs: Floats, cosines: Floats, room: Floats, bands: int, damping: float,
     frames: int,
 ) -> int | None:  # fmt: skip
     """Each frame sums two rows of `powers`."""
@@ -57,13 +60,13 @@ def of_clip(
     for frame in range(frames):
         at = frame * WIDTH
         recent = max(max(y[at + ENERGY], _LEAST_PEAK), 0.9 * recent)
-        peak = _describe(y, at, powers, frame * 2 * bands, logs, cosines, room, bands, tuning, peak)
+        peak = _describe(y, at, powers, frame * 2 * bands, logs, cosines, room, bands, damping, peak)
         y[at + NOISE] = min(quietest / recent, _MOST_NOISE)
         y[at + ENERGY] *= scale
 
 
 def of_stream(
-    y: Floats, powers: Floats, logs: Floats, cosines: Floats, room: Floats, bands: int, tuning: Floats,
+    y: Floats, powers: Floats, logs: Floats, cosines: Floats, room: Floats, bands: int, damping: float,
     levels: Floats,
 ) -> int | None:  # fmt: skip
     """The next frame. The background falls at once to a quieter sound, and rises by 4 dB a second.
@@ -82,7 +85,7 @@ def of_stream(
     background = rising if energy > background else background + 0.2 * (energy - background)
     if energy <= _QUIET * background:
         _follow(room, powers, 0, bands, 0.1)
-    levels[0] = _describe(y, 0, powers, 0, logs, cosines, room, bands, tuning, levels[0])
+    levels[0] = _describe(y, 0, powers, 0, logs, cosines, room, bands, damping, levels[0])
     levels[1] = recent
     levels[2] = background
     y[NOISE] = min(background / recent, _MOST_NOISE)
@@ -112,7 +115,7 @@ def _follow(room: Floats, powers: Floats, first: int, bands: int, rate: float) -
 
 def _describe(
     y: Floats, at: int, powers: Floats, first: int, logs: Floats, cosines: Floats, room: Floats, bands: int,
-    tuning: Floats, peak: float,
+    damping: float, peak: float,
 ) -> float:  # fmt: skip
     """How far the sound has faded; and the cepstra from 1 on, weighted. Gives the new peak."""
     energy = background = 0.0
@@ -121,23 +124,23 @@ def _describe(
         logs[band] = power
         energy += power
         background += room[band]
-    peak = max(max(energy, background), max(tuning[_DECAY] * peak, _LEAST_PEAK))
+    peak = max(max(energy, background), max(_DECAY * peak, _LEAST_PEAK))
     scale = 1.0 / peak
     for band in range(bands):
         # Measured from the floor, so that a faint frame's sums lose no digits.
         logs[band] = log(logs[band] * scale * (1 / _FLOOR) + 1.0)
     cosine = bands
-    squares = tuning[_FLAT]
+    squares = _FLAT
     for place in range(at + 1, at + SHAPE):
         total = 0.0
         for band in range(bands):
             total += logs[band] * cosines[cosine]
             cosine += 1
         number = float(place - at)
-        total *= exp(0.6 * log(number) - tuning[_DAMPING] * number * number)
+        total *= exp(0.6 * log(number) - damping * number * number)
         y[place] = total
         squares += total * total
-    fading = tuning[_FADING] * (log(energy * scale + float(bands) * _FLOOR) + 1.5)
+    fading = _FADING * (log(energy * scale + float(bands) * _FLOOR) + 1.5)
     y[at] = fading * sqrt(squares)
     scale = 1.0 / sqrt(squares * (1.0 + fading * fading))
     for place in range(at, at + SHAPE):

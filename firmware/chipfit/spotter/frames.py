@@ -11,15 +11,6 @@ from chipfit.signal.spectrum import WEIGHTED
 _kernels = load_kernels("spotter.frame_kernels")
 # As frame_kernels.py has them: its compiled form holds no constants.
 SHAPE, WIDTH = 16, 18
-# frame_kernels.py and kernels.py name the places. Takes match only frames that are made as theirs were, so a
-# Spotter keeps the tuning that it began with. The first is only for files that name none. The last is for
-# WIDE_HZ and above, where the bands are wider, so that there is less fine detail to damp.
-TUNINGS = (
-    array("f", (0.6, 0, 1e-3, 0.3, 1, 0, 0, 1.15)),
-    array("f", (0.7, 0.0045, 90, 0.12, 0.56, 0.69, 1, 1.03)),
-    array("f", (0.7, 0.002, 90, 0.12, 0.56, 0.69, 1, 1.03)),
-)
-WIDE_HZ = 12_000
 
 
 class Frames(MFCC):
@@ -27,7 +18,6 @@ class Frames(MFCC):
 
     kind = "frames"
     coefficients = SHAPE
-    tuning = TUNINGS[1]
     most_bytes_in_ram = ROOM // 16
 
     def count_features(self, length: int) -> int:
@@ -37,14 +27,16 @@ class Frames(MFCC):
     def resized(self, length: int) -> "Frames":
         """For clips of another length. The two share their tables."""
         other = Frames(length, self.rate_hz)
-        other.tables, other.tuning = self.tables, self.tuning
+        other.tables = self.tables
         return other
 
     def record(self, y: array, levels: array | None = None) -> list[tuple]:
         """With `levels`, three zeros at first, each clip is the next frame of a stream."""
         bands, weights, cosines = self.filters()
         powers = self.scratch(self.frames * BANDS)[0]
-        arrays = (y, powers, zeros(BANDS), cosines, zeros(BANDS), BANDS, self.tuning)
+        # Of fine detail. Up to 16 kHz a higher rate has wider bands, which leave less of that.
+        damping = 36 / min(max(self.rate_hz, 8000), 16_000)
+        arrays = (y, powers, zeros(BANDS), cosines, zeros(BANDS), BANDS, damping)
         return [
             self.record_bands(powers, WEIGHTED, self.frames, self.step, bands, weights),
             (_kernels.of_stream,) + arrays + (levels,)

@@ -9,10 +9,11 @@ from chipfit.runtime.operations import WRONG_ARGUMENT
 from chipfit.spotter.frame_kernels import NOISE, SHAPE, WIDTH
 from chipfit.spotter.warping import FRAMES, LEARNT, LENGTH, NO_MATCH, advance, clear, pack
 
-# Places in `tuning`. A take's cost is divided by the first plus the second times its variance, as one that
-# changes little is sooner matched by another word. The third is 1 if takes start a frame early. The fourth
-# multiplies the cost of a noisy copy, which has less need of the allowance for noise.
-_STEADY, _VARYING, _IS_EARLY, _FOR_A_COPY = 4, 5, 6, 7
+# A take's cost is divided by the first plus the second times its variance, as one that changes little is
+# sooner matched by another word.
+_STEADY, _VARYING = 0.56, 0.69
+# Multiplies the cost of a noisy copy, which has less need of the allowance for noise.
+_FOR_A_COPY = 1.03
 # Noise makes every match worse, by about this times the root of its share.
 _FOR_NOISE = 0.25
 # The frames that must bring no better match before a word is reported.
@@ -29,8 +30,7 @@ def forget(matched: Ints, levels: Floats, candidate: Floats) -> None:
 
 def match(
     x: Floats, size: int, scores: Floats, pairs: Floats, heard: Bytes, paths: Shorts, weights: Floats,
-    matched: Ints, takes: Ints, frames: Bytes, usual: Floats, tuning: Floats, words: int, count: int,
-    is_clip: int,
+    matched: Ints, takes: Ints, frames: Bytes, usual: Floats, words: int, count: int, is_clip: int,
 ) -> int | None:  # fmt: skip
     """Each word's best score over `count` frames.
 
@@ -40,7 +40,7 @@ def match(
         return WRONG_ARGUMENT
     if is_clip or matched[0] != takes[LEARNT]:
         matched[0] = takes[LEARNT]
-        _begin(paths, weights, takes, frames, tuning)
+        _begin(paths, weights, takes, frames)
     for word in range(words):
         scores[word] = -NO_MATCH
     for frame in range(count):
@@ -63,14 +63,13 @@ def match(
                 scores[word] = max(scores[word], -cost / (usual[word] + allowance))
 
 
-def _begin(paths: Shorts, weights: Floats, takes: Ints, frames: Bytes, tuning: Floats) -> None:
+def _begin(paths: Shorts, weights: Floats, takes: Ints, frames: Bytes) -> None:
     """Weighs each take. Its early frame counts as matched, since a clip may start with its word."""
     clear(paths, 0, takes[FRAMES])
     first = 0
     for take in range(takes[0]):
         length = takes[3 * take + 3 + LENGTH]
-        if tuning[_IS_EARLY] > 0.0:
-            paths[2 * first] = 0
+        paths[2 * first] = 0
         variance = 0.0
         for i in range(SHAPE):
             total = squares = 0.0
@@ -79,8 +78,8 @@ def _begin(paths: Shorts, weights: Floats, takes: Ints, frames: Bytes, tuning: F
                 total += value
                 squares += value * value
             variance += (squares - total * total / float(length)) / float(length)
-        weight = tuning[_FOR_A_COPY] if takes[3 * take + 3] & 1 else 1.0
-        weights[take] = weight / (tuning[_STEADY] + tuning[_VARYING] * variance)
+        weight = _FOR_A_COPY if takes[3 * take + 3] & 1 else 1.0
+        weights[take] = weight / (_STEADY + _VARYING * variance)
         first += length
 
 

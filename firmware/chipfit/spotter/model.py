@@ -9,7 +9,7 @@ from chipfit.runtime.checks import class_names, expect, real, refusal, whole
 from chipfit.runtime.program import Given, Program, core, load_kernels, run
 from chipfit.runtime.samples import is_sequence
 from chipfit.signal.spectrum import LONGEST
-from chipfit.spotter.frames import SHAPE, TUNINGS, WIDE_HZ, WIDTH, Frames
+from chipfit.spotter.frames import SHAPE, WIDTH, Frames
 
 if TYPE_CHECKING:
     from chipfit.runtime.samples import Sample
@@ -38,8 +38,6 @@ class Spotter(Model):
         self.rate_hz = real("rate_hz", rate_hz, 1000, 200_000)
         names = None if classes is None else class_names(classes, max(len(classes), 1))
         features = Frames(min(round(rate_hz), LONGEST), rate_hz)
-        self.tuning = 1 if rate_hz < WIDE_HZ else 2
-        features.tuning = TUNINGS[self.tuning]
         super().__init__((features.n_features,), max(len(names or ()), 2), features)
         self.adds_classes = names is None
         if names:
@@ -53,7 +51,6 @@ class Spotter(Model):
 
     def take_clips_of(self, features: Frames) -> None:
         """Makes their length the usual one: that of its window, and of a standalone module's samples."""
-        features.tuning = TUNINGS[self.tuning]
         self.features, self.n_features, self.input_shape = None, features.n_features, (features.n_features,)
         self.set_front_end(features)
 
@@ -89,7 +86,7 @@ class Spotter(Model):
         words = self.n_outputs
         scores, weights = zeros(words), zeros(len(self.takes) // 3)
         arrays = (scores, zeros(2 * words), zeros(SHAPE, "B"), self.paths(), weights, matched)
-        rest = (self.takes, self.frames, self.usual, TUNINGS[self.tuning], words, count, int(is_clip))
+        rest = (self.takes, self.frames, self.usual, words, count, int(is_clip))
         return [(_kernels.match,) + x + arrays + rest], scores
 
     def record_answer(self, answer: str) -> list:
@@ -156,10 +153,9 @@ class Spotter(Model):
             return Listener(_Following(self).hearing, *self.stream_cutting() + (rate_hz or self.rate_hz,))
 
     def stored(self) -> dict:
-        settings = (self.features and self.features.settings, self.n_outputs, self.tuning)
         return {
             "features": None,
-            "settings": settings if self.tuning else settings[:2],
+            "settings": (self.features and self.features.settings, self.n_outputs),
             "adds_classes": self.adds_classes,
             "takes": self.takes,
             "frames": self.frames,
@@ -170,9 +166,8 @@ class Spotter(Model):
 
     @classmethod
     def restore(cls, stored: dict, features: "FrontEnd | None") -> "Spotter":
-        (length, rate_hz), words, *tuning = stored["settings"]
+        (length, rate_hz), words = stored["settings"]
         model = cls(rate_hz)
-        model.tuning = whole("tuning", tuning[0], 1, len(TUNINGS) - 1) if tuning else 0
         model.take_clips_of(Frames(length, rate_hz))
         model.usual, model.limit = stored["usual"].read(whole("classes", words, 2)), stored["limit"].read(1)
         expect(words == len(stored["classes"]), "classes", f"{words} names", stored["classes"])
