@@ -73,7 +73,8 @@ def test_scores_are_those_of_time_warping():
         for take in np.split(kept, np.cumsum(model.takes[4:-3:3]))
     ]
     noise = np.reshape(model.features.resized(len(x))(array("h", x)), (-1, 18))[:, 17]
-    distances = np.sort(each, 0)[:2].mean(0) / (model.usual[0] + 0.25 * np.sqrt(noise))
+    allowance = 0.09 * np.sqrt(noise) + 0.7 * reference.strangeness(kept, reference.frames(x, RATE))
+    distances = [0.6, 0.4] @ np.sort(each, 0)[:2] / (model.usual[0] + allowance)
     assert model.scores(array("h", x))[0] == pytest.approx(-distances.min(), rel=0.02)
 
 

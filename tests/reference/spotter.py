@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.fft import dct
+from scipy.signal import lfilter
 from scipy.spatial.distance import cdist
 
 from reference.signal import mel_bands
@@ -22,6 +23,11 @@ def frames(sound, rate_hz):
     shapes /= np.sqrt(np.square(shapes).sum(1, keepdims=True) + 90)
     shapes[:, 0] = 0.12 * (np.log(energy / peak + 24 * 4e-4) + 1.5)
     return shapes / np.sqrt(1 + shapes[:, :1] ** 2)
+
+
+def strangeness(taught, sound):
+    """For each frame of the sound, a running mean of the cost of the nearest taught frame."""
+    return lfilter([0.15], [1, -0.85], np.minimum(cdist(taught, sound, "sqeuclidean").min(0) / 2, 0.16))
 
 
 def costs(take, sound):

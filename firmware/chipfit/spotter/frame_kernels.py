@@ -32,7 +32,7 @@ _LASTING, STANDS_OUT = 4, 3.0
 
 
 def of_clip(
-    y: Floats, powers: Floats, logs: Floats, cosines: Floats, room: Floats, bands: int, damping: float,
+    y: Floats, powers: Floats, logs: Floats, cosines: Floats, room: Floats, bands: int, damping: Floats,
     frames: int,
 ) -> int | None:  # fmt: skip
     """Each frame sums two rows of `powers`."""
@@ -66,7 +66,7 @@ def of_clip(
 
 
 def of_stream(
-    y: Floats, powers: Floats, logs: Floats, cosines: Floats, room: Floats, bands: int, damping: float,
+    y: Floats, powers: Floats, logs: Floats, cosines: Floats, room: Floats, bands: int, damping: Floats,
     levels: Floats,
 ) -> int | None:  # fmt: skip
     """The next frame. The background falls at once to a quieter sound, and rises by 4 dB a second.
@@ -115,7 +115,7 @@ def _follow(room: Floats, powers: Floats, first: int, bands: int, rate: float) -
 
 def _describe(
     y: Floats, at: int, powers: Floats, first: int, logs: Floats, cosines: Floats, room: Floats, bands: int,
-    damping: float, peak: float,
+    damping: Floats, peak: float,
 ) -> float:  # fmt: skip
     """How far the sound has faded; and the cepstra from 1 on, weighted. Gives the new peak."""
     energy = background = 0.0
@@ -137,7 +137,7 @@ def _describe(
             total += logs[band] * cosines[cosine]
             cosine += 1
         number = float(place - at)
-        total *= exp(0.6 * log(number) - damping * number * number)
+        total *= exp(0.6 * log(number) - damping[0] * number * number)
         y[place] = total
         squares += total * total
     fading = _FADING * (log(energy * scale + float(bands) * _FLOOR) + 1.5)

@@ -1,6 +1,7 @@
 """Scores words against frames, and says when one has been heard.
 
-A word's distance is the mean cost of its two best takes, over what is usual for it. Its score is minus that.
+A word's distance is the cost of its two best takes, over what is usual for it plus allowances for noise and
+for a strange voice. Its score is minus that.
 """
 
 from chipfit.kernels.common import largest_at
@@ -15,7 +16,13 @@ _STEADY, _VARYING = 0.56, 0.69
 # Multiplies the cost of a noisy copy, which has less need of the allowance for noise.
 _FOR_A_COPY = 1.03
 # Noise makes every match worse, by about this times the root of its share.
-_FOR_NOISE = 0.25
+_FOR_NOISE = 0.09
+# A sound is strange by the cost of each of its frames' nearest in any take, as a running mean. A word that is
+# said in a new way is strange, and may match less well. An untaught word is made of familiar frames, in
+# another order. The most that counts keeps a knock from being excused.
+_FOR_STRANGENESS, _MOST_STRANGE, _NEWEST_SHARE = 0.7, 0.16, 0.15
+# Of a word's cost. The rest is from its second best take.
+_BEST_SHARE = 0.6
 # The frames that must bring no better match before a word is reported.
 _PATIENCE = 10
 
@@ -30,7 +37,8 @@ def forget(matched: Ints, levels: Floats, candidate: Floats) -> None:
 
 def match(
     x: Floats, size: int, scores: Floats, pairs: Floats, heard: Bytes, paths: Shorts, weights: Floats,
-    matched: Ints, takes: Ints, frames: Bytes, usual: Floats, words: int, count: int, is_clip: int,
+    strangeness: Floats, matched: Ints, takes: Ints, frames: Bytes, usual: Floats, words: int, count: int,
+    is_clip: int,
 ) -> int | None:  # fmt: skip
     """Each word's best score over `count` frames.
 
@@ -40,6 +48,7 @@ def match(
         return WRONG_ARGUMENT
     if is_clip or matched[0] != takes[LEARNT]:
         matched[0] = takes[LEARNT]
+        strangeness[0] = 0.0
         _begin(paths, weights, takes, frames)
     for word in range(words):
         scores[word] = -NO_MATCH
@@ -48,18 +57,21 @@ def match(
         for i in range(2 * words):
             pairs[i] = NO_MATCH
         first = 0
+        nearest = _MOST_STRANGE
         for take in range(takes[0]):
             length, pair = takes[3 * take + 3 + LENGTH], takes[3 * take + 3] & -2
-            cost = advance(paths, frames, first, length, heard, 0)
+            cost, of_a_frame = advance(paths, frames, first, length, heard, 0)
+            nearest = min(nearest, of_a_frame)
             cost *= weights[take] if cost < NO_MATCH else 1.0
             pairs[pair + 1] = min(pairs[pair + 1], max(pairs[pair], cost))
             pairs[pair] = min(pairs[pair], cost)
             first += length
-        allowance = _FOR_NOISE * sqrt(max(x[frame * WIDTH + NOISE], 0.0))
+        strangeness[0] += _NEWEST_SHARE * (nearest - strangeness[0])
+        allowance = _FOR_NOISE * sqrt(max(x[frame * WIDTH + NOISE], 0.0)) + _FOR_STRANGENESS * strangeness[0]
         for word in range(words):
             least, second = pairs[2 * word], pairs[2 * word + 1]
             if least < NO_MATCH and usual[word] > 0.0:
-                cost = 0.5 * (least + second) if second < NO_MATCH else least
+                cost = second + _BEST_SHARE * (least - second) if second < NO_MATCH else least
                 scores[word] = max(scores[word], -cost / (usual[word] + allowance))
 
 

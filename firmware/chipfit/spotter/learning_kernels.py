@@ -7,9 +7,9 @@ from chipfit.spotter.warping import FRAMES, LEARNT, LENGTH, NO_MATCH, WEIGHT, ad
 
 _SILENT = 1
 _FULL = 2
-# A frame is part of the take if it is within e^5.5 of the loudest, and stands out from the quietest; or in
+# A frame is part of the take if it is within 23 dB of the loudest, and stands out from the quietest; or in
 # much noise, is halfway between those two in decibels. A steady sound is kept whole.
-_FAINTEST = 0.004086771
+_FAINTEST = 0.005
 _SHORTEST = 4
 # What comes after more quiet frames than this is another sound.
 _LONGEST_PAUSE = 12
@@ -20,7 +20,7 @@ _ALONE = 0.15
 _SAME = 0.005
 # A usual cost is a constant, as takes in a row are more alike than later ones, plus shares of the word's own
 # spread and of all words'.
-_LEAST_USUAL, _OWN, _OVERALL = 0.09, 0.15, 0.35
+_LEAST_USUAL, _OWN, _OVERALL = 0.07, 0.1, 0.17
 # The first value of a frame of silence, whose others are 0.
 _HUSH = -32
 
@@ -120,7 +120,8 @@ def _cost(paths: Shorts, takes: Ints, frames: Bytes, members: Ints, own: int, ot
     clear(paths, first, length)
     least = _WORST
     for frame in range(heard, heard + takes[members[2 * other] + LENGTH]):
-        least = min(least, advance(paths, frames, first, length, frames, frame * SHAPE))
+        cost, _ = advance(paths, frames, first, length, frames, frame * SHAPE)
+        least = min(least, cost)
     return least
 
 
@@ -165,5 +166,5 @@ def calibrate(usual: Floats, spreads: Floats, takes: Ints, words: int) -> None:
         usual[word] = 0.0
         if count > 0.0:
             # A short word is sooner matched by chance, so it has to match more closely.
-            for_length = exp(0.3 * log(min(length / count, 20.0) * (1 / 12)))
+            for_length = exp(0.35 * log(min(length / count, 16.0) * (1 / 12)))
             usual[word] = (_LEAST_USUAL + _OWN * spreads[word] + _OVERALL * overall) * for_length

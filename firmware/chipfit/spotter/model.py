@@ -85,7 +85,7 @@ class Spotter(Model):
             raise ValueError("this spotter has no takes yet: call learn() or fit() first")
         words = self.n_outputs
         scores, weights = zeros(words), zeros(len(self.takes) // 3)
-        arrays = (scores, zeros(2 * words), zeros(SHAPE, "B"), self.paths(), weights, matched)
+        arrays = (scores, zeros(2 * words), zeros(SHAPE, "B"), self.paths(), weights, zeros(1), matched)
         rest = (self.takes, self.frames, self.usual, words, count, int(is_clip))
         return [(_kernels.match,) + x + arrays + rest], scores
 

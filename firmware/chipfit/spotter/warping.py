@@ -30,10 +30,15 @@ def clear(paths: Shorts, first: int, count: int) -> None:
         paths[i] = _FAR
 
 
-def advance(paths: Shorts, frames: Bytes, first: int, length: int, heard: Bytes, heard_at: int) -> float:
-    """Matches a take against one more frame. Gives the mean cost of the whole take, if it ends there."""
+def advance(
+    paths: Shorts, frames: Bytes, first: int, length: int, heard: Bytes, heard_at: int
+) -> tuple[float, float]:
+    """Matches a take against one more frame.
+
+    Gives the mean cost of the whole take, if it ends there; and the cost of the take's nearest frame.
+    """
     diagonal = 0
-    skipping = doubling = total = _FAR
+    skipping = doubling = total = nearest = _FAR
     at = first * SHAPE
     for frame in range(first, first + length):
         squares = 0
@@ -42,10 +47,12 @@ def advance(paths: Shorts, frames: Bytes, first: int, length: int, heard: Bytes,
             squares += int32(gap * gap)
         at += SHAPE
         cost = squares >> 6
+        nearest = min(nearest, cost)
         total = min(cost + min(diagonal, min(skipping, doubling) + _WARPING), _FAR)
         doubling = diagonal + cost
         diagonal = paths[2 * frame]
         skipping = paths[2 * frame + 1]
         paths[2 * frame] = total
         paths[2 * frame + 1] = diagonal
-    return float(total) / (float(length) * _UNIT) if total < _FAR else NO_MATCH
+    mean = float(total) / (float(length) * _UNIT) if total < _FAR else NO_MATCH
+    return mean, float(nearest) * (1 / _UNIT)
