@@ -13,8 +13,6 @@ from chipfit.spotter.warping import FRAMES, LEARNT, LENGTH, NO_MATCH, advance, c
 # A take's cost is divided by the first plus the second times its variance, as one that changes little is
 # sooner matched by another word.
 _STEADY, _VARYING = 0.56, 0.69
-# Multiplies the cost of a noisy copy, which has less need of the allowance for noise.
-_FOR_A_COPY = 1.03
 # Noise makes every match worse, by about this times the root of its share.
 _FOR_NOISE = 0.09
 # A sound is strange by the cost of each of its frames' nearest in any take, as a running mean. A word that is
@@ -90,8 +88,7 @@ def _begin(paths: Shorts, weights: Floats, takes: Ints, frames: Bytes) -> None:
                 total += value
                 squares += value * value
             variance += (squares - total * total / float(length)) / float(length)
-        weight = _FOR_A_COPY if takes[3 * take + 3] & 1 else 1.0
-        weights[take] = weight / (_STEADY + _VARYING * variance)
+        weights[take] = 1.0 / (_STEADY + _VARYING * variance)
         first += length
 
 
