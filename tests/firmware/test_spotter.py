@@ -90,6 +90,17 @@ def test_it_hears_what_it_was_taught_and_nothing_else(heard, how):
     assert heard(scenario, **how) == (TAUGHT,) * 3
 
 
+def test_it_hears_readings_that_16_bits_cannot_hold(heard):
+    def scenario():
+        from array import array
+
+        model, x = taught(), sound("said")
+        scaled = array("f", (value / 32768 for value in x)), array("i", (value << 12 for value in x))
+        return [list(model.monitor().feed(block)) for block in scaled]
+
+    assert heard(scenario) == [TAUGHT] * 2
+
+
 def test_listening_allocates_nothing(heard):
     def scenario():
         monitor, x = taught().monitor(), sound("said")

@@ -19,8 +19,6 @@ _kernels = load_kernels("signal.window_kernels")
 _NEEDS_FLOATS = -4
 _FLOATS = 0x66
 _LONGEST = 1 << 16
-# A longer window of one channel keeps 16-bit samples in half the memory, until it is given anything else.
-_MOST_FLOATS = 4096
 _CHUNK = 256
 _SHORTEST_SOUND = 256
 # As window_kernels.py has them: places in a window's state, and among the levels of a sound.
@@ -39,6 +37,9 @@ class Window:
     A burst starts when the channels' distances from their resting levels add up to `trigger`.
     A sound is `trigger_db` louder than the background, and its window starts a little before it.
     """
+
+    # A longer window of one channel keeps 16-bit samples in half the memory, until it is given anything else.
+    _most_floats = 4096
 
     def __init__(
         self, channels: int, length: int, hop: int | None = None, trigger: float | None = None,
@@ -61,7 +62,7 @@ class Window:
             self._most_waiting, self._rule = min(self.hop, length), (zeros(1), 0.0, self.hop)
         self._new_state = array("i", (0, 0 if trigger or trigger_db else length, 0, 0, 0, 0, 0, 0))
         self._state, self._reading = self._new_state[:], zeros(channels)
-        self._allocate("h" if channels == 1 and length > _MOST_FLOATS else "f")
+        self._allocate("h" if channels == 1 and length > self._most_floats else "f")
 
     def _allocate(self, typecode: str) -> None:
         """Makes the buffers, with the readings of any earlier ones, and the programs."""

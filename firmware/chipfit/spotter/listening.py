@@ -15,13 +15,17 @@ if TYPE_CHECKING:
     Hearing = tuple[list[str], Code, Code]
 
 
+class _SoundWindow(Window):
+    _most_floats = 0
+
+
 class Listener(Monitor):
     def __init__(
         self, hearing: "Callable[[], Hearing]", length: int, hop: int, rate_hz: float | None
     ) -> None:
         """`hearing` gives the same tuple until the model changes."""
         self._hearing, self._current, self._shape = hearing, None, (1, length)
-        super().__init__(Window(1, length, hop), self._hear, rate_hz, 0, None, self._follow()[0])
+        super().__init__(_SoundWindow(1, length, hop), self._hear, rate_hz, 0, None, self._follow()[0])
 
     def reset(self) -> None:
         super().reset()
