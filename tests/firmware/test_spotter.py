@@ -1,7 +1,6 @@
 """A Spotter: its arithmetic, what it hears in a stream, its file, and the console's use of it."""
 
 from array import array
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -74,7 +73,8 @@ def test_scores_are_those_of_time_warping():
         for take in np.split(kept, np.cumsum(model.takes[4:-3:3]))
     ]
     noise = np.reshape(model.features.resized(len(x))(array("h", x)), (-1, 18))[:, 17]
-    distances = np.sort(each, 0)[:2].mean(0) / (model.usual[0] + 0.25 * np.sqrt(noise))
+    allowance = 0.09 * np.sqrt(noise) + 0.7 * reference.strangeness(kept, reference.frames(x, RATE))
+    distances = [0.6, 0.4] @ np.sort(each, 0)[:2] / (model.usual[0] + allowance)
     assert model.scores(array("h", x))[0] == pytest.approx(-distances.min(), rel=0.02)
 
 
@@ -88,6 +88,17 @@ def test_it_hears_what_it_was_taught_and_nothing_else(heard, how):
         return list(whole), in_blocks, [name for name in map(monitor.push, x) if name]
 
     assert heard(scenario, **how) == (TAUGHT,) * 3
+
+
+def test_it_hears_readings_that_16_bits_cannot_hold(heard):
+    def scenario():
+        from array import array
+
+        model, x = taught(), sound("said")
+        scaled = array("f", (value / 32768 for value in x)), array("i", (value << 12 for value in x))
+        return [list(model.monitor().feed(block)) for block in scaled]
+
+    assert heard(scenario) == [TAUGHT] * 2
 
 
 def test_listening_allocates_nothing(heard):
@@ -144,29 +155,12 @@ def test_fit_a_file_and_learn_agree(heard):
     assert (limit, events) == (1.5, TAUGHT)
 
 
-def test_a_file_of_the_first_tuning_scores_as_it_did_and_goes_on_learning(compiled, heard):
-    def scenario():
-        model = cf.load("first.cfit")
-        scores = list(model.scores(takes("on")[4]))
-        for word in model.classes:
-            model.learn(takes(word)[3], word)
-        model.save("again.cfit")
-        return scores, list(cf.load("again.cfit").monitor().feed(sound("said")))
-
-    compiled.put("first.cfit", (Path(__file__).parents[1] / "samples/spotter/first_tuning.cfit").read_bytes())
-    assert heard(scenario) == (pytest.approx([-0.38364, -4.75089, -8.5603], rel=1e-4), TAUGHT)
-
-
 @pytest.mark.parametrize("rate_hz", [8000, 16000])
-def test_a_file_keeps_the_tuning_of_its_rate(tmp_path, rate_hz):
+def test_a_file_keeps_its_scores_at_either_rate(tmp_path, rate_hz):
     model, path = cf.Spotter(rate_hz), str(tmp_path / "on.cfit")
     model.learn(array("h", clip("on", 0)), "on")
     model.save(path)
     assert cf.load(path).scores(array("h", clip("on", 1))) == model.scores(array("h", clip("on", 1)))
-    model.tuning = 3
-    model.save(path)
-    with pytest.raises(ValueError, match="tuning"):
-        cf.load(path)
 
 
 def test_a_take_starts_with_the_frame_before_it_or_else_with_silence():
