@@ -163,6 +163,14 @@ def test_a_file_keeps_its_scores_at_either_rate(tmp_path, rate_hz):
     assert cf.load(path).scores(array("h", clip("on", 1))) == model.scores(array("h", clip("on", 1)))
 
 
+def test_a_file_whose_frames_were_made_in_another_way_is_refused(tmp_path):
+    model, path = cf.Spotter(RATE), str(tmp_path / "on.cfit")
+    model.learn(array("h", clip("on", 0)), "on")
+    cf.module("storage.writing").save(model, model.to_fields() | {"framing": 2}, path)
+    with pytest.raises(ValueError, match="teach the words again"):
+        cf.load(path)
+
+
 def test_a_take_starts_with_the_frame_before_it_or_else_with_silence():
     x, model = clip("on", 0), cf.Spotter(RATE)
     model.learn(array("h", x[1400:]), "on")

@@ -11,6 +11,8 @@ from chipfit.signal.spectrum import WEIGHTED
 _kernels = load_kernels("spotter.frame_kernels")
 # As frame_kernels.py has them: its compiled form holds no constants.
 SHAPE, WIDTH = 16, 18
+# Names the way that frames are made. Takes match only frames that are made as theirs were.
+FRAMING = 1
 
 
 class Frames(MFCC):

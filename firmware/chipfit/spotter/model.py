@@ -9,7 +9,7 @@ from chipfit.runtime.checks import class_names, expect, real, refusal, whole
 from chipfit.runtime.program import Given, Program, core, load_kernels, run
 from chipfit.runtime.samples import is_sequence
 from chipfit.signal.spectrum import LONGEST
-from chipfit.spotter.frames import SHAPE, WIDTH, Frames
+from chipfit.spotter.frames import FRAMING, SHAPE, WIDTH, Frames
 
 if TYPE_CHECKING:
     from chipfit.runtime.samples import Sample
@@ -156,6 +156,7 @@ class Spotter(Model):
         return {
             "features": None,
             "settings": (self.features and self.features.settings, self.n_outputs),
+            "framing": FRAMING,
             "adds_classes": self.adds_classes,
             "takes": self.takes,
             "frames": self.frames,
@@ -166,6 +167,8 @@ class Spotter(Model):
 
     @classmethod
     def restore(cls, stored: dict, features: "FrontEnd | None") -> "Spotter":
+        if stored.get("framing") != FRAMING:
+            raise ValueError("its takes were made by another version of chipfit: teach the words again")
         (length, rate_hz), words = stored["settings"]
         model = cls(rate_hz)
         model.take_clips_of(Frames(length, rate_hz))
