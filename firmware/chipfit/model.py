@@ -271,6 +271,7 @@ class Model:
                 x = x.full(self.input_shape)  # type: ignore
             elif self.input_shape[0] > 1:
                 x = self.sample(x)
+        # One more variable, or one more argument below, would take a frame from the heap for each sample.
         status = run(self._programs[answer].code, x, extra) if answer in self._programs else BUSY
         return status if status >= 0 else self._answer_slowly(answer, (x, extra), status)
 
