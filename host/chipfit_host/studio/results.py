@@ -35,6 +35,16 @@ class Results:
             view.redraw(
                 lambda: (session.state, session.verdicts, session.labels, session.edition), self._score
             )
+            self._downloads()
+
+    def _downloads(self) -> None:
+        """Drawn once, as a click on a button that has just been replaced is lost."""
+        view = self._view
+        with ui.row().classes("gap-2") as row:
+            view.button("model.cfit", lambda: self._download("model.cfit"), "download").props("outline")
+            module = view.button("my_model.mpy", lambda: self._download("my_model.mpy"), "download")
+            module.props("outline").tooltip("One module that needs no chipfit")
+        row.bind_visibility_from(self._session, "state", lambda state: bool(state.classes))
 
     def _curve(self) -> None:
         if len(losses := self._session.losses) > 1:
@@ -42,7 +52,7 @@ class Results:
             hint(f"Loss {losses[-1]:.3g} after {len(losses)} epochs").classes("-mt-2")
 
     def _score(self) -> None:
-        session, view = self._session, self._view
+        session = self._session
         if not session.state.classes:
             hint("Record a few takes of each class, then train.")
             return
@@ -62,10 +72,6 @@ class Results:
         self._show(
             "Takes that it is least sure of", sorted(doubts, key=lambda x: x.probability), _MOST_DOUBTS
         )
-        with ui.row().classes("gap-2"):
-            view.button("model.cfit", lambda: self._download("model.cfit"), "download").props("outline")
-            module = view.button("my_model.mpy", lambda: self._download("my_model.mpy"), "download")
-            module.props("outline").tooltip("One module that needs no chipfit")
 
     def _show(self, title: str, verdicts: list[Verdict], most: int) -> None:
         if verdicts:
