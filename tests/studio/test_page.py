@@ -147,6 +147,23 @@ def test_it_takes_turns_with_teach_and_labels_stay_text(studio, chipfit, board):
     expect(person.group("b")).to_have_count(0)
 
 
+def test_new_pictures_leave_the_buttons_in_place(studio, chipfit, board):
+    prepare(board)
+    chipfit("teach", "--port", board, input="".join(f"learn a {x} 1\n" for x in range(9)))
+    person = studio("--port", board)
+    page = person.page
+    person.sees_pictures()
+    button = person.group("a").get_by_role("button", name="Rename").element_handle()
+    picture = page.get_by_label("Take 1", exact=True).locator("img")
+    page.get_by_role("switch").click()
+    person.sees("has let go of the board")
+    before = picture.get_attribute("src")
+    page.get_by_role("switch").click()
+    expect(picture).not_to_have_attribute("src", before)
+    person.sees_pictures()
+    assert button.evaluate("button => button.isConnected")
+
+
 def test_it_recovers_from_a_reset_and_an_unplugged_cable_with_every_take(studio, board, tmp_path):
     prepare(board, {"/reset": ""})
     (tmp_path / "sensor.py").write_text(SENSOR)

@@ -32,9 +32,7 @@ class Results:
             view.button("Train", lambda: view.do(session.train), "school")
         with whole:
             view.redraw(lambda: session.losses, self._curve)
-            view.redraw(
-                lambda: (session.state, session.verdicts, session.labels, session.edition), self._score
-            )
+            view.redraw(lambda: (session.state, session.verdicts, session.labels), self._score)
             self._downloads()
 
     def _downloads(self) -> None:

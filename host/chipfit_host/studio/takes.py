@@ -1,6 +1,7 @@
 """The classes and their takes: recording, seeing and mending them."""
 
 from collections.abc import Callable
+from weakref import WeakKeyDictionary
 
 from nicegui import ui
 
@@ -18,6 +19,8 @@ class Takes:
         self._view, self._session = view, view.session
         # Of each class's takes; and of the classes, under no label.
         self._pages: dict[str, int] = {}
+        self._images = WeakKeyDictionary[ui.element, int]()
+        view.follow(lambda: self._session.edition, self._reload_pictures)
         with view.root:
             self._dialog = ui.dialog()
 
@@ -31,9 +34,7 @@ class Takes:
                 self._count.props("unelevated no-caps dense padding='2px 10px' toggle-color=blue-grey-6")
             view.button("Undo", lambda: self._mend(lambda: "undo"), "undo").props("flat dense")
         with whole:
-            view.redraw(
-                lambda: (session.labels, session.verdicts, session.edition, dict(self._pages)), self._classes
-            )
+            view.redraw(lambda: (session.labels, session.verdicts, dict(self._pages)), self._classes)
             if recordings := session.recordings:
                 rest = view.button("", lambda: view.do(session.learn_the_rest), "playlist_add").props(
                     "outline"
@@ -63,8 +64,15 @@ class Takes:
 
     def _picture(self, number: int) -> ui.element:
         image = ui.element("img").props(f'src="{self._address(number)}/picture" alt=""')
+        self._images[image] = number
         is_image = len(self._session.state.shape or ()) == 3
         return image.classes("object-contain [image-rendering:pixelated]" * is_image)
+
+    def _reload_pictures(self) -> None:
+        """In place, as a click on a button that has just been redrawn is lost."""
+        for image, number in list(self._images.items()):
+            if not image.is_deleted:
+                image.props(f'src="{self._address(number)}/picture"')
 
     def _address(self, number: int) -> str:
         return f"/takes/{self._session.edition}/{number}"
