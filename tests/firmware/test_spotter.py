@@ -197,6 +197,15 @@ def test_takes_that_are_given_twice_make_it_no_stricter():
     assert usual[1] == pytest.approx(usual[0])
 
 
+@pytest.mark.parametrize("lead", [0, 1000])
+@pytest.mark.parametrize("notes", [(400, 3000), (3000, 400)])
+def test_a_soft_note_beside_silence_is_not_taken_for_the_room(notes, lead):
+    chime = np.concatenate([np.sin(2 * np.pi * hz * np.arange(3072) / RATE) for hz in notes])
+    model = cf.Spotter(RATE)
+    model.learn(array("h", counts(np.pad(chime, (lead, 2000)))), "door")
+    assert model.takes[1] >= len(chime) // 256
+
+
 def test_a_later_click_is_no_part_of_a_take():
     x = np.pad(clip("on", 0), (0, 4000))
     plain, clicked = cf.Spotter(RATE), cf.Spotter(RATE)

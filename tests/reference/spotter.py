@@ -12,7 +12,7 @@ def frames(sound, rate_hz):
     """The shapes of a clip that has a lasting background."""
     bands = mel_bands(sound, rate_hz)
     bands = bands[: len(bands) // 2 * 2].reshape(-1, 2, 24).sum(1) * np.exp(np.arange(24) / 8)
-    room = bands[bands.sum(1) <= 2 * bands.sum(1).min()].mean(0)
+    room = bands[bands.sum(1) <= 2 * np.sort(bands.sum(1))[len(bands) // 5]].mean(0)
     bands = np.maximum(bands - 1.1 * room, 0.03 * room)
     energy = bands.sum(1)
     levels = np.maximum(energy, room.sum())

@@ -25,10 +25,14 @@ _LEAST_PEAK = 1e-20
 _MOST_NOISE = 0.08
 # The multiple of the background that is taken away, and the least that is left.
 _TAKEN, _LEFT = 1.1, 0.03
-# A frame is background if it has at most this times the quietest's energy.
+# A frame is background if it has at most this times the background's energy.
 _QUIET = 2.0
-# A clip shows its background if so many frames are quiet, and one is this times louder.
-_LASTING, STANDS_OUT = 4, 3.0
+# A clip shows its background if so many frames lie around a sound that is this times louder.
+_LASTING, STANDS_OUT = 6, 3.0
+# Under this share of a clip's loudest frame is silence, such as padding, which says nothing of the room.
+_SILENT = 1e-6
+# The sound lasts from the first frame with this share of the loudest to the last. A click has less.
+_PART_OF_SOUND = 0.3
 
 
 def of_clip(
@@ -36,33 +40,32 @@ def of_clip(
     frames: int,
 ) -> int | None:  # fmt: skip
     """Each frame sums two rows of `powers`."""
-    quietest = 1e37
     loudest = total = 0.0
     for frame in range(frames):
         energy = _pool(powers, frame * 2 * bands, bands)
         y[frame * WIDTH + ENERGY] = energy
-        quietest = min(quietest, energy)
         loudest = max(loudest, energy)
         total += energy * 0.0
     if total != 0.0:
         return NOT_FINITE
+    silence = _SILENT * loudest
+    background = _background(y, frames, silence, loudest)
+    if _shows_room(y, frames, silence, background, loudest) == 0:
+        background = 0.0
     quiet = 0
     _forget(room, bands)
     for frame in range(frames):
-        if y[frame * WIDTH + ENERGY] <= _QUIET * quietest:
+        if silence < y[frame * WIDTH + ENERGY] <= _QUIET * background:
             quiet += 1
             _follow(room, powers, frame * 2 * bands, bands, 1.0 / float(quiet))
-    if quiet < _LASTING or loudest < STANDS_OUT * quietest:
-        quietest = 0.0
-        _forget(room, bands)
     peak = recent = 0.0
     scale = 1.0 / max(loudest, _LEAST_PEAK)
     for frame in range(frames):
         at = frame * WIDTH
         recent = max(max(y[at + ENERGY], _LEAST_PEAK), 0.9 * recent)
         peak = _describe(y, at, powers, frame * 2 * bands, logs, cosines, room, bands, damping, peak)
-        y[at + NOISE] = min(quietest / recent, _MOST_NOISE)
-        y[at + ENERGY] *= scale
+        y[at + NOISE] = min(background / recent, _MOST_NOISE)
+        y[at + ENERGY] = max(y[at + ENERGY], background) * scale
 
 
 def of_stream(
@@ -111,6 +114,38 @@ def _forget(room: Floats, bands: int) -> None:
 def _follow(room: Floats, powers: Floats, first: int, bands: int, rate: float) -> None:
     for band in range(bands):
         room[band] += rate * (powers[first + band] - room[band])
+
+
+def _background(y: Floats, frames: int, silence: float, loudest: float) -> float:
+    """The most energy in the quietest fifth of the frames that are not silent. A few may be fading in."""
+    background = loudest
+    for frame in range(frames):
+        energy = y[frame * WIDTH + ENERGY]
+        sounding = below = 0
+        for other in range(frames):
+            if y[other * WIDTH + ENERGY] > silence:
+                sounding += 1
+                below += 1 if y[other * WIDTH + ENERGY] <= energy else 0
+        if 5 * below > sounding:
+            background = min(background, energy)
+    return background
+
+
+def _shows_room(y: Floats, frames: int, silence: float, background: float, loudest: float) -> int:
+    """In a clip that has silence too, it must be on both sides of the sound, or it may be a soft note."""
+    loud = max(STANDS_OUT * background, _PART_OF_SOUND * loudest)
+    before = -1
+    after = each_side = 0
+    for frame in range(frames):
+        energy = y[frame * WIDTH + ENERGY]
+        if energy <= silence:
+            each_side = 2
+        elif background * (1 / _QUIET) <= energy <= _QUIET * background:
+            after += 1
+        elif energy >= loud:
+            before = after if before < 0 else before
+            after = 0
+    return 1 if min(before, after) >= each_side and before + after >= _LASTING else 0
 
 
 def _describe(
