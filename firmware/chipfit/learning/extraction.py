@@ -67,15 +67,7 @@ class Extracted(Dataset):
         out, features, source = zeros(self.n_features), self._features, self.source
         if not features:
             return (x for x, _ in source.samples())
-        if not features.ignores_offset:
-            return (features.of_flat(x, out) for x, _ in source.samples())
-        # Packed samples go in as they are stored, since a second of sound as floats would take 64 kB more.
-        width = source.n_features
-        return (
-            features.of_flat(memoryview(values)[order[place] * width : (order[place] + 1) * width], out)  # type: ignore
-            for order, count, values, _ in source.blocks(1)
-            for place in range(count)
-        )
+        return (features.of_flat(x, out) for x in features.inputs_in(source))
 
     def keep(self, most_bytes_in_ram: int) -> None:
         size = 4 * len(self) * self.n_features

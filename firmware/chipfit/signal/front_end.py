@@ -9,7 +9,7 @@ from chipfit.runtime.program import WRONG_ARGUMENT, Given, Program, backend, cor
 from chipfit.runtime.samples import floats, signal
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
 
     from chipfit.data.dataset import Dataset
     from chipfit.model import Model
@@ -114,6 +114,17 @@ class FrontEnd:
             expect(not is_out, "out", f"{self.n_features} values", len(out))
             raise refusal(status)
         return out
+
+    def inputs_in(self, data: "Dataset") -> "Iterator[array]":
+        """Each sample, for `of_flat`. It stays packed if it can, as a second of sound in floats is 64 kB."""
+        if not self.ignores_offset:
+            return (x for x, _ in data.samples())
+        width = data.n_features
+        return (  # type: ignore
+            memoryview(values)[order[place] * width : (order[place] + 1) * width]
+            for order, count, values, _ in data.blocks(1)
+            for place in range(count)
+        )
 
     def _link(self) -> "Code":
         y = self._features = zeros(self.n_features)

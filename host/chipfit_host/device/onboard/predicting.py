@@ -8,6 +8,8 @@ import chipfit as cf
 from chipfit import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from chipfit.data.dataset import Dataset
     from chipfit.model import Model
 
@@ -19,7 +21,7 @@ def predict(model_path: str, data_path: str) -> tuple:
     if model.kind == "novelty":
         data.check_fits(model)
         score = array("f", (0,))
-        for x, _ in data.samples():
+        for x in _inputs(model, data):
             model.answer("scores", x, score, True)
             print("=", int(score[0] > model.threshold), score[0])
         return cf.backend(), model.classes, model.threshold
@@ -35,7 +37,7 @@ def probabilities(model_path: str, data_path: str) -> list[str]:
     """Prints a line for each sample. Returns the classes, in the order of a line."""
     model = cf.load(model_path)
     shares = array("f", bytes(4 * model.n_outputs))
-    for x, _ in cf.load(data_path).samples():
+    for x in _inputs(model, cf.load(data_path)):
         model.answer("predict_proba", x, shares, True)
         print("=", *shares)
     return model.classes
@@ -62,6 +64,10 @@ def objects(model_path: str, data_path: str, threshold: float) -> None:
         print("=", json.dumps(model.detect(x, threshold)))
 
 
+def _inputs(model: "Model", data: "Dataset") -> "Iterator[array]":
+    return model.features.inputs_in(data) if model.features else (x for x, _ in data.samples())
+
+
 def _classify(model: "Model", data: "Dataset") -> None:
     """Prints each sample's class, its place, and whether `classify` declines it.
 
@@ -69,7 +75,7 @@ def _classify(model: "Model", data: "Dataset") -> None:
     """
     data.check_fits(model)
     declined = bytearray(len(data))
-    for place, (x, _) in enumerate(data.samples()):
+    for place, x in enumerate(_inputs(model, data)):
         label = model.answer("classify", x, None, True) - 1
         if label < max(model.n_outputs, 2):
             print("=", label, place, 0)
@@ -77,6 +83,6 @@ def _classify(model: "Model", data: "Dataset") -> None:
             declined[place] = 1
     if any(declined):
         model.forget_programs()
-        for place, (x, _) in enumerate(data.samples()):
+        for place, x in enumerate(_inputs(model, data)):
             if declined[place]:
                 print("=", model.answer("predict", x, None, True) - 1, place, 1)

@@ -38,8 +38,8 @@ def fit(
 def share_named(path: str, training: str, count: int) -> float:
     """Of the first `count` training samples, those that the model's `classify` gets right."""
     model, data, right = cf.load(path), cf.load(training), 0
-    for place, (x, label) in enumerate(data.samples()):
-        right += place < count and model.classify(x) == data.classes[label]
+    for place, x in enumerate(model.features.inputs_in(data)):
+        right += place < count and model.classify(x) == data.classes[data.answers[place]]
     return right / count
 
 
