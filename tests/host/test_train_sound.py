@@ -1,12 +1,14 @@
 """`chipfit train` on sound: noisy copies, and the kind that words get."""
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.signal import resample_poly
 
 from command_kit import IRIS, attempt, facts, output, refusal
-from word_kit import RATE, WORDS, hum, stream, write, write_words
+from word_kit import RATE, WORDS, hum, say, stream, write, write_words
 
 pytestmark = pytest.mark.usefixtures("in_own_folder")
 
@@ -88,6 +90,99 @@ def test_words_get_a_spotter_that_hears_them_close_together(train, board_port):
     result = train(write_words("words", 5), "--out", "words.cfit")
     assert (result["model"], result["noisy_copies"], result["accuracy"]) == ("spotter", 0, 1)
     assert heard("words.cfit", board_port, [*WORDS, "knock", "other"] * 4) == (12, 0)
+
+
+def record_words(folder, files, takes=1, pause_s=(0.2, 0.8), rate=RATE, background=None):
+    """As a person does, who starts and stops the recorder by hand."""
+    random = np.random.default_rng(0)
+
+    def pause():
+        return np.zeros(int(random.uniform(*pause_s) * RATE))
+
+    for word, file in product(WORDS, range(files)):
+        sound = np.concatenate([pause(), *(x for _ in range(takes) for x in (say(word, random), pause()))])
+        sound += background(sound, random) if background else random.normal(0, 0.003, len(sound))
+        write(f"{folder}/{word}/{file}.wav", resample_poly(sound, rate, RATE), rate)
+    return folder
+
+
+def room(sound, random):
+    return random.normal(0, 0.15, len(sound))
+
+
+def room_that_fades_in(sound, random):
+    return room(sound, random) * np.minimum(np.arange(len(sound)) / 800, 1) ** 2
+
+
+def mains(sound, random):
+    return 2 * np.sin(2 * np.pi * 50 * np.arange(len(sound)) / RATE) + random.normal(0, 0.003, len(sound))
+
+
+def click_of_the_stop_key(sound, random):
+    return np.pad(random.normal(0, 1, 100), (len(sound) - 150, 50)) + random.normal(0, 0.003, len(sound))
+
+
+AS_PEOPLE_RECORD = {
+    "in a noisy room": dict(files=5, background=room),
+    "fading in": dict(files=5, pause_s=(0.5, 0.5), background=room_that_fades_in),
+    "over mains hum": dict(files=5, background=mains),
+    "amid long silence": dict(files=5, pause_s=(1, 5), background=click_of_the_stop_key),
+    "on a phone": dict(files=5, pause_s=(0.5, 1), rate=48_000),
+    "all in one file": dict(files=1, takes=5, pause_s=(0.5, 1.5), rate=44_100, background=room),
+}
+
+
+@pytest.mark.parametrize("how", AS_PEOPLE_RECORD.values(), ids=AS_PEOPLE_RECORD)
+def test_words_are_heard_however_they_were_recorded(train, board_port, how):
+    result = train(record_words("words", **how), "--out", "words.cfit")
+    assert (result["model"], result["training_samples"], result["test_samples"]) == ("spotter", 12, 3)
+    assert heard("words.cfit", board_port, [*WORDS, "knock", "other"] * 4) == (12, 0)
+    assert (
+        facts("evaluate", "words.cfit", "words", "--port", board_port)["confusion"]
+        == (5 * np.eye(3)).tolist()
+    )
+
+
+def test_a_phrase_fits_a_board_without_psram():
+    random = np.random.default_rng(0)
+    for word, take in product(WORDS, range(5)):
+        phrase = np.concatenate([say(name, random) for name in ("on", word, "off")])
+        write(f"phrases/{word}/{take}.wav", resample_poly(np.pad(phrase, 4000), 2, 1), 2 * RATE)
+    result = facts("train", "phrases", "--board", "generic-s3")
+    assert (result["model"], result["accuracy"]) == ("spotter", 1)
+
+
+def test_the_user_is_told_how_takes_were_made(board_port):
+    words = record_words("words", 1, 5, (0.5, 1.5), 44_100)
+    said = output("train", words, "--out", "words.cfit", "--port", board_port)
+    assert "Resampled to 16000 Hz" in said and "cut into their sounds" in said and "in 15 recordings" in said
+    assert facts("inspect", "words.cfit")["rate_hz"] == 16_000
+    said = output("train", words, "--rate", 22_050, "--out", "words.cfit", "--port", board_port)
+    assert "Resampled" not in said and facts("inspect", "words.cfit")["rate_hz"] == 22_050
+
+
+def test_takes_that_were_learnt_do_not_pass_for_a_test(train):
+    words = record_words("words", 1, 5, (0.5, 1.5), 44_100)
+    assert not train(words, "--test", words)["held_out"]
+
+
+def test_only_a_spotter_has_its_sound_changed(train):
+    train(record_words("words", 3, pause_s=(0.05, 0.1), rate=22_050), "--model", "lda", "--out", "lda.cfit")
+    assert facts("inspect", "lda.cfit")["rate_hz"] == 22_050
+
+
+def test_steady_sounds_of_several_lengths_are_no_words(train):
+    random = np.random.default_rng(0)
+    for take in range(10):
+        length = 1000 + 200 * take
+        write(
+            f"fans/{take % 2}/{take}.wav",
+            hum(length, random) * (take % 2) + random.normal(0, 1, length),
+            22_050,
+        )
+    assert train("fans", "--out", "fans.cfit")["model"] == "mlp"
+    stored = facts("inspect", "fans.cfit")
+    assert (stored["rate_hz"], stored["trigger_db"]) == (22_050, None)
 
 
 @pytest.mark.parametrize("options", [("--hidden", 8), ("--features", "mfcc"), ("--epochs", 3)])

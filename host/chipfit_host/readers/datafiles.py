@@ -82,7 +82,10 @@ def inputs_of(stored: "Model | Dataset") -> ModelInputs:
     else:
         n_targets = 0 if stored.classes else stored.n_outputs
         inputs = ModelInputs(
-            tuple(stored.input_shape), n_targets=n_targets, channels_last=stored.channels_last
+            tuple(stored.input_shape),
+            n_targets=n_targets,
+            channels_last=stored.channels_last,
+            as_takes=stored.kind == "spotter",
         )
     columns = stored.columns
     if columns and len(columns) < inputs.size and len(in_full := expanded(columns)) == inputs.size:

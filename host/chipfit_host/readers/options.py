@@ -42,6 +42,7 @@ class ReadOptions:
     label_from: str | None = None  # a pattern for the files' names, such as {label}_*
     channels: int | None = None  # of sound
     oldest_first: bool = False  # sorts each recording by its clock, as windows need
+    as_takes: bool = False  # reads sound as a spotter needs it: a clip for each word, at no needless rate
 
     def __post_init__(self) -> None:
         if self.label is not None and self.target:
@@ -92,6 +93,7 @@ class ModelInputs:
     forecast: Sequence[int] = ()  # the columns whose future is the target
     columns_crc: int | None = None  # in place of names that are too many to keep
     split: str | None = None  # what the groups of a stored dataset stand for
+    as_takes: bool = False  # whether a long recording is cut into its sounds, as for a spotter
 
     @property
     def channels(self) -> int:

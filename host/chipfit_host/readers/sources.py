@@ -44,13 +44,15 @@ def read_samples(
     *,
     labelled: bool = True,
     shaped_for: ModelInputs | None = None,
+    as_takes: bool = False,
 ) -> "readers.Samples":
     """Samples for a new model. `shaped_for` is a backbone, which fixes their shape but not their answers."""
     stored = lone_cfit(paths)
     if stored:
         refuse_options_for(stored, options)
     if shaped_for is None:
-        return options.cut(readers.read_table(paths, options.for_reading, labelled=labelled))
+        reading = replace(options.for_reading, as_takes=as_takes)
+        return options.cut(readers.read_table(paths, reading, labelled=labelled))
     n_targets = inputs_of(load(stored)).n_targets if stored else len(options.reading.target)
     model = replace(
         shaped_for,

@@ -12,6 +12,7 @@ from chipfit.network.model import Sequential
 from chipfit_host.device import jobs
 from chipfit_host.errors import ChipfitError
 from chipfit_host.readers import ModelInputs, Samples, Split, SplitKind, datafiles, sources
+from chipfit_host.readers.options import Medium
 from chipfit_host.readers.sources import DataOptions
 from chipfit_host.training import recipes
 from chipfit_host.training.learnt import NOTHING, Learnt, learnt_by, split_for
@@ -50,8 +51,12 @@ def read_material(
     kind = request.kind_to_train_on(old) if old else request.kind
     inputs = old and datafiles.inputs_of(old)
     labelled = not kind or abilities_of(kind).needs_answers
-    samples, learn_only = _read(data, options, inputs, backbone, labelled=labelled)
-    if labelled and not old and not (samples.classes and request.takes_one_word(samples)):
+    if request.allows_a_spotter:
+        samples, learn_only = _read_takes_if_words(request, data, options), None
+    else:
+        samples, learn_only = _read(data, options, inputs, backbone, labelled=labelled)
+    # A spotter needs no second class.
+    if labelled and not old and not (samples.classes and request.makes_a_spotter(samples)):
         samples.table.require_answers()
     kind = kind if old and kind else request.kind_for(samples)
     if request.balance and (not labelled or samples.model_inputs.n_targets):
@@ -88,6 +93,15 @@ def _load_backbone(path: Path, options: DataOptions) -> Sequential:
     if not options.reading.pixels:
         take_bytes(network)
     return network
+
+
+def _read_takes_if_words(request: Request, data: list[Path], options: DataOptions) -> Samples:
+    """Any other sound stays as it was recorded."""
+    samples = sources.read_samples(data, options, as_takes=not options.window)
+    are_takes = samples.medium == Medium.SOUND and samples.model_inputs.as_takes
+    return (
+        sources.read_samples(data, options) if are_takes and not request.makes_a_spotter(samples) else samples
+    )
 
 
 def _read(

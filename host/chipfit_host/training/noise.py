@@ -107,7 +107,7 @@ def noise_for(request: Request, kind: str, samples: Samples) -> Noise | None:
 
 def _read_background(path: Path, samples: Samples) -> Floats:
     """With a deviation of 1."""
-    [grid] = read_sounds([path], ReadOptions(), samples.model_inputs)
+    [grid] = read_sounds([path], ReadOptions(), replace(samples.model_inputs, as_takes=False))
     readings = np.array(grid.columns[0], np.float32)
     if not (len(readings) and np.isfinite(readings).all() and readings.std()):
         raise ChipfitError(f"{path} holds no sound. --noise takes a recording of the background.")

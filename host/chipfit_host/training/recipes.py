@@ -25,7 +25,7 @@ FOR_IMAGES, FOR_WORDS, FOR_OTHERS = "cnn", "spotter", "mlp"
 """The kinds that are trained unless another is asked for."""
 HIDDEN, LR, BATCH_SIZE = (32,), 3e-3, 16
 _EPOCHS, _LEAST_EPOCHS = 50, 5
-_SHORTEST_WORD_S, _LONGEST_WORD_S = 0.2, 3
+_SHORTEST_WORD_S = 0.2
 _LEAST_STEPS, _MOST_STEPS = 1000, 125_000
 
 if TYPE_CHECKING:
@@ -88,8 +88,10 @@ def are_words(samples: "Samples") -> bool:
 
 
 def suit_a_spotter(samples: "Samples") -> bool:
+    from chipfit_host.readers.formats.takes import LONGEST_TAKE_S
+
     length, rate_hz = samples.shape[-1], samples.rate_hz or 0
-    is_short = _SHORTEST_WORD_S * rate_hz <= length <= min(_LONGEST_WORD_S * rate_hz, LONGEST)
+    is_short = _SHORTEST_WORD_S * rate_hz <= length <= min(LONGEST_TAKE_S * rate_hz, LONGEST)
     return are_words(samples) and is_short and not samples.model_inputs.n_targets
 
 

@@ -77,9 +77,17 @@ class Request:
             )
         return kind
 
-    def takes_one_word(self, samples: "Samples") -> bool:
-        """A spotter needs no second class."""
-        return (self.kind or self._default_kind(samples)) == recipes.FOR_WORDS
+    @property
+    def allows_a_spotter(self) -> bool:
+        """Whether it asks for a new one, or leaves that to the data."""
+        is_open = (
+            not (self.kind or self.has_limits or self.shapes_a_network)
+            and self.front_end == FrontEndKind.AUTO
+        )
+        return (is_open or self.kind == recipes.FOR_WORDS) and not (self.start or self.backbone)
+
+    def makes_a_spotter(self, samples: "Samples") -> bool:
+        return self.allows_a_spotter and bool(self.kind or recipes.suit_a_spotter(samples))
 
     def _default_kind(self, samples: "Samples") -> str:
         if self.has_limits:
@@ -88,8 +96,7 @@ class Request:
             return recipes.FOR_OTHERS
         if len(samples.shape) == 3:
             return recipes.FOR_IMAGES
-        is_open = not self.shapes_a_network and self.front_end == FrontEndKind.AUTO
-        return recipes.FOR_WORDS if is_open and recipes.suit_a_spotter(samples) else recipes.FOR_OTHERS
+        return recipes.FOR_WORDS if self.makes_a_spotter(samples) else recipes.FOR_OTHERS
 
     def search(self, kind: str, samples: "Samples", psram: str | None) -> dict[str, object] | None:
         """The keywords of the board's search, or None if there is nothing to choose."""

@@ -87,6 +87,7 @@ def build_table(sheet: Sheet, roles: Roles, file_classes: Sequence[str] | None) 
         missing=options.missing,
         horizon=options.horizon,
         forecast=forecast,
+        as_takes=options.as_takes,
     )
     table = Table(
         title=sheet.title,
@@ -111,6 +112,7 @@ def build_table(sheet: Sheet, roles: Roles, file_classes: Sequence[str] | None) 
         header_line=sheet.header_line,
         skipped=_skipped(sheet, bad),
         left_out=_left_out(sheet, roles),
+        changes=sheet.changes,
     )
     check_limit(table.title, len(table.classes or ()), "classes", MOST_CLASSES)
     return table

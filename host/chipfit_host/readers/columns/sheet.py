@@ -62,6 +62,7 @@ class Sheet:
     places: Places = field(default_factory=Places)
     recording_starts: list[int] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)
     stamps: Column | None = None
     stated_rates: dict[int, float] = field(default_factory=dict)  # in Hz, by each file's first row
 
@@ -158,6 +159,7 @@ def _append(sheet: Sheet, grid: Grid, columns: Sequence[Column]) -> None:
     sheet.places.starts.append(start + len(grid))
     sheet.recording_starts += [start + row for row in grid.recording_starts]
     sheet.skipped += grid.skipped
+    sheet.changes += [change for change in grid.changes if change not in sheet.changes]
     if grid.rate_hz:
         sheet.stated_rates[start] = grid.rate_hz
     if not start:

@@ -52,6 +52,7 @@ class Table:
     header_line: int | None  # of the first file
     skipped: list[Skipped]
     left_out: list[LeftOut]
+    changes: list[str]  # as the grids tell them
 
     def __len__(self) -> int:
         return len(self.places)
@@ -119,8 +120,8 @@ class Table:
         else:
             read += "; no label."
         omissions = self._omissions()
-        lines = [read, f"Left out: {'; '.join(omissions)}." if omissions else "", self._gaps(), self._wild()]
-        return "\n".join(filter(None, lines))
+        left_out = f"Left out: {'; '.join(omissions)}." if omissions else ""
+        return "\n".join(filter(None, [read, *self.changes, left_out, self._gaps(), self._wild()]))
 
     def _size(self) -> str:
         if self.origin.medium == Medium.IMAGES:

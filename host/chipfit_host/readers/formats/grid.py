@@ -53,6 +53,7 @@ class Grid:
     stamps: Cells | None = None  # the times that a monitor put before the lines
     rate_hz: float | None = None
     part: str = ""  # the name of the worksheet, or of the block in a JSON document
+    changes: list[str] = field(default_factory=list)  # sentences on what was done to the file's values
     # Only some formats know each column's role, and the shape and notes of their samples.
     roles: Sequence[Role | None] | None = None
     own_inputs: ModelInputs | None = None

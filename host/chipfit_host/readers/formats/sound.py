@@ -1,6 +1,10 @@
 """Sound files, as readings in the 16-bit counts that a microphone gives a board."""
 
+import math
+from array import array
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +12,7 @@ import soundfile
 from numpy.typing import NDArray
 
 from chipfit_host.errors import ChipfitError
+from chipfit_host.readers.formats import takes
 from chipfit_host.readers.formats.arrays import columns_of
 from chipfit_host.readers.formats.grid import Grid, Role
 from chipfit_host.readers.limits import MOST_VALUES, check_limit
@@ -20,13 +25,45 @@ def read_sounds(paths: Sequence[Path], options: ReadOptions, model: ModelInputs 
     """At the rate that the model or the user wants, else at the lowest among the files."""
     try:
         headers = [soundfile.info(path) for path in paths]
-        rate = (model and model.rate_hz) or options.rate_hz or min(header.samplerate for header in headers)
+        own_rate, wanted = min(header.samplerate for header in headers), model and model.rate_hz
+        rate = (
+            wanted
+            or options.rate_hz
+            or min(own_rate, takes.HIGHEST_RATE_HZ if options.as_takes else math.inf)
+        )
         channels = model.channels if model and len(model.shape) == 2 else options.channels
         size = sum(header.frames * header.channels * max(rate / header.samplerate, 1) for header in headers)
         check_limit("The sound", int(size), "values", MOST_VALUES, "Give fewer or shorter files.")
-        return [_read(path, rate, channels) for path in paths]
+        grids = [_read(path, rate, channels) for path in paths]
     except soundfile.LibsndfileError as error:
         raise ChipfitError(f"{error.prefix}{error.error_string}") from None
+    if rate != own_rate and not (wanted or options.rate_hz):
+        grids[0].changes.append(
+            f"Resampled to {rate:g} Hz, which is enough for words. --rate HZ sets another."
+        )
+    if not (model.as_takes and not model.hop if model else options.as_takes):
+        return grids
+    longest = takes.LONGEST_UNCUT_S * rate
+    return [_cut(grid, rate) if len(grid) > longest and len(grid.columns) == 1 else grid for grid in grids]
+
+
+def _cut(grid: Grid, rate: float) -> Grid:
+    """With each take as a recording."""
+    sound = np.asarray(grid.columns[0])
+    if not (found := takes.takes_in(sound, rate)):
+        return grid
+    rows = np.concatenate(found)
+    change = (
+        "Long recordings are cut into their sounds, leaving out the pauses "
+        f"and any sound {takes.FAINTEST_DB} dB fainter than its recording's loudest."
+    )
+    return replace(
+        grid,
+        columns=columns_of(sound[rows, None]),
+        lines=array("I", rows + 1),
+        recording_starts=[0, *accumulate(map(len, found[:-1]))],
+        changes=[*grid.changes, change],
+    )
 
 
 def _read(path: Path, rate: float, channels: int | None) -> Grid:

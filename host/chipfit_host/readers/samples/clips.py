@@ -29,10 +29,11 @@ def part_powers(sounds: Floats) -> Floats:
     return sounds[..., : part * _PARTS].reshape(*sounds.shape[:-1], _PARTS, part).var(axis=-1)
 
 
-def trigger_db(signals: Floats) -> float | None:
-    """A trigger for clips that hold a word or a knock each. None for a steady sound, like a machine's."""
-    if signals.shape[2] < 8 * _PARTS:
-        return None
-    powers = part_powers(signals[:, 0])
-    is_burst = powers.max(axis=1) > powers.min(axis=1) * 10 ** (_BURST_DB / 10)
-    return _BURST_DB if is_burst.mean() > 0.5 else None
+def trigger_db(clips: list[Floats]) -> float | None:
+    """A trigger for clips that hold a word or a knock each. None for a steady sound, like a machine's.
+
+    The clips must not be padded, as anything stands out from silence.
+    """
+    powers = [part_powers(clip) for clip in clips if len(clip) >= 8 * _PARTS]
+    bursts = sum(each.max() > each.min() * 10 ** (_BURST_DB / 10) for each in powers)
+    return _BURST_DB if bursts > len(powers) / 2 else None

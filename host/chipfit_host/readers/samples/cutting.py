@@ -9,6 +9,7 @@ import numpy as np
 from chipfit_host.errors import ChipfitError
 from chipfit_host.plural import counted
 from chipfit_host.readers.columns.table import Table
+from chipfit_host.readers.formats.takes import without_hum
 from chipfit_host.readers.limits import MOST_READINGS, MOST_VALUES, check_limit
 from chipfit_host.readers.options import Medium, ModelInputs
 from chipfit_host.readers.samples import Floats, Indices, Samples, clips
@@ -147,10 +148,13 @@ def _whole_recordings(table: Table) -> Samples:
     length = (clips.length_for if is_sound else _median)(stops - starts)
     check_limit(f"A recording of {table.title}", length, "readings", MOST_READINGS, "Pass --window N.")
     samples = samples_for_model(table, replace(table.origin, shape=(len(table.features), length)))
-    signals = samples.readings.reshape(-1, length, len(table.features)).swapaxes(1, 2)
     if is_sound:
-        samples = samples.with_inputs(trigger_db=clips.trigger_db(signals))
+        sounds = np.split(table.values[:, 0], starts[1:])
+        if table.origin.as_takes and table.rate_hz:
+            sounds = [without_hum(sound, table.rate_hz) for sound in sounds]
+        samples = samples.with_inputs(trigger_db=clips.trigger_db(sounds))
     else:
+        signals = samples.readings.reshape(-1, length, len(table.features)).swapaxes(1, 2)
         samples = samples.with_inputs(trigger=estimate_trigger(signals))
     samples = samples.with_note(samples.model_inputs.describe_trigger())
     if len(samples) < _FEW_RECORDINGS * len(table.classes or [None]):
