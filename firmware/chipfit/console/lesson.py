@@ -7,10 +7,9 @@ twice, whatever was saved when.
 from array import array
 
 from chipfit import TYPE_CHECKING, class_of, module
-from chipfit.console.request import (
+from chipfit.console.designs import (
     CUTTING,
     DEFAULT_RECIPE,
-    Request,
     design,
     fill_notes,
     fingerprints,
@@ -20,6 +19,7 @@ from chipfit.console.request import (
     recipe_of,
     unfitted,
 )
+from chipfit.console.request import Request
 from chipfit.console.store import NO_SAMPLES, Store
 from chipfit.memory import HAS_SMALL_HEAP, zeros
 from chipfit.runtime.checks import MOST_CLASSES, whole

@@ -1,8 +1,8 @@
 """The console's commands that list and mend what was taught."""
 
 from chipfit.console import history, keyboard
+from chipfit.console.designs import is_blank, known_classes
 from chipfit.console.lesson import Lesson
-from chipfit.console.request import is_blank, known_classes
 from chipfit.console.store import MOVE, UNDO
 from chipfit.console.teach import check_label, counted
 from chipfit.memory import zeros

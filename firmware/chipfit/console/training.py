@@ -1,7 +1,7 @@
 """Trains a model on the console's stored samples."""
 
 from chipfit import TYPE_CHECKING, module, named
-from chipfit.console.request import CUTTING, fill_notes, known_classes
+from chipfit.console.designs import CUTTING, fill_notes, known_classes
 from chipfit.memory import ROOM, zeros
 
 if TYPE_CHECKING:
