@@ -129,7 +129,7 @@ class Work:
         """As if no silence were trimmed."""
         return frames * bands, HARD
 
-    def of_clip(self, bands: int, frames: int) -> "Amount":
+    def of_clip(self, bands: int, damping: float, frames: int) -> "Amount":
         return frames * bands, 5 * HARD
 
     def match(self, size: int, words: int, count: int, is_clip: int) -> "Amount":

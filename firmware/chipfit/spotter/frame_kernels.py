@@ -36,7 +36,7 @@ _PART_OF_SOUND = 0.3
 
 
 def of_clip(
-    y: Floats, powers: Floats, logs: Floats, cosines: Floats, room: Floats, bands: int, damping: Floats,
+    y: Floats, powers: Floats, logs: Floats, cosines: Floats, room: Floats, bands: int, damping: float,
     frames: int,
 ) -> int | None:  # fmt: skip
     """Each frame sums two rows of `powers`."""
@@ -69,7 +69,7 @@ def of_clip(
 
 
 def of_stream(
-    y: Floats, powers: Floats, logs: Floats, cosines: Floats, room: Floats, bands: int, damping: Floats,
+    y: Floats, powers: Floats, logs: Floats, cosines: Floats, room: Floats, bands: int, damping: float,
     levels: Floats,
 ) -> int | None:  # fmt: skip
     """The next frame. The background falls at once to a quieter sound, and rises by 4 dB a second.
@@ -150,7 +150,7 @@ def _shows_room(y: Floats, frames: int, silence: float, background: float, loude
 
 def _describe(
     y: Floats, at: int, powers: Floats, first: int, logs: Floats, cosines: Floats, room: Floats, bands: int,
-    damping: Floats, peak: float,
+    damping: float, peak: float,
 ) -> float:  # fmt: skip
     """How far the sound has faded; and the cepstra from 1 on, weighted. Gives the new peak."""
     energy = background = 0.0
@@ -172,7 +172,7 @@ def _describe(
             total += logs[band] * cosines[cosine]
             cosine += 1
         number = float(place - at)
-        total *= exp(0.6 * log(number) - damping[0] * number * number)
+        total *= exp(0.6 * log(number) - damping * number * number)
         y[place] = total
         squares += total * total
     fading = _FADING * (log(energy * scale + float(bands) * _FLOOR) + 1.5)

@@ -37,7 +37,7 @@ class Frames(MFCC):
         bands, weights, cosines = self.filters()
         powers = self.scratch(self.frames * BANDS)[0]
         # Of fine detail. Up to 16 kHz a higher rate has wider bands, which leave less of that.
-        damping = array("f", (36 / min(max(self.rate_hz, 8000), 16_000),))
+        damping = 36 / min(max(self.rate_hz, 8000), 16_000)
         arrays = (y, powers, zeros(BANDS), cosines, zeros(BANDS), BANDS, damping)
         return [
             self.record_bands(powers, WEIGHTED, self.frames, self.step, bands, weights),

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class _SoundWindow(Window):
+    """Starts with 16 bits, short as it is. The 2.5 kB that this saves keep the heap from doubling."""
+
     _most_floats = 0
 
 
