@@ -90,6 +90,21 @@ def test_it_hears_what_it_was_taught_and_nothing_else(heard, how):
     assert heard(scenario, **how) == (TAUGHT,) * 3
 
 
+def test_a_steady_noise_is_no_word_even_if_the_takes_are_mostly_breath(compiled):
+    def scenario():
+        model = taught(["on"])
+        return model.monitor().feed(sound("hiss")), model.monitor().feed(sound("on"))
+
+    random = np.random.default_rng(0)
+    breaths = random.normal(0, 1, (5, 6000)) * np.repeat(random.uniform(0, 1, (5, 24)) ** 3, 250, axis=1)
+    breaths[:, :1000] = breaths[:, 5000:] = 0
+    compiled.put("on.raw", counts(breaths + random.normal(0, 0.05, breaths.shape)).tobytes())
+    compiled.put("hiss.raw", counts(random.normal(0, 1, 3 * RATE)).tobytes())
+    compiled.link.exec(KIT)
+    in_hiss, in_takes = run(compiled, scenario)
+    assert not in_hiss and in_takes
+
+
 def test_it_hears_readings_that_16_bits_cannot_hold(heard):
     def scenario():
         from array import array

@@ -11,6 +11,7 @@ SHAPE = 16
 ENERGY = SHAPE
 NOISE = SHAPE + 1
 WIDTH = SHAPE + 2
+CONTRAST = 3
 # What is left of a peak after a frame.
 _DECAY = 0.7
 # The squared length below which a shape shrinks, as a flat one is mostly noise.
@@ -23,6 +24,8 @@ _EMPHASIS = 1.1331485
 _FLOOR = 4e-4
 _LEAST_PEAK = 1e-20
 _MOST_NOISE = 0.08
+# So that the contrast of a loud sound fades as soon as any.
+_MOST_CONTRAST = 4.0
 # The multiple of the background that is taken away, and the least that is left.
 _TAKEN, _LEFT = 1.1, 0.03
 # A frame is background if it has at most this times the background's energy.
@@ -74,7 +77,8 @@ def of_stream(
 ) -> int | None:  # fmt: skip
     """The next frame. The background falls at once to a quieter sound, and rises by 4 dB a second.
 
-    `levels` hold the peak that a frame is measured against, one that fades more slowly, and the background.
+    `levels` hold the peak that a frame is measured against, one that fades more slowly, and the background;
+    and the contrast, which is a running mean of the bands' powers over the room's.
     """
     energy = _pool(powers, 0, bands)
     if energy * 0.0 != 0.0:
@@ -83,6 +87,11 @@ def of_stream(
     if levels[1] == 0.0:
         background = energy
         _forget(room, bands)
+        _follow(room, powers, 0, bands, 1.0)
+    ratios = 0.0
+    for band in range(bands):
+        ratios += powers[band] / max(room[band], _LEAST_PEAK)
+    levels[CONTRAST] = 0.5 * (levels[CONTRAST] + min(ratios / float(bands), _MOST_CONTRAST))
     recent = max(max(energy, _LEAST_PEAK), 0.9 * levels[1])
     rising = min(max(1.03 * background, 1e-5 * recent), energy)
     background = rising if energy > background else background + 0.2 * (energy - background)

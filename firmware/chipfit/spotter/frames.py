@@ -33,7 +33,7 @@ class Frames(MFCC):
         return other
 
     def record(self, y: array, levels: array | None = None) -> list[tuple]:
-        """With `levels`, three zeros at first, each clip is the next frame of a stream."""
+        """With `levels`, four zeros at first, each clip is the next frame of a stream."""
         bands, weights, cosines = self.filters()
         powers = self.scratch(self.frames * BANDS)[0]
         # Of fine detail. Up to 16 kHz a higher rate has wider bands, which leave less of that.

@@ -7,7 +7,7 @@ for a strange voice. Its score is minus that.
 from chipfit.kernels.common import largest_at
 from chipfit.kernels.language import Bytes, Floats, Ints, Shorts, int32, sqrt
 from chipfit.runtime.operations import WRONG_ARGUMENT
-from chipfit.spotter.frame_kernels import NOISE, SHAPE, WIDTH
+from chipfit.spotter.frame_kernels import CONTRAST, NOISE, SHAPE, WIDTH
 from chipfit.spotter.warping import FRAMES, LEARNT, LENGTH, NO_MATCH, advance, clear, pack
 
 # A take's cost is divided by the first plus the second times its variance, as one that changes little is
@@ -23,13 +23,16 @@ _FOR_STRANGENESS, _MOST_STRANGE, _NEWEST_SHARE = 0.7, 0.16, 0.15
 _BEST_SHARE = 0.6
 # The frames that must bring no better match before a word is reported.
 _PATIENCE = 10
+# A word must end within so many frames of a contrast that a steady noise of any colour seldom reaches. What is
+# left of such a noise would match a take that is mostly breath.
+_ATTENTION, _LEAST_CONTRAST = 12.0, 1.35
 
 
 def forget(matched: Ints, levels: Floats, candidate: Floats) -> None:
     matched[0] = -1
-    for i in range(3):
-        levels[i] = 0.0
     for i in range(4):
+        levels[i] = 0.0
+    for i in range(5):
         candidate[i] = 0.0
 
 
@@ -98,13 +101,15 @@ def name(scores: Floats, words: int, limit: Floats) -> int:
     return best + 1 if -scores[best] < min(limit[0], NO_MATCH) else words + 1
 
 
-def decide(scores: Floats, words: int, limit: Floats, candidate: Floats) -> int | None:
+def decide(scores: Floats, words: int, limit: Floats, candidate: Floats, levels: Floats) -> int | None:
     """Ends the program with a word plus one, once it has been heard.
 
-    `candidate` holds the best word so far plus one, its distance and the frames since; and the last word
-    reported plus one, for as long as it goes on matching, so that a drawn-out sound is one event.
+    `candidate` holds the best word so far plus one, its distance and the frames since; the last word
+    reported plus one, for as long as it goes on matching, so that a drawn-out sound is one event; and the
+    frames of attention that are left.
     """
-    bar = min(limit[0], NO_MATCH)
+    candidate[4] = _ATTENTION if levels[CONTRAST] > _LEAST_CONTRAST else max(candidate[4] - 1.0, 0.0)
+    bar = min(limit[0], NO_MATCH) if candidate[4] > 0.0 else 0.0
     spent = int(candidate[3])
     if spent and -scores[max(spent - 1, 0)] >= bar:
         candidate[3] = 0.0

@@ -135,9 +135,9 @@ class Spotter(Model):
         that forget what was heard, which must run first.
         """
         ear: Frames = self.features.resized(self.stream_cutting()[0])  # type: ignore
-        frame, levels, candidate, matched = zeros(WIDTH), zeros(3), zeros(4), zeros(1, "i")
+        frame, levels, candidate, matched = zeros(WIDTH), zeros(4), zeros(5), zeros(1, "i")
         matching, scores = self._record_matching((frame, WIDTH), 1, matched, False)
-        deciding = (_kernels.decide, scores, self.n_outputs, self.limit, candidate)
+        deciding = (_kernels.decide, scores, self.n_outputs, self.limit, candidate, levels)
         forgetting = (_kernels.forget, matched, levels, candidate)
         return ear.record(frame, levels) + matching + [deciding], [forgetting]
 
