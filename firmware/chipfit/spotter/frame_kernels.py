@@ -24,7 +24,7 @@ _EMPHASIS = 1.1331485
 _FLOOR = 4e-4
 _LEAST_PEAK = 1e-20
 _MOST_NOISE = 0.08
-# So that the contrast of a loud sound fades as soon as any.
+# Capped, so that a loud sound's contrast fades within a few frames too.
 _MOST_CONTRAST = 4.0
 # The multiple of the background that is taken away, and the least that is left.
 _TAKEN, _LEFT = 1.1, 0.03
@@ -141,7 +141,10 @@ def _background(y: Floats, frames: int, silence: float, loudest: float) -> float
 
 
 def _shows_room(y: Floats, frames: int, silence: float, background: float, loudest: float) -> int:
-    """In a clip that has silence too, it must be on both sides of the sound, or it may be a soft note."""
+    """1 if that background lasts, before the sound and after it.
+
+    One side will do, unless the clip has silence too: then what is on one side may be a soft note.
+    """
     loud = max(STANDS_OUT * background, _PART_OF_SOUND * loudest)
     before = -1
     after = each_side = 0

@@ -23,8 +23,8 @@ _FOR_STRANGENESS, _MOST_STRANGE, _NEWEST_SHARE = 0.7, 0.16, 0.15
 _BEST_SHARE = 0.6
 # The frames that must bring no better match before a word is reported.
 _PATIENCE = 10
-# A word must end within so many frames of a contrast that a steady noise of any colour seldom reaches. What is
-# left of such a noise would match a take that is mostly breath.
+# A word must end within so many frames of a contrast that a steady noise of any colour seldom reaches.
+# What is left of such a noise would match a take that is mostly breath.
 _ATTENTION, _LEAST_CONTRAST = 12.0, 1.35
 
 
