@@ -92,6 +92,22 @@ def test_words_get_a_spotter_that_hears_them_close_together(train, board_port):
     assert heard("words.cfit", board_port, [*WORDS, "knock", "other"] * 4) == (12, 0)
 
 
+@pytest.mark.parametrize(
+    ("takes", "options", "kept"), [(5, (), 15), (5, ("--split", "random"), 12), (13, (), 30)]
+)
+def test_a_spotter_keeps_all_of_a_few_takes_once_it_is_tested(train, takes, options, kept):
+    result = train(write_words("words", takes), *options, "--out", "words.cfit")
+    assert result["held_out"] and result["test_learnt"] == (kept == 3 * takes)
+    assert f"Spotter of {kept} takes" in output("inspect", "words.cfit")
+
+
+def test_takes_that_were_learnt_after_the_test_never_test_it_again(train):
+    train(write_words("words", 5), "--out", "words.cfit")
+    assert train("words", "--from", "words.cfit")["test_samples"] == 0
+    assert train(write_words("more", 5, seed=1), "--from", "words.cfit", "--out", "more.cfit")["held_out"]
+    assert "Spotter of 30 takes" in output("inspect", "more.cfit")
+
+
 def record_words(folder, files, takes=1, pause_s=(0.2, 0.8), rate=RATE, background=None):
     """As a person does, who starts and stops the recorder by hand."""
     random = np.random.default_rng(0)

@@ -94,13 +94,15 @@ def train(
         fitting, kind, seconds = attempt.fitting, attempt.kind, attempt.seconds
         # The test is of the saved file, on a fresh heap.
         link.soft_reset()
-        if out:
-            with byte_progress("Fetching the model") as on_progress:
-                write_output(out, link.get(board_path, on_progress))
+        _fetch(link, board_path, out)
         if test_files and not attempt.watches_test:
             link.exec(f"__import__('os').remove({jobs.TRAINING!r})")
             send(link, test_files)
         predicted = predict_test(link, board_path, len(held), lambda notice: None) if len(held) else None
+        learns_test = kind == recipes.FOR_WORDS and split == SplitKind.AUTO and material.cannot_spare_test
+        if learns_test:
+            _learn_test(link, board_path, material, request.seed)
+            _fetch(link, board_path, out)
 
     result = predicted and score(held, predicted)
     daily = forecasts.daily_score(held)
@@ -120,6 +122,8 @@ def train(
         lines += result.advice() if abilities_of(kind).needs_answers and not request.balance else []
     else:
         lines.append("No sample was left to test on.")
+    if learns_test:
+        lines.append("It then learnt the held-out takes too, as it has so few.")
     lines.append(_whereabouts(out, board_path if board.port else None))
     untested = (
         ["r2", "mae"] if samples.model_inputs.n_targets else ["accuracy", "balanced_accuracy", "recall"]
@@ -139,6 +143,7 @@ def train(
         noisy_copies=attempt.copies,
         left_out_samples=fitting.left_out,
         test_samples=len(held),
+        test_learnt=learns_test,
         tried=[trial._asdict() for trial in trials],
         epochs=len(history) or None,
         loss=history[-1].loss if history else None,
@@ -256,6 +261,21 @@ def _fit(
     if recipe and is_dense and min(hidden) < NARROWEST_SAFE_LAYER and not material.backbone:
         fitting.escape_bad_seed(recipe, hidden, settings)
     return kind, front_end
+
+
+def _learn_test(link: "Link", board_path: str, material: "Material", seed: int) -> None:
+    link.soft_reset()
+    if learnt := material.learnt:
+        held = material.split.test
+        everything = learnt.after(material.split._replace(training=held, test=held.take([])), seed)
+        send(link, {jobs.LEARNT: everything.to_bytes()})
+    jobs.learn_test(link, board_path, bool(learnt))
+
+
+def _fetch(link: "Link", board_path: str, out: Path | None) -> None:
+    if out:
+        with byte_progress("Fetching the model") as on_progress:
+            write_output(out, link.get(board_path, on_progress))
 
 
 def _whereabouts(out: Path | None, board_path: str | None) -> str:

@@ -200,6 +200,12 @@ def train(
         return link.call("training.fit", *arguments, LEARNT if has_learnt else None, on_line=on_line)
 
 
+def learn_test(link: "Link", path: str, has_learnt: bool) -> None:
+    """Has the model at the path learn TEST too."""
+    with explained("train", _SMALLER_MODEL):
+        link.call("training.fit", path, TEST, None, {}, path, LEARNT if has_learnt else None)
+
+
 def luckier_seed(link: "Link", sizes: object, settings: Settings, path: str) -> int | None:
     """A better seed, if the network at the path is stuck and there is memory to try another."""
     with suppress(TooLittleMemory), explained("train", ""):

@@ -1,5 +1,6 @@
 """Reads what `chipfit train` is given, and splits it into what is learnt and what is tested."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -36,6 +37,14 @@ class Material(NamedTuple):
     """With the training side, if what the model learnt before is known."""
     old: Model | None
     backbone: Sequential | None
+
+    @property
+    def cannot_spare_test(self) -> bool:
+        """Whether takes were held out at random that a spotter has room for."""
+        from chipfit.spotter.learning import MOST_TAKES
+
+        is_few = max(Counter(self.samples.labels or ()).values(), default=0) <= MOST_TAKES
+        return self.split.kind == SplitKind.RANDOM and len(self.split.test) > 0 and is_few
 
 
 def read_material(
