@@ -159,6 +159,20 @@ def test_words_are_heard_however_they_were_recorded(train, board_port, how):
     )
 
 
+@pytest.mark.parametrize("words", [["on"], ["on", "off", "left", "other"]])
+def test_a_file_of_takes_is_named_after_its_word(train, board_port, words):
+    for word in words:
+        write(f"words/{word}.wav", stream([word] * 5, 0, gap_s=1)[0])
+    train("words", "--out", "words.cfit")
+    assert heard("words.cfit", board_port, [*words, "knock"] * 3) == (3 * len(words), 0)
+
+
+def test_takes_with_no_pause_between_them_are_refused():
+    for word in WORDS:
+        write(f"words/{word}.wav", stream([word] * 20, 0, gap_s=0.1)[0])
+    assert "leave a second between takes" in refusal("train", "words")
+
+
 def test_a_phrase_fits_a_board_without_psram():
     random = np.random.default_rng(0)
     for word, take in product(WORDS, range(5)):

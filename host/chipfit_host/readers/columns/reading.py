@@ -35,16 +35,22 @@ def read_table(paths: Paths, options: ReadOptions | None = None, *, labelled: bo
             raise ChipfitError("--horizon forecasts an amount. Name its column with --target.")
         # A target's present value is the best feature for forecasting it.
         roles.restore(roles.targets)
-    by_file = labelled and (roles.has_label_pattern or (not roles.has_answer and len(sheet.files) > 1))
+    names_matter = len(sheet.files) > 1 or _has_several_takes_a_file(sheet)
+    by_file = labelled and (roles.has_label_pattern or (not roles.has_answer and names_matter))
     table = build_table(sheet, roles, new_file_classes(sheet) if by_file else None)
     if roles.label and table.labels and sheet.options.label is None and not roles.label.role:
         label_rules.refuse_near_twins(table.labels, table.places.__getitem__, roles.label)
     return table
 
 
+def _has_several_takes_a_file(sheet: Sheet) -> bool:
+    return medium_of(sheet.files[0].path) == Medium.SOUND and len(sheet.recording_starts) > len(sheet.files)
+
+
 def new_file_classes(sheet: Sheet) -> list[str] | None:
     options, is_table = sheet.options, medium_of(sheet.files[0].path) == Medium.TABLE
-    one_sample_each = len(sheet) == len(sheet.files) if is_table else not options.oldest_first
+    is_cut = options.oldest_first or _has_several_takes_a_file(sheet)
+    one_sample_each = len(sheet) == len(sheet.files) if is_table else not is_cut
     files = sheet.files if options.label_from else without_lone_folder(sheet.files)
     return classes_of(files, options.numbered, one_sample_each)
 

@@ -146,7 +146,10 @@ def _whole_recordings(table: Table) -> Samples:
     starts, stops = _stretches(table)
     is_sound = table.origin.medium == Medium.SOUND
     length = (clips.length_for if is_sound else _median)(stops - starts)
-    check_limit(f"A recording of {table.title}", length, "readings", MOST_READINGS, "Pass --window N.")
+    for_takes = " For words, leave a second between takes." if is_sound and table.origin.as_takes else ""
+    check_limit(
+        f"A recording of {table.title}", length, "readings", MOST_READINGS, f"Pass --window N.{for_takes}"
+    )
     samples = samples_for_model(table, replace(table.origin, shape=(len(table.features), length)))
     if is_sound:
         sounds = np.split(table.values[:, 0], starts[1:])
