@@ -90,7 +90,9 @@ def of_stream(
         _follow(room, powers, 0, bands, 1.0)
     ratios = 0.0
     for band in range(bands):
-        ratios += powers[band] / max(room[band], _LEAST_PEAK)
+        # Capped before it is divided: on the S3, a quotient that overflows is NaN.
+        floor = max(room[band], _LEAST_PEAK)
+        ratios += min(powers[band], _MOST_CONTRAST * float(bands) * floor) / floor
     levels[CONTRAST] = 0.5 * (levels[CONTRAST] + min(ratios / float(bands), _MOST_CONTRAST))
     recent = max(max(energy, _LEAST_PEAK), 0.9 * levels[1])
     rising = min(max(1.03 * background, 1e-5 * recent), energy)

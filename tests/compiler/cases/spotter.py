@@ -34,3 +34,11 @@ def words(twin):
     # A word that was matched before may still be reported.
     monitor.feed(_sound(700, room=0))
     assert not monitor.feed(_sound(100, room=0))
+
+
+def full_scale_after_silence(twin):
+    """As from a microphone of 32 bits that has just started."""
+    model = cf.Spotter(2000)
+    model.learn(_sound(900), "a")
+    model.decline_limit = 50
+    assert model.monitor().feed(array("i", [value << 24 for value in _sound(1900, 20, room=0)]))
