@@ -13,7 +13,6 @@ from chipfit.network.model import Sequential
 from chipfit_host.device import jobs
 from chipfit_host.errors import ChipfitError
 from chipfit_host.readers import ModelInputs, Samples, Split, SplitKind, datafiles, sources
-from chipfit_host.readers.options import Medium
 from chipfit_host.readers.sources import DataOptions
 from chipfit_host.training import recipes
 from chipfit_host.training.learnt import NOTHING, Learnt, learnt_by, split_for
@@ -107,10 +106,9 @@ def _load_backbone(path: Path, options: DataOptions) -> Sequential:
 def _read_takes_if_words(request: Request, data: list[Path], options: DataOptions) -> Samples:
     """Any other sound stays as it was recorded."""
     samples = sources.read_samples(data, options, as_takes=not options.window)
-    are_takes = samples.medium == Medium.SOUND and samples.model_inputs.as_takes
-    return (
-        sources.read_samples(data, options) if are_takes and not request.makes_a_spotter(samples) else samples
-    )
+    if samples.model_inputs.as_takes and not request.makes_a_spotter(samples):
+        return sources.read_samples(data, options)
+    return samples
 
 
 def _read(

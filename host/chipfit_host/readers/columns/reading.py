@@ -86,14 +86,15 @@ def build_table(sheet: Sheet, roles: Roles, file_classes: Sequence[str] | None) 
     # A stored forecast has its targets already, in columns of their own.
     forecast = [features.index(column) for column in roles.targets if column in roles.features]
     targets = [_future_values(features[at], in_order, groups, options.horizon or 0) for at in forecast]
+    medium = medium_of(sheet.files[0].path)
     origin = sheet.own_inputs or ModelInputs(
         (),
-        medium=medium_of(sheet.files[0].path),
+        medium=medium,
         sensors=options.sensors,
         missing=options.missing,
         horizon=options.horizon,
         forecast=forecast,
-        as_takes=options.as_takes,
+        as_takes=options.as_takes and medium == Medium.SOUND,
     )
     table = Table(
         title=sheet.title,

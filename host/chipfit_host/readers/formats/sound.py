@@ -1,6 +1,5 @@
 """Sound files, as readings in the 16-bit counts that a microphone gives a board."""
 
-import math
 from array import array
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,26 +21,28 @@ _FULL_SCALE = 1 << 15
 
 
 def read_sounds(paths: Sequence[Path], options: ReadOptions, model: ModelInputs | None) -> list[Grid]:
-    """At the rate that the model or the user wants, else at the lowest among the files."""
+    """At the rate that the model or the user wants, else at the lowest among the files.
+
+    For a spotter that rate is capped, and long recordings are cut into takes.
+    """
+    wanted_rate = (model and model.rate_hz) or options.rate_hz
+    as_takes = (model.as_takes and not model.hop) if model else options.as_takes
     try:
         headers = [soundfile.info(path) for path in paths]
-        own_rate, wanted = min(header.samplerate for header in headers), model and model.rate_hz
-        rate = (
-            wanted
-            or options.rate_hz
-            or min(own_rate, takes.HIGHEST_RATE_HZ if options.as_takes else math.inf)
-        )
+        own_rate = min(header.samplerate for header in headers)
+        is_capped = as_takes and not wanted_rate and own_rate > takes.HIGHEST_RATE_HZ
+        rate = takes.HIGHEST_RATE_HZ if is_capped else wanted_rate or own_rate
         channels = model.channels if model and len(model.shape) == 2 else options.channels
         size = sum(header.frames * header.channels * max(rate / header.samplerate, 1) for header in headers)
         check_limit("The sound", int(size), "values", MOST_VALUES, "Give fewer or shorter files.")
         grids = [_read(path, rate, channels) for path in paths]
     except soundfile.LibsndfileError as error:
         raise ChipfitError(f"{error.prefix}{error.error_string}") from None
-    if rate != own_rate and not (wanted or options.rate_hz):
+    if is_capped:
         grids[0].changes.append(
             f"Resampled to {rate:g} Hz, which is enough for words. --rate HZ sets another."
         )
-    if not (model.as_takes and not model.hop if model else options.as_takes):
+    if not as_takes:
         return grids
     longest = takes.LONGEST_UNCUT_S * rate
     return [_cut(grid, rate) if len(grid) > longest and len(grid.columns) == 1 else grid for grid in grids]

@@ -23,10 +23,10 @@ def fitted(clip: Floats, length: int) -> Floats:
     return clip[start : start + length]
 
 
-def part_powers(sounds: Floats) -> Floats:
-    """The variance in each of the equal parts of a sound, or of several."""
-    part = sounds.shape[-1] // _PARTS
-    return sounds[..., : part * _PARTS].reshape(*sounds.shape[:-1], _PARTS, part).var(axis=-1)
+def part_powers(sound: Floats) -> Floats:
+    """The variance in each of the equal parts of a sound."""
+    part = len(sound) // _PARTS
+    return sound[: part * _PARTS].reshape(_PARTS, part).var(axis=1)
 
 
 def trigger_db(clips: list[Floats]) -> float | None:

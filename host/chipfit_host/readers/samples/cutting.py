@@ -146,7 +146,7 @@ def _whole_recordings(table: Table) -> Samples:
     starts, stops = _stretches(table)
     is_sound = table.origin.medium == Medium.SOUND
     length = (clips.length_for if is_sound else _median)(stops - starts)
-    for_takes = " For words, leave a second between takes." if is_sound and table.origin.as_takes else ""
+    for_takes = " For words, leave a second between takes." if table.origin.as_takes else ""
     check_limit(
         f"A recording of {table.title}", length, "readings", MOST_READINGS, f"Pass --window N.{for_takes}"
     )
